@@ -1,0 +1,104 @@
+package hashes
+
+import (
+	"archive/zip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/flate"
+	"golang.org/x/mod/sumdb/dirhash"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// Dir returns the h1 hash of everything below dir that is not a folder. The
+// folder itself may be a symbolic link, and links inside it are read through.
+func Dir(ctx context.Context, dir string) (Hash, error) {
+	root, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
+	}
+	if root, err = filepath.Abs(root); err != nil {
+		return "", err
+	}
+	names, err := dirhash.DirFiles(root, "")
+	if err != nil {
+		return "", err
+	}
+	return hashFiles(ctx, dir, names, func(name string) (io.ReadCloser, error) {
+		return openRegular(filepath.Join(root, filepath.FromSlash(name)))
+	})
+}
+
+// Zip returns the h1 hash of the entries of a zip file, as they are stored.
+func Zip(ctx context.Context, file string) (Hash, error) {
+	z, err := zip.OpenReader(file)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return "", fmt.Errorf("reading %s: %w", file, err)
+	}
+	defer z.Close()
+	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	if err := limits.CheckZip(&z.Reader); err != nil {
+		return "", fmt.Errorf("reading %s: %w", file, err)
+	}
+	names := make([]string, len(z.File))
+	last := make(map[string]*zip.File, len(z.File))
+	for i, f := range z.File {
+		names[i], last[f.Name] = f.Name, f
+	}
+	return hashFiles(ctx, file, names, func(name string) (io.ReadCloser, error) { return last[name].Open() })
+}
+
+// Archive returns the zh hash of a file.
+func Archive(ctx context.Context, file string) (Hash, error) {
+	f, err := openRegular(file)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, cancellable{ctx, f}); err != nil {
+		return "", fmt.Errorf("hashing %s: %w", file, err)
+	}
+	return FromSHA256([sha256.Size]byte(sum.Sum(nil))), nil
+}
+
+func hashFiles(ctx context.Context, place string, names []string, open func(string) (io.ReadCloser, error)) (Hash, error) {
+	h, err := dirhash.Hash1(names, func(name string) (io.ReadCloser, error) {
+		r, err := open(name)
+		return cancellable{ctx, r}, err
+	})
+	if err != nil {
+		return "", fmt.Errorf("hashing %s: %w", place, err)
+	}
+	return Hash(h), nil
+}
+
+// openRegular refuses pipes and devices, whose reading would never end.
+func openRegular(path string) (io.ReadCloser, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return os.Open(path)
+}
+
+type cancellable struct {
+	ctx context.Context
+	io.ReadCloser
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.ReadCloser.Read(p)
+}

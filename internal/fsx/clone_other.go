@@ -1,0 +1,11 @@
+//go:build !linux && !darwin
+
+package fsx
+
+import (
+	"errors"
+	"os"
+)
+
+// Clone always fails: only Linux and macOS make copy-on-write clones.
+func Clone(_, _ string) error { return os.NewSyscallError("clone", errors.ErrUnsupported) }

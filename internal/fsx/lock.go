@@ -1,0 +1,54 @@
+package fsx
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// Lock waits for an exclusive lock on the file at path, creating the file. The
+// lock excludes other goroutines as well as other processes, ends with its
+// process, and conflicts with the lock that tofu takes in a plugin cache.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
+	for wait := time.Millisecond; ; wait = min(2*wait, 50*time.Millisecond) {
+		if unlock, held, err := TryLock(path); held || err != nil {
+			return unlock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+// TryLock is like [Lock], but does not wait. The holder may delete the file.
+func TryLock(path string) (unlock func(), held bool, err error) {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, false, err
+	}
+	held, err = tryLock(f)
+	if err != nil {
+		err = &fs.PathError{Op: "lock", Path: path, Err: err}
+	}
+	if !held || !stillNames(path, f) {
+		_ = f.Close()
+		return nil, false, err
+	}
+	return func() {
+		unlockFile(f)
+		_ = f.Close()
+	}, true, nil
+}
+
+// stillNames reports whether the last holder left the file in place.
+func stillNames(path string, f *os.File) bool {
+	opened, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
+}

@@ -1,0 +1,80 @@
+package fsx
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	stagePrefix    = tempPrefix + "d"
+	tempFilePrefix = tempPrefix + "f"
+	// A temporary file has no lock, and is taken for abandoned at this age.
+	tempFileLife = 10 * time.Minute
+)
+
+// Stage makes an empty working folder below parent, which it creates if need
+// be. Release removes it. Folders that killed processes left in parent are
+// removed first: a live one is known by the lock that its owner holds.
+func Stage(parent string) (dir string, release func(), err error) {
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", nil, err
+	}
+	Sweep(parent)
+	// Another process's sweep may take the new folder before it is locked.
+	for range 100 {
+		top, err := os.MkdirTemp(parent, stagePrefix)
+		if err != nil {
+			return "", nil, err
+		}
+		unlock, held, err := TryLock(filepath.Join(top, "lock"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			_ = RemoveAll(top)
+			return "", nil, err
+		}
+		if !held {
+			continue
+		}
+		dir = filepath.Join(top, "work")
+		release = func() { removeStage(top, unlock) }
+		if err := os.Mkdir(dir, 0o777); err != nil {
+			release()
+			return "", nil, err
+		}
+		return dir, release, nil
+	}
+	return "", nil, fmt.Errorf("cannot make a staging folder in %s: another program keeps removing it", parent)
+}
+
+// Sweep removes the staging folders and temporary files that dead processes left in dir.
+func Sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		path := filepath.Join(dir, e.Name())
+		switch {
+		case e.IsDir() && strings.HasPrefix(e.Name(), stagePrefix):
+			if unlock, held, _ := TryLock(filepath.Join(path, "lock")); held {
+				removeStage(path, unlock)
+			}
+		case strings.HasPrefix(e.Name(), tempFilePrefix):
+			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > tempFileLife {
+				_ = os.Remove(path)
+			}
+		}
+	}
+}
+
+// IsTemp reports whether this package made a file or folder of that name.
+func IsTemp(name string) bool { return strings.HasPrefix(name, tempPrefix) }
+
+func removeStage(top string, unlock func()) {
+	err := RemoveAll(top)
+	unlock()
+	if err != nil { // Windows cannot remove the lock file while it is open.
+		_ = RemoveAll(top)
+	}
+}

@@ -1,0 +1,95 @@
+// Package limits holds every bound on the size of input. Each is well above
+// real use, and the manual lists them.
+package limits
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// Sizes, in bytes.
+const (
+	Discovery  = 1 << 20  // a service discovery document
+	Reply      = 32 << 20 // any other JSON reply or mirror index
+	Sums       = 1 << 20  // SHA256SUMS
+	Signature  = 64 << 10 // its detached signature
+	Key        = 1 << 20  // one armoured public key
+	ConfigFile = 32 << 20 // a configuration, test or variables file
+	Settings   = 4 << 20  // a lock file, CLI configuration or .tfdeps.hcl
+	State      = 1 << 30  // a state file
+	Archive    = 4 << 30  // a provider or module archive
+	Unpacked   = 8 << 30  // all that one archive unpacks to
+)
+
+// Counts.
+const (
+	Entries     = 100_000 // files and folders in one archive
+	PathDepth   = 100     // folders in the name of one archive entry
+	Keys        = 100     // signing keys listed for one package
+	Nesting     = 200     // brackets, blocks and templates in one file
+	ModuleDepth = 64      // module calls inside module calls
+	ModuleCalls = 50_000  // module calls in one configuration
+)
+
+// ErrExceeded is wrapped by every refusal of input that is past a limit.
+var ErrExceeded = errors.New("limit exceeded")
+
+// TooLarge reports that what is larger than limit bytes.
+func TooLarge(what string, limit int64) error {
+	size := fmt.Sprintf("%d bytes", limit)
+	for i, unit := range []string{"KiB", "MiB", "GiB"} {
+		if scale := int64(1) << (10 * (i + 1)); limit >= scale && limit%scale == 0 {
+			size = fmt.Sprintf("%d %s", limit/scale, unit)
+		}
+	}
+	return fmt.Errorf("%w: %s is larger than %s", ErrExceeded, what, size)
+}
+
+// TooMany reports that there are more than limit of what.
+func TooMany(what string, limit int) error {
+	return fmt.Errorf("%w: more than %d %s", ErrExceeded, limit, what)
+}
+
+// ReadAll reads r to its end, unless that is more than limit bytes away.
+func ReadAll(r io.Reader, what string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, TooLarge(what, limit)
+	}
+	return data, nil
+}
+
+// ReadFile is like [os.ReadFile] for a file of at most limit bytes.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, TooLarge(path, limit)
+	}
+	return ReadAll(f, path, limit)
+}
+
+// CheckZip refuses a zip that declares too many entries or too much content.
+// The reader of each entry holds it to the size that it declares.
+func CheckZip(z *zip.Reader) error {
+	if len(z.File) > Entries {
+		return TooMany("entries in the archive", Entries)
+	}
+	var total uint64
+	for _, f := range z.File {
+		if f.UncompressedSize64 > Unpacked-total {
+			return TooLarge("the unpacked archive", Unpacked)
+		}
+		total += f.UncompressedSize64
+	}
+	return nil
+}
