@@ -4,13 +4,11 @@ import (
 	"archive/zip"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
-	"github.com/klauspost/compress/flate"
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -37,13 +35,13 @@ func Dir(ctx context.Context, dir string) (Hash, error) {
 
 // Zip returns the h1 hash of the entries of a zip file, as they are stored.
 func Zip(ctx context.Context, file string) (Hash, error) {
-	z, err := zip.OpenReader(file)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return "", fmt.Errorf("reading %s: %w", file, err)
+	f, err := openRegular(file)
+	if err != nil {
+		return "", err
 	}
-	defer z.Close()
-	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	if err := limits.CheckZip(&z.Reader); err != nil {
+	defer f.Close()
+	z, err := limits.OpenZip(f)
+	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", file, err)
 	}
 	names := make([]string, len(z.File))
@@ -80,7 +78,7 @@ func hashFiles(ctx context.Context, place string, names []string, open func(stri
 }
 
 // openRegular refuses pipes and devices, whose reading would never end.
-func openRegular(path string) (io.ReadCloser, error) {
+func openRegular(path string) (*os.File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

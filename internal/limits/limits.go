@@ -3,7 +3,6 @@
 package limits
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +21,7 @@ const (
 	State      = 1 << 30  // a state file
 	Archive    = 4 << 30  // a provider or module archive
 	Unpacked   = 8 << 30  // all that one archive unpacks to
+	ZipIndex   = 24 << 20 // the list of entries at the end of a zip
 )
 
 // Counts.
@@ -76,20 +76,4 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, TooLarge(path, limit)
 	}
 	return ReadAll(f, path, limit)
-}
-
-// CheckZip refuses a zip that declares too many entries or too much content.
-// The reader of each entry holds it to the size that it declares.
-func CheckZip(z *zip.Reader) error {
-	if len(z.File) > Entries {
-		return TooMany("entries in the archive", Entries)
-	}
-	var total uint64
-	for _, f := range z.File {
-		if f.UncompressedSize64 > Unpacked-total {
-			return TooLarge("the unpacked archive", Unpacked)
-		}
-		total += f.UncompressedSize64
-	}
-	return nil
 }

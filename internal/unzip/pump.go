@@ -1,0 +1,96 @@
+package unzip
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+)
+
+// The inflater may run this far ahead of hashing and writing.
+const (
+	chunkSize  = 256 << 10
+	chunkCount = 8
+)
+
+// content is what one entry unpacked to.
+type content struct {
+	size uint64
+	crc  uint32
+	sum  [sha256.Size]byte
+	file string // where it was written, if anywhere
+}
+
+// A pump moves entries, one at a time, from an inflater to their hashes and
+// files. Inflating takes as long as all the rest, so it gets a goroutine to itself.
+type pump struct {
+	free      chan []byte
+	allocated int
+}
+
+func newPump() *pump { return &pump{free: make(chan []byte, chunkCount)} }
+
+// run reads r to its end. It creates file unless that is empty.
+func (p *pump) run(ctx context.Context, r io.Reader, file string) (content, error) {
+	if file == "" {
+		return p.copy(ctx, io.Discard, r)
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return content{}, err
+	}
+	c, err := p.copy(ctx, f, r)
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(file)
+	}
+	c.file = file
+	return c, err
+}
+
+func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	full, done := make(chan []byte, chunkCount), make(chan content)
+	go func() {
+		var c content
+		sum := sha256.New()
+		for chunk := range full {
+			sum.Write(chunk)
+			c.crc = crc32.Update(c.crc, crc32.IEEETable, chunk)
+			c.size += uint64(len(chunk))
+			if _, err := w.Write(chunk); err != nil {
+				cancel(err)
+			}
+			p.free <- chunk[:chunkSize]
+		}
+		sum.Sum(c.sum[:0])
+		done <- c
+	}()
+
+	var err error
+	for err == nil && ctx.Err() == nil {
+		chunk, n := p.chunk(), 0
+		for n < len(chunk) && err == nil {
+			var got int
+			got, err = r.Read(chunk[n:])
+			n += got
+		}
+		full <- chunk[:n]
+	}
+	close(full)
+	c := <-done
+	if err == io.EOF || err == nil { //nolint:errorlint // only a bare io.EOF is the proper end
+		err = context.Cause(ctx)
+	}
+	return c, err
+}
+
+func (p *pump) chunk() []byte {
+	if len(p.free) == 0 && p.allocated < chunkCount {
+		p.allocated++
+		return make([]byte, chunkSize)
+	}
+	return <-p.free
+}
