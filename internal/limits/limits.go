@@ -18,6 +18,7 @@ const (
 	Key        = 1 << 20  // one armoured public key
 	ConfigFile = 32 << 20 // a configuration, test or variables file
 	Settings   = 4 << 20  // a lock file, CLI configuration or .tfdeps.hcl
+	Evaluation = 32 << 20 // all values made while evaluating one module's expressions
 	State      = 1 << 30  // a state file
 	Archive    = 4 << 30  // a provider or module archive
 	Unpacked   = 8 << 30  // all that one archive unpacks to
@@ -30,6 +31,8 @@ const (
 	PathDepth   = 100     // folders in the name of one archive entry
 	Keys        = 100     // signing keys listed for one package
 	Nesting     = 200     // brackets, blocks and templates in one file
+	Operators   = 10_000  // operators chained in one expression
+	Blocks      = 100_000 // blocks in one file
 	ModuleDepth = 64      // module calls inside module calls
 	ModuleCalls = 50_000  // module calls in one configuration
 )

@@ -1,0 +1,277 @@
+package hclx
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// errMalformed ends a scan at text that cannot be valid. Only what was scanned
+// is then given to the parser, for its better message.
+var errMalformed = errors.New("invalid syntax")
+
+func tooDeep() error {
+	return limits.TooMany("levels of nested brackets, blocks and templates", limits.Nesting)
+}
+
+type frameKind uint8
+
+const (
+	inBody      frameKind = iota // a newline ends an item: a file, a block or an object
+	inBrackets                   // a newline is white space
+	inDirective                  // %{ ... }
+	inQuotes
+	inHeredoc
+	inTemplate // a template with no delimiters
+)
+
+// A frame is one open bracket or template.
+type frame struct {
+	kind       frameKind
+	closer     byte
+	started    bool   // it has had a token
+	operators  int    // in its current expression
+	directives int    // open "if" and "for" directives
+	marker     []byte // of a heredoc
+}
+
+// A scanner measures how deep the parser would go. The library's lexer could
+// tell too, but takes a hundred times the input's size and half of a parse's time.
+type scanner struct {
+	src       []byte
+	pos       int
+	stack     []frame
+	depth     int  // frames and open directives
+	operators int  // of all frames; each may add a level to the syntax tree
+	blocks    int  // after an error, the parser may take each as inside the last
+	afterName bool // the last token could be a block's type or label
+	err       error
+}
+
+func (s *scanner) scan(outer frameKind) {
+	s.stack = append(make([]frame, 0, 16), frame{kind: outer, started: true})
+	for s.pos < len(s.src) && s.err == nil {
+		if s.top().kind >= inQuotes {
+			s.text()
+		} else {
+			s.token()
+		}
+	}
+}
+
+func (s *scanner) top() *frame { return &s.stack[len(s.stack)-1] }
+
+func (s *scanner) skip(prefix string) bool {
+	found := len(s.src)-s.pos >= len(prefix) && string(s.src[s.pos:s.pos+len(prefix)]) == prefix
+	if found {
+		s.pos += len(prefix)
+	}
+	return found
+}
+
+// skipTo moves to the start of the next end, and reports whether there is one.
+func (s *scanner) skipTo(end string) bool {
+	n := bytes.Index(s.src[s.pos:], []byte(end))
+	if n >= 0 {
+		s.pos += n
+	}
+	return n >= 0
+}
+
+func (s *scanner) push(f frame) {
+	s.stack = append(s.stack, f)
+	s.deepen()
+}
+
+func (s *scanner) deepen() {
+	if s.depth++; s.depth > limits.Nesting {
+		s.err = tooDeep()
+	}
+}
+
+func (s *scanner) pop() {
+	s.endExpression()
+	s.depth -= 1 + s.top().directives
+	s.stack = s.stack[:len(s.stack)-1]
+}
+
+func (s *scanner) operator() {
+	s.top().operators++
+	if s.operators++; s.operators > limits.Operators {
+		s.err = limits.TooMany("operators in one expression", limits.Operators)
+	}
+}
+
+func (s *scanner) endExpression() {
+	s.operators -= s.top().operators
+	s.top().operators = 0
+}
+
+// token scans one token, comment or space outside the text of a template.
+func (s *scanner) token() {
+	c := s.src[s.pos]
+	s.pos++
+	switch {
+	case c == ' ' || c == '\t' || c == '\r' || c == '~':
+	case c == '\n':
+		if s.top().kind == inBody {
+			s.endExpression()
+		}
+	case c == '#' || c == '/' && s.skip("/"):
+		if !s.skipTo("\n") {
+			s.pos = len(s.src)
+		}
+	case c == '/' && s.skip("*"):
+		if !s.skipTo("*/") || !s.skip("*/") {
+			s.err = errMalformed
+		}
+	case isWordByte(c):
+		s.word()
+	default:
+		s.symbol(c)
+	}
+}
+
+func isWordByte(c byte) bool {
+	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c >= 0x80
+}
+
+func (s *scanner) word() {
+	start := s.pos - 1
+	for s.pos < len(s.src) && isWordByte(s.src[s.pos]) {
+		s.pos++
+	}
+	s.afterName = true
+	f := s.top()
+	if f.started {
+		return
+	}
+	f.started = true
+	switch word := s.src[start:s.pos]; {
+	case f.kind == inDirective:
+		s.directive(string(word))
+	case string(word) == "for":
+		f.kind = inBrackets
+	}
+}
+
+func (s *scanner) directive(keyword string) {
+	template := &s.stack[len(s.stack)-2]
+	switch keyword {
+	case "if", "for":
+		template.directives++
+		s.deepen()
+	case "endif", "endfor":
+		if template.directives > 0 {
+			template.directives--
+			s.depth--
+		}
+	}
+}
+
+func (s *scanner) symbol(c byte) {
+	s.top().started = true
+	switch {
+	case c == '{':
+		s.openBrace()
+	case c == '(':
+		s.push(frame{kind: inBrackets, closer: ')'})
+	case c == '[':
+		s.operator() // it may be an index
+		s.push(frame{kind: inBrackets, closer: ']'})
+	case c == '"':
+		s.push(frame{kind: inQuotes})
+	case c == '<' && s.skip("<"):
+		s.openHeredoc()
+	case c == ',':
+		s.endExpression()
+	case c != '}' && c != ')' && c != ']':
+		s.operator()
+	case c == s.top().closer:
+		s.pop()
+	default:
+		s.err = errMalformed
+	}
+	s.afterName = false
+}
+
+func (s *scanner) openBrace() {
+	if s.afterName {
+		if s.blocks++; s.blocks > limits.Blocks {
+			s.err = limits.TooMany("blocks in one file", limits.Blocks)
+		}
+	}
+	s.push(frame{kind: inBody, closer: '}'})
+}
+
+func (s *scanner) openHeredoc() {
+	s.skip("-")
+	line, _, complete := bytes.Cut(s.src[s.pos:], []byte("\n"))
+	marker := bytes.TrimSuffix(line, []byte("\r"))
+	if !complete || bytes.ContainsFunc(marker, func(r rune) bool { return r < 0x80 && r != '-' && !isWordByte(byte(r)) }) ||
+		!hclsyntax.ValidIdentifier(string(marker)) {
+		s.err = errMalformed
+		return
+	}
+	s.pos += len(line) // the newline is left, so that the first line is like any other
+	s.push(frame{kind: inHeredoc, marker: marker})
+}
+
+// text scans the literal text of a template, up to a change of frame.
+func (s *scanner) text() {
+	f := s.top()
+	for s.pos < len(s.src) {
+		c := s.src[s.pos]
+		s.pos++
+		switch {
+		case c == '$' && !s.skip("${") && s.skip("{"):
+			s.push(frame{kind: inBrackets, closer: '}'})
+			return
+		case c == '%' && !s.skip("%{") && s.skip("{"):
+			s.push(frame{kind: inDirective, closer: '}'})
+			return
+		case f.kind == inQuotes && c == '\\':
+			s.pos = min(s.pos+1, len(s.src))
+		case f.kind == inQuotes && c == '\n':
+			s.err = errMalformed
+			return
+		case f.kind == inQuotes && c == '"', f.kind == inHeredoc && c == '\n' && s.skipMarker(f.marker):
+			s.pop()
+			s.afterName = true
+			return
+		}
+	}
+}
+
+func (s *scanner) skipMarker(marker []byte) bool {
+	line, _, complete := bytes.Cut(s.src[s.pos:], []byte("\n"))
+	found := complete && bytes.Equal(bytes.TrimSpace(line), marker)
+	if found {
+		s.pos += len(line)
+	}
+	return found
+}
+
+// checkJSONNesting returns the position at which src nests too deeply, if it does.
+func checkJSONNesting(src []byte) (pos int, err error) {
+	depth, quoted := 0, false
+	for ; pos < len(src); pos++ {
+		switch c := src[pos]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			pos++
+		case quoted:
+		case c == '[' || c == '{':
+			if depth++; depth > limits.Nesting {
+				return pos, tooDeep()
+			}
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return 0, nil
+}
