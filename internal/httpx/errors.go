@@ -1,0 +1,89 @@
+package httpx
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// A StatusError is a reply whose status is not 2xx. It wraps
+// [provider.ErrNotFound] for 404, and [provider.ErrUnauthorized] for 401 and 403.
+type StatusError struct {
+	Status int
+	// URL is the one that answered, without its user and query.
+	URL string
+	// Authenticated says that credentials were sent to that URL.
+	Authenticated bool
+
+	retryAfter string
+}
+
+func (e *StatusError) Error() string {
+	msg := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e.URL, e.Status, http.StatusText(e.Status)))
+	switch {
+	case !errors.Is(e, provider.ErrUnauthorized):
+		return msg
+	case e.Authenticated:
+		return msg + ": it refused the credentials; check that they are current and give access to this"
+	}
+	return msg + ": no credentials were sent to it"
+}
+
+// Unwrap returns the shared error that the status means, if any.
+func (e *StatusError) Unwrap() error {
+	switch e.Status {
+	case http.StatusNotFound:
+		return provider.ErrNotFound
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return provider.ErrUnauthorized
+	}
+	return nil
+}
+
+// permanent marks a failure that another try would only repeat.
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }
+
+// A requestError is any failure but a status.
+type requestError struct {
+	msg   string
+	cause error
+}
+
+func (e *requestError) Error() string { return e.msg }
+func (e *requestError) Unwrap() error { return e.cause }
+
+// urlSecrets matches the user and the query of URLs in a message.
+var urlSecrets = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
+
+// failed describes an error from net/http, whose messages quote whole URLs and
+// whatever a server sent in place of HTTP.
+func (r Request) failed(err error) error {
+	where := text.URL(r.URL)
+	if outer, ok := errors.AsType[*url.Error](err); ok {
+		err = outer.Err
+		if hop, bad := url.Parse(outer.URL); bad == nil && hop.Host != "" && text.URL(hop) != where {
+			where += " (redirected to " + text.URL(hop) + ")"
+		}
+	}
+	if strings.HasPrefix(err.Error(), "failed to parse Location header") {
+		err = permanent{errors.New("it redirects to a malformed URL")}
+	}
+	msg := err.Error()
+	if r.Token != "" {
+		msg = strings.ReplaceAll(msg, "Bearer "+r.Token, "Bearer (hidden)")
+	}
+	msg = text.Line(urlSecrets.ReplaceAllString(msg, "$1"))
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		msg += "; if the server uses a private certificate authority, name its certificate in SSL_CERT_FILE"
+	}
+	return &requestError{msg: "requesting " + where + ": " + msg, cause: err}
+}
