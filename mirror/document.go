@@ -1,0 +1,70 @@
+package mirror
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// An index is index.json.
+type index struct {
+	Versions map[string]struct{} `json:"versions"`
+}
+
+// A document is VERSION.json.
+type document struct {
+	Archives map[string]listing `json:"archives"`
+}
+
+// A listing is what a document says about one platform.
+type listing struct {
+	Hashes hashes.Set `json:"hashes,omitempty"`
+	URL    string     `json:"url"`
+}
+
+func documentName(v provider.Version) string { return lower(v).String() + documentSuffix }
+
+// file returns the relative path that the listing names, if it is that kind of URL.
+func (l listing) file() (name string, local bool) {
+	u, err := url.Parse(l.URL)
+	if err != nil || u.IsAbs() || u.Host != "" || u.Path == "" || u.Path[0] == '/' {
+		return "", false
+	}
+	return u.Path, true
+}
+
+// encode formats as the real tools do: sorted, indented, with no final newline.
+func encode[T any](value T) []byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(value) // none of this package's types can fail
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+}
+
+func decode[T any](place string, data []byte) (T, error) {
+	var value, zero T
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &value); err != nil {
+		return zero, fmt.Errorf("%s is not valid: %w; write the mirror again", place, err)
+	}
+	return value, nil
+}
+
+// readJSON returns the zero value for a file that does not exist.
+func readJSON[T any](path string) (value T, err error) {
+	data, err := limits.ReadFile(path, limits.Reply)
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, nil
+	} else if err != nil {
+		return value, err
+	}
+	return decode[T](path, data)
+}

@@ -1,0 +1,158 @@
+package mirror
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// recordFormat changes only when an older reader would misread the file.
+const recordFormat = 1
+
+var errNewerFormat = errors.New("it was written by a newer release of tfdeps; upgrade to read it")
+
+// A record is VERSION.evidence: what vouched for a release's archives when they
+// were put in the mirror. It holds no time and no URL, so equal mirrors have
+// equal records.
+type record struct {
+	Format int `json:"format"`
+	// Signed usually has one member. A registry may sign each platform apart.
+	Signed   []signedSums                  `json:"signed,omitempty"`
+	Archives map[provider.Platform]receipt `json:"archives,omitempty"`
+}
+
+// signedSums holds the sums in base64, so that no change of line ends breaks the signature.
+type signedSums struct {
+	Sums      []byte       `json:"sums"`
+	Signature []byte       `json:"signature"`
+	Keys      []carriedKey `json:"keys"`
+}
+
+type carriedKey struct {
+	Armor          string `json:"armor"`
+	TrustSignature string `json:"trust_signature,omitempty"`
+}
+
+// A receipt describes one archive as it was written.
+type receipt struct {
+	// Filename is its name in the signed sums, if it has any.
+	Filename string `json:"filename,omitempty"`
+	// Signed is the position of those sums in the record.
+	Signed int         `json:"signed,omitempty"`
+	ZH     hashes.Hash `json:"zh,omitempty"`
+	// Hashes are those that a handler lists for it.
+	Hashes hashes.Set `json:"hashes,omitempty"`
+}
+
+func recordName(v provider.Version) string { return lower(v).String() + evidenceSuffix }
+
+// record returns an empty record if the release has none.
+func (f folder) record(v provider.Version) (record, error) {
+	path := f.join(recordName(v))
+	data, err := limits.ReadFile(path, limits.Reply)
+	if errors.Is(err, fs.ErrNotExist) {
+		return record{}, nil
+	} else if err != nil {
+		return record{}, err
+	}
+	return parseRecord(path, data)
+}
+
+func parseRecord(place string, data []byte) (record, error) {
+	head, err := decode[struct{ Format int }](place, data)
+	if err != nil {
+		return record{}, err
+	}
+	if head.Format > recordFormat {
+		return record{}, fmt.Errorf("%s has format %d: %w", place, head.Format, errNewerFormat)
+	}
+	r, err := decode[record](place, data)
+	if err != nil {
+		return record{}, err
+	}
+	valid := r.Format == recordFormat
+	for _, a := range r.Archives {
+		valid = valid && (a.Filename == "" || a.Signed >= 0 && a.Signed < len(r.Signed))
+	}
+	if !valid {
+		return record{}, fmt.Errorf("%s is not valid: it lacks its format or the sums that it refers to; write the mirror again", place)
+	}
+	return r, nil
+}
+
+// evidence returns the signed sums that cover ref, if there are any. They also
+// cover the platforms that another tool has added to the folder since.
+func (r record) evidence(ref provider.Ref) provider.Evidence {
+	if a := r.Archives[ref.Platform]; a.Filename != "" {
+		return r.Signed[a.Signed].evidence(a.Filename)
+	} else if a.ZH != "" {
+		return provider.Evidence{} // it came from another source than the signed ones
+	}
+	for _, s := range r.Signed {
+		if name := ref.Filename(); s.lists(name) {
+			return s.evidence(name)
+		}
+	}
+	return provider.Evidence{}
+}
+
+// set records an archive, and drops the sums that nothing refers to any more.
+// Sums without a key prove nothing beyond the receipt, and are not kept.
+func (r *record) set(platform provider.Platform, a receipt, e provider.Evidence) {
+	all := r.Signed
+	if len(e.Sums) > 0 && len(e.Keys) > 0 {
+		s := signedSums{Sums: e.Sums, Signature: e.Signature}
+		for _, k := range e.Keys {
+			s.Keys = append(s.Keys, carriedKey(k))
+		}
+		a.Filename, a.Signed, all = e.Filename, len(all), append(all, s)
+	}
+	if r.Archives == nil {
+		r.Archives = map[provider.Platform]receipt{}
+	}
+	r.Format, r.Signed, r.Archives[platform] = recordFormat, nil, a
+	for _, p := range sortedPlatforms(r.Archives) {
+		a := r.Archives[p]
+		if a.Filename == "" {
+			continue
+		}
+		s := all[a.Signed]
+		if a.Signed = slices.IndexFunc(r.Signed, s.equal); a.Signed < 0 {
+			a.Signed, r.Signed = len(r.Signed), append(r.Signed, s)
+		}
+		r.Archives[p] = a
+	}
+}
+
+func sortedPlatforms[V any](m map[provider.Platform]V) []provider.Platform {
+	return slices.SortedFunc(maps.Keys(m), provider.Platform.Compare)
+}
+
+func (s signedSums) equal(t signedSums) bool {
+	return bytes.Equal(s.Sums, t.Sums) && bytes.Equal(s.Signature, t.Signature) && slices.Equal(s.Keys, t.Keys)
+}
+
+func (s signedSums) lists(name string) bool {
+	for field := range strings.FieldsSeq(string(s.Sums)) {
+		if field == name {
+			return true
+		}
+	}
+	return false
+}
+
+func (s signedSums) evidence(filename string) provider.Evidence {
+	e := provider.Evidence{Filename: filename, Sums: s.Sums, Signature: s.Signature}
+	for _, k := range s.Keys {
+		e.Keys = append(e.Keys, provider.Key(k))
+	}
+	return e
+}
