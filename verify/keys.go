@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// officialFingerprint is that of HashiCorp's release key.
+const officialFingerprint = "C874011F0AB405110D02105534365D9472D7468F"
+
+// partnerKey is the public key with which HashiCorp signs its partners' keys,
+// 51890657C5ACDB4B823086567D72D4268E4660FC.
+//
+//go:embed hashicorp-partners.asc
+var partnerKey string
+
+// A keyring is one parsed armoured block.
+type keyring struct {
+	entities openpgp.EntityList
+	packets  []byte // what a trust signature covers
+}
+
+// keyring parses a key once for all the releases that it signed. Parsing checks
+// its self-signatures, which costs several times as much as checking a release.
+func (v *OpenPGP) keyring(ctx context.Context, armored string) (*keyring, error) {
+	return v.keys.get(ctx, sha256.Sum256([]byte(armored)), func() (*keyring, error) {
+		packets, err := dearmor(armored)
+		if err != nil {
+			return nil, err
+		}
+		entities, err := openpgp.ReadKeyRing(bytes.NewReader(packets))
+		return &keyring{entities, packets}, err
+	})
+}
+
+func dearmor(armored string) ([]byte, error) {
+	block, err := armor.Decode(strings.NewReader(strings.TrimPrefix(armored, bom)))
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("it is not ASCII-armoured")
+	} else if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(block.Body)
+}
+
+// identify describes the owner of a key whose signature has verified. A subkey
+// counts only once its primary key has signed it, so the fingerprint cannot be borrowed.
+func identify(e *openpgp.Entity) provider.Signer {
+	signer := provider.Signer{
+		Tier:        provider.TierSelfSigned,
+		Fingerprint: fmt.Sprintf("%X", e.PrimaryKey.Fingerprint),
+		KeyID:       e.PrimaryKey.KeyIdString(),
+	}
+	if signer.Fingerprint == officialFingerprint {
+		signer.Tier = provider.TierOfficial
+	}
+	return signer
+}
+
+// checkPartner checks HashiCorp's signature of a partner's key.
+func (v *OpenPGP) checkPartner(ctx context.Context, partner *keyring, trustSignature string) error {
+	hashicorp, err := v.keyring(ctx, v.partnerKey)
+	if err != nil {
+		return err
+	}
+	signature, err := dearmor(trustSignature)
+	if err != nil {
+		return err
+	}
+	_, err = openpgp.CheckDetachedSignature(hashicorp.entities, bytes.NewReader(partner.packets), bytes.NewReader(signature), nil)
+	return err
+}
