@@ -1,0 +1,120 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+const (
+	providersService = "providers.v1"
+	modulesService   = "modules.v1"
+)
+
+// services is a discovery document or a host block.
+type services struct {
+	from string   // for messages
+	base *url.URL // what relative URLs are resolved against
+	urls map[string]string
+}
+
+func discoveryURL(host provider.Host) *url.URL {
+	return &url.URL{Scheme: "https", Host: host.ASCII(), Path: "/.well-known/terraform.json"}
+}
+
+// hostBlock returns nil if there is none.
+func (c *Client) hostBlock(host provider.Host) *services {
+	urls, ok := c.hosts[host]
+	if !ok {
+		return nil
+	}
+	return &services{from: "the host block for " + string(host), base: discoveryURL(host), urls: urls}
+}
+
+// Origin returns the URL of addr's host, or the one that [Options.Hosts] puts in
+// its place.
+func (c *Client) Origin(addr provider.Addr) string {
+	block := c.hostBlock(addr.Host)
+	if block == nil {
+		return "https://" + string(addr.Host)
+	}
+	if u, err := block.find(providersService); err == nil {
+		return text.URL(u)
+	}
+	return block.from
+}
+
+func (c *Client) endpoint(ctx context.Context, host provider.Host, service, token string) (endpoint, error) {
+	s := c.hostBlock(host)
+	if s == nil {
+		var err error
+		s, err = c.discovered.Do(ctx, cacheKey{string(host), token}, func() (*services, error) { return c.discover(ctx, host, token) })
+		if err != nil {
+			return endpoint{}, fmt.Errorf("discovering the services of %s: %w", host, err)
+		}
+	}
+	base, err := s.find(service)
+	return endpoint{host: host, base: base, token: token}, err
+}
+
+func (c *Client) discover(ctx context.Context, host provider.Host, token string) (*services, error) {
+	u, header := discoveryURL(host), httpx.ProtocolHeader()
+	header.Set("Accept", "application/json")
+	reply, err := c.http.Get(ctx, httpx.Request{URL: u, Token: token, TokenOrigin: u, Header: header, Limit: limits.Discovery})
+	if errors.Is(err, provider.ErrNotFound) {
+		return &services{from: fmt.Sprintf("%s, which has no discovery document at %s,", host, text.URL(u))}, nil
+	} else if err != nil {
+		return nil, adviseLogin(err, host, token)
+	}
+	if err := reply.RequireJSON(); err != nil {
+		return nil, err
+	}
+	var document map[string]any
+	if err := reply.Decode(&document); err != nil {
+		return nil, err
+	}
+	s := &services{from: text.URL(reply.URL), base: reply.URL, urls: map[string]string{}}
+	for name, value := range document {
+		s.urls[name], _ = value.(string) // other services may hold any value
+	}
+	return s, nil
+}
+
+// find returns a service's URL. As in the real tools, only that of modules gets
+// a final slash added; that of providers loses its last segment without one.
+func (s *services) find(service string) (*url.URL, error) {
+	ref, ok := s.urls[service]
+	if !ok {
+		return nil, s.lacks(service)
+	}
+	u, err := httpx.Resolve(s.base, ref)
+	if err == nil && u.User != nil {
+		err = errors.New("the URL must not hold a user or password; use a token")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s has an invalid %s: %w", s.from, service, err)
+	}
+	if service == modulesService && !strings.HasSuffix(u.Path, "/") {
+		u.Path, u.RawPath = u.Path+"/", u.EscapedPath()+"/"
+	}
+	return u, nil
+}
+
+func (s *services) lacks(service string) error {
+	family, _, _ := strings.Cut(service, ".")
+	for _, name := range slices.Sorted(maps.Keys(s.urls)) {
+		if strings.HasPrefix(name, family+".v") {
+			return fmt.Errorf("%s offers %.50q, an unsupported version of the protocol; %s is needed", s.from, name, service)
+		}
+	}
+	return fmt.Errorf("%s does not offer a registry of %s (%s); check the host in the address", s.from, family, service)
+}
