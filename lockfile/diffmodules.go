@@ -1,0 +1,110 @@
+package lockfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	goversion "github.com/hashicorp/go-version"
+
+	"github.com/tfdeps/tfdeps/internal/text"
+)
+
+// A ModuleChange is the difference between two module locks for one call.
+type ModuleChange struct {
+	// Kind is [Added], [Removed], [Moved], [Upgraded], [Downgraded] or [Replaced].
+	Kind ChangeKind `json:"kind"`
+	Key  string     `json:"key"`
+	// Old is zero for an added call, and New for a removed one.
+	Old Module `json:"old,omitzero"`
+	New Module `json:"new,omitzero"`
+
+	// Major says that the first number of the version changed.
+	Major bool `json:"major,omitempty"`
+	// Suspicious says that the same source and version now give something else,
+	// as when a tag was moved. Upgrading a call that follows a branch does it too.
+	Suspicious bool `json:"suspicious"`
+}
+
+// DiffModules returns one change for each call that differs, ordered by key.
+// Nil is an empty lock.
+func DiffModules(before, after *Modules) []ModuleChange {
+	var changes []ModuleChange
+	for key, m := range before.calls() {
+		if _, kept := after.calls()[key]; !kept {
+			changes = append(changes, ModuleChange{Kind: Removed, Key: key, Old: m})
+		}
+	}
+	for key, m := range after.calls() {
+		was, kept := before.calls()[key]
+		c := ModuleChange{Kind: Added, Key: key, Old: was, New: m}
+		if kept {
+			if was == m {
+				continue
+			}
+			c.classify()
+		}
+		changes = append(changes, c)
+	}
+	slices.SortFunc(changes, func(a, b ModuleChange) int { return cmp.Compare(a.Key, b.Key) })
+	return changes
+}
+
+// classify sets the kind for two entries that differ. Versions are compared by
+// value, so that respelling or adding one cannot pass other content off as an upgrade.
+func (c *ModuleChange) classify() {
+	order := 0
+	before, errBefore := goversion.NewVersion(c.Old.Version)
+	after, errAfter := goversion.NewVersion(c.New.Version)
+	if errBefore == nil && errAfter == nil {
+		order = cmp.Or(after.Compare(before), cmp.Compare(after.Metadata(), before.Metadata()))
+		c.Major = after.Segments64()[0] != before.Segments64()[0]
+	}
+	switch {
+	case c.Old.Source != c.New.Source:
+		c.Kind = Moved
+	case order != 0:
+		c.Kind = direction(order)
+	default:
+		c.Kind, c.Suspicious = Replaced, true
+	}
+}
+
+// String describes the change on one line, starting with the call.
+func (c ModuleChange) String() string {
+	return text.Line("module " + c.Key + ": " + c.describe())
+}
+
+func (c ModuleChange) describe() string {
+	major := ""
+	if c.Major {
+		major = " (major)"
+	}
+	switch c.Kind {
+	case Added:
+		return "added from " + c.New.release()
+	case Removed:
+		return "removed (was " + c.Old.release() + ")"
+	case Moved:
+		return fmt.Sprintf("moved from %s to %s%s", c.Old.release(), c.New.release(), major)
+	case Replaced:
+		return fmt.Sprintf("%s has %s (suspicious)", c.Old.release(), c.replacements())
+	}
+	return fmt.Sprintf("%s from %s to %s%s", c.Kind, c.Old.Version, c.New.Version, major)
+}
+
+func (c ModuleChange) replacements() string {
+	var parts []string
+	add := func(what, before, after string) {
+		if before != after {
+			parts = append(parts, fmt.Sprintf("%s %s in place of %s", what, cmp.Or(after, "none"), cmp.Or(before, "none")))
+		}
+	}
+	add("version", c.Old.Version, c.New.Version)
+	add("commit", c.Old.Commit, c.New.Commit)
+	add("hash", string(c.Old.Hash), string(c.New.Hash))
+	return strings.Join(parts, " and ")
+}
+
+func (m Module) release() string { return strings.TrimSpace(m.Source + " " + m.Version) }

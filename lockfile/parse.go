@@ -1,0 +1,122 @@
+package lockfile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/hclarg"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Read reads a provider lock file. If there is none, the error wraps
+// [io/fs.ErrNotExist].
+func Read(path string) (*File, error) {
+	src, err := limits.ReadFile(path, limits.Settings)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, src)
+}
+
+// Parse parses a provider lock, and accepts what the real tools accept. Errors
+// give the name and a line.
+func Parse(name string, src []byte) (*File, error) {
+	if len(src) <= limits.Settings {
+		if f := parseAsWritten(src); f != nil {
+			return f, nil
+		}
+	}
+	f, _, err := parseHCL(name, src)
+	return f, err
+}
+
+// A span is the place of an entry's block in a file, in bytes.
+type span struct {
+	addr       provider.Addr
+	start, end int
+}
+
+// parseHCL parses any layout. Spans are in file order and do not count a BOM.
+func parseHCL(name string, src []byte) (*File, []span, error) {
+	r, err := hclarg.Open(name, src)
+	if err != nil {
+		return nil, nil, err
+	}
+	f := &File{Dialect: headerDialect(src), Providers: map[provider.Addr]Entry{}}
+	var spans []span
+	for _, block := range r.Content(r.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "provider", LabelNames: []string{"address"}}, {Type: "module", LabelNames: []string{"key"}},
+	}}).Blocks {
+		if block.Type == "module" {
+			f.Warnings = append(f.Warnings, hclarg.At(block.DefRange,
+				fmt.Errorf("this module block is ignored, and lost when the file is rewritten; modules are locked in %s", ModulesName)).Error())
+			continue
+		}
+		addr, err := parseAddr(block.Labels[0])
+		r.Fail(block.DefRange, err)
+		if _, repeated := f.Providers[addr]; repeated {
+			r.Fail(block.DefRange, fmt.Errorf("a second block for %s; keep one of them", addr))
+		}
+		f.Providers[addr] = decodeEntry(r, block.Body)
+		spans = append(spans, span{addr, block.DefRange.Start.Byte, block.Body.(*hclsyntax.Body).SrcRange.End.Byte})
+	}
+	if r.Err() != nil {
+		return nil, nil, r.Err()
+	}
+	return f, spans, nil
+}
+
+func decodeEntry(r *hclarg.Reader, body hcl.Body) Entry {
+	args := r.Content(body, &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
+		{Name: "version", Required: true}, {Name: "constraints"}, {Name: "hashes"},
+	}}).Attributes
+	return Entry{
+		Version:     hclarg.String(r, args["version"], parseVersion),
+		Constraints: hclarg.String(r, args["constraints"], parseConstraints),
+		Hashes:      hclarg.List(r, args["hashes"], "list at least one hash, or leave the argument out", hashes.Parse),
+	}
+}
+
+func parseAddr(s string) (provider.Addr, error) {
+	addr, err := provider.ParseAddr(s, provider.Terraform)
+	switch {
+	case err != nil:
+	case strings.Count(s, "/") != 2:
+		err = fmt.Errorf("the address %q must be written in full, as host/namespace/type", s)
+	case addr.IsBuiltin():
+		err = fmt.Errorf("%s is built in and cannot be locked; remove its block", addr)
+	default:
+		err = checkNormal("address", s, addr)
+	}
+	return addr, err
+}
+
+func parseVersion(s string) (provider.Version, error) {
+	v, err := provider.ParseVersion(s)
+	if err != nil {
+		return v, err
+	}
+	return v, checkNormal("version", s, v)
+}
+
+func parseConstraints(s string) (c provider.Constraints, err error) {
+	if s == "" {
+		return c, nil
+	}
+	if c, err = provider.ParseConstraints(s); err != nil {
+		return c, err
+	}
+	return c, checkNormal("constraints", s, c)
+}
+
+func checkNormal(what, written string, value fmt.Stringer) error {
+	if normal := value.String(); normal != written {
+		return fmt.Errorf("the %s %q must be written in normal form, as %q", what, written, normal)
+	}
+	return nil
+}

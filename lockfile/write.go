@@ -1,0 +1,93 @@
+package lockfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// Write saves [File.Format] at path, atomically and with mode 0644. A file that
+// has those bytes already is not touched. A File that could not be read back,
+// such as one with a malformed hash, is refused.
+//
+// If path is a symbolic link, its target is replaced and the link stays. The
+// target must be an existing lock file, so that a link in a checkout cannot
+// have anything else overwritten.
+func (f *File) Write(path string) error {
+	return save(path, f.Format(), checkProviders)
+}
+
+// Update is like [File.Write], but changes only the blocks of entries that differ
+// from those in the file. The other blocks, the header, comments and line
+// endings keep their bytes. If the file cannot be parsed, it is left as it is.
+func (f *File) Update(path string) error {
+	old, err := limits.ReadFile(path, limits.Settings)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.Write(path)
+	} else if err != nil {
+		return err
+	}
+	patched, err := f.patch(path, old)
+	if err != nil {
+		return err
+	}
+	return save(path, patched, checkProviders)
+}
+
+// A checker parses one kind of lock. Blank says that src is valid only because
+// nothing is in it, so that it could be any kind of file.
+type checker func(name string, src []byte) (blank bool, err error)
+
+func checkProviders(name string, src []byte) (blank bool, err error) {
+	f, err := Parse(name, src)
+	return err == nil && f.Dialect == "" && len(f.Providers) == 0, err
+}
+
+func save(path string, data []byte, check checker) error {
+	if _, err := check(filepath.Base(path), data); err != nil {
+		return fmt.Errorf("not writing %s, because it would be invalid: %w", path, err)
+	}
+	target, err := followLink(path, check)
+	if err != nil {
+		return err
+	}
+	if old, err := readRegular(target); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return fsx.WriteFile(target, data, 0o644)
+}
+
+// followLink returns the file that writing to path should replace.
+func followLink(path string, check checker) (string, error) {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return path, nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil && isLock(target, check) {
+		return target, nil
+	}
+	return "", fmt.Errorf("not writing %s: it is a symbolic link, and its target is not an existing lock file; point it at one, or remove it", path)
+}
+
+func isLock(path string, check checker) bool {
+	src, err := readRegular(path)
+	if err != nil {
+		return false
+	}
+	blank, err := check(path, src)
+	return err == nil && (!blank || strings.HasSuffix(path, ".lock.hcl"))
+}
+
+// readRegular does not open pipes and devices, which could keep it waiting.
+func readRegular(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return limits.ReadFile(path, limits.Settings)
+}
