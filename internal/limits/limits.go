@@ -11,18 +11,19 @@ import (
 
 // Sizes, in bytes.
 const (
-	Discovery  = 1 << 20  // a service discovery document
-	Reply      = 32 << 20 // any other JSON reply or mirror index
-	Sums       = 1 << 20  // SHA256SUMS
-	Signature  = 64 << 10 // its detached signature
-	Key        = 1 << 20  // one armoured public key
-	ConfigFile = 32 << 20 // a configuration, test or variables file
-	Settings   = 4 << 20  // a lock file, CLI configuration or .tfdeps.hcl
-	Evaluation = 32 << 20 // all values made while evaluating one module's expressions
-	State      = 1 << 30  // a state file
-	Archive    = 4 << 30  // a provider or module archive
-	Unpacked   = 8 << 30  // all that one archive unpacks to
-	ZipIndex   = 24 << 20 // the list of entries at the end of a zip
+	Discovery   = 1 << 20  // a service discovery document
+	Reply       = 32 << 20 // any other JSON reply or mirror index
+	Sums        = 1 << 20  // SHA256SUMS
+	Signature   = 64 << 10 // its detached signature
+	Key         = 1 << 20  // one armoured public key
+	ConfigFile  = 32 << 20 // a configuration, test or variables file
+	Settings    = 4 << 20  // a lock file, CLI configuration or .tfdeps.hcl
+	HelperReply = 1 << 20  // what a credentials helper prints
+	Evaluation  = 32 << 20 // all values made while evaluating one module's expressions
+	State       = 1 << 30  // a state file
+	Archive     = 4 << 30  // a provider or module archive
+	Unpacked    = 8 << 30  // all that one archive unpacks to
+	ZipIndex    = 24 << 20 // the list of entries at the end of a zip
 )
 
 // Counts.
