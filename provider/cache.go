@@ -22,9 +22,16 @@ type Cache interface {
 	// without keeping the package.
 	Reserve(ctx context.Context, key CacheKey) (dir string, release func(), err error)
 
-	// Put keeps an entry. Its Dir is empty if there are only facts to keep, and
-	// otherwise lies in the reserved folder. Put returns the lasting Dir.
+	// Put keeps an entry, and returns its lasting Dir. The given Dir lies in the
+	// reserved folder. It is empty if there are only facts to keep, and then Put
+	// may be called without a reservation.
 	Put(ctx context.Context, entry CacheEntry) (dir string, err error)
+}
+
+// A FolderHasher is a [Cache] that can tell a folder's h1 without always reading
+// it. The installer then uses it to check what is already installed.
+type FolderHasher interface {
+	HashFolder(ctx context.Context, dir string) (hashes.Hash, error)
 }
 
 // A CacheKey names a package in a cache.

@@ -96,7 +96,7 @@ func (e *ChecksumError) Error() string {
 		return head + "  expected: " + joinHashes(e.Expected) + " (from the source's own checksums)\n" +
 			"The bytes were changed or damaged after those checksums were made. Try again; if it persists, tell whoever runs the source."
 	case MismatchPlatform:
-		return head + locked + fmt.Sprintf("The likely cause is a lock made without %s. Lock this platform too, from the provider's registry.", e.Ref.Platform)
+		return head + locked + fmt.Sprintf("The likely cause is a lock made without %s. Lock this platform too, from the provider's registry. If it was locked before, the bytes have changed.", e.Ref.Platform)
 	case MismatchUncheckable:
 		return head + locked + fmt.Sprintf("An unpacked package cannot be checked against zh hashes. Lock %s from the provider's registry to record its h1, or use a packed mirror.", e.Ref.Platform)
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/hashes"
 )
@@ -21,6 +22,12 @@ func (r Ref) String() string { return fmt.Sprintf("%s %s (%s)", r.Addr, r.Versio
 // Filename returns the conventional name of the package's archive.
 func (r Ref) Filename() string {
 	return fmt.Sprintf("terraform-provider-%s_%s_%s.zip", r.Addr.Type, r.Version, r.Platform)
+}
+
+// Slot returns the package's folder below root in the unpacked layout, which
+// working directories, plugin caches and filesystem mirrors all use.
+func (r Ref) Slot(root string) string {
+	return filepath.Join(root, string(r.Addr.Host), r.Addr.Namespace, r.Addr.Type, r.Version.String(), r.Platform.String())
 }
 
 // A Source says which versions of a provider exist and where their packages are.

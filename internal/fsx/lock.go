@@ -25,7 +25,7 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 
 // TryLock is like [Lock], but does not wait. The holder may delete the file.
 func TryLock(path string) (unlock func(), held bool, err error) {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|noFollow, 0o666)
 	if err != nil {
 		return nil, false, err
 	}

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+const noFollow = 0
+
 // Rename is like [os.Rename], but waits up to two seconds for readers and virus
 // scanners, whose open handles make a rename fail on Windows.
 func Rename(from, to string) error {

@@ -1,0 +1,159 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Select chooses a version for each provider: the locked one, or with no entry
+// or an upgrade the newest that is allowed. It downloads nothing, and asks for
+// versions only where it must choose. A [provider.ConflictError] says that none fits.
+func (in *Installer) Select(ctx context.Context, req Request) ([]Selection, error) {
+	p, err := in.plan(req)
+	if err != nil {
+		return nil, err
+	}
+	return in.choose(ctx, p)
+}
+
+// A plan is what follows from a request without asking any source.
+type plan struct {
+	Request
+	lock     *lockfile.File  // a copy to change, with tofu's carry-over applied
+	wanted   []provider.Addr // in order
+	unused   []provider.Addr // entries that nothing needs
+	warnings []string
+}
+
+func (in *Installer) plan(req Request) (*plan, error) {
+	if req.Lock == nil {
+		req.Lock = &lockfile.File{}
+	}
+	p := &plan{Request: req, lock: req.Lock.Clone(), wanted: req.Requirements.Addrs()}
+	if p.lock.Providers == nil {
+		p.lock.Providers = map[provider.Addr]lockfile.Entry{}
+	}
+	p.lock.Dialect = provider.Dialect(in.opts.Dialect.String())
+	if in.opts.Dialect == provider.Tofu {
+		p.carryOver()
+	}
+	for _, addr := range p.lock.Addrs() {
+		switch {
+		case slices.Contains(p.wanted, addr) || slices.Contains(req.Skip, addr):
+		case req.KeepUnused && (len(req.Requirements) == 0 || !in.isOtherToolsHost(addr.Host)) && !p.wasCarried(addr):
+			p.wanted = append(p.wanted, addr)
+		default:
+			p.unused = append(p.unused, addr)
+		}
+	}
+	for _, addr := range req.UpgradeOnly {
+		if !slices.Contains(p.wanted, addr) {
+			return nil, fmt.Errorf("cannot upgrade %s: %w", addr, ErrNotRequired)
+		}
+	}
+	p.wanted = slices.DeleteFunc(p.wanted, func(a provider.Addr) bool { return slices.Contains(req.Skip, a) })
+	slices.SortFunc(p.wanted, provider.Addr.Compare)
+	return p, nil
+}
+
+// ErrNotRequired means that a provider was named which the configuration does not need.
+var ErrNotRequired = errors.New("the configuration does not require it")
+
+// isOtherToolsHost reports whether an entry is left over from the other tool.
+func (in *Installer) isOtherToolsHost(host provider.Host) bool {
+	return host != in.opts.Dialect.DefaultHost() && (host == provider.Terraform.DefaultHost() || host == provider.Tofu.DefaultHost())
+}
+
+// carryOver gives tofu's builds of HashiCorp's providers the versions that
+// terraform had locked. The builds differ, so the hashes cannot come along.
+func (p *plan) carryOver() {
+	var moved []provider.Addr
+	for _, from := range p.lock.Addrs() {
+		to, ok := tofuCounterpart(from)
+		if _, exists := p.lock.Providers[to]; !ok || exists || slices.Contains(p.wanted, from) && !slices.Contains(p.wanted, to) {
+			continue
+		}
+		entry := p.lock.Providers[from]
+		p.lock.Providers[to] = lockfile.Entry{Version: entry.Version, Constraints: entry.Constraints}
+		moved = append(moved, from)
+	}
+	if len(moved) > 0 {
+		p.warnings = append(p.warnings, fmt.Sprintf("The lock entries of %s are carried over to %s at the same versions. Its builds differ, so the hashes are new.",
+			text.Join(moved), provider.Tofu.DefaultHost()))
+	}
+}
+
+func tofuCounterpart(addr provider.Addr) (provider.Addr, bool) {
+	ok := addr.Host == provider.Terraform.DefaultHost() && addr.Namespace == "hashicorp"
+	addr.Host = provider.Tofu.DefaultHost()
+	return addr, ok
+}
+
+func (p *plan) wasCarried(addr provider.Addr) bool {
+	to, ok := tofuCounterpart(addr)
+	_, before := p.Lock.Providers[to]
+	_, after := p.lock.Providers[to]
+	return ok && after && !before
+}
+
+func (in *Installer) choose(ctx context.Context, p *plan) ([]Selection, error) {
+	selections, err := each(ctx, p.wanted, func(addr provider.Addr) (Selection, error) { return in.chooseOne(ctx, p, addr) })
+	if err != nil {
+		return nil, err
+	}
+	return selections, nil
+}
+
+func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr) (Selection, error) {
+	entry, isLocked := p.lock.Providers[addr]
+	asked := p.Requirements.For(addr)
+	s := Selection{Addr: addr, Constraints: asked.Constraints(addr), Previous: entry.Version}
+	if len(p.Requirements) == 0 {
+		s.Constraints = entry.Constraints // with no configuration, the lock is all there is to go by
+	}
+	if isLocked && !p.Upgrade && !slices.Contains(p.UpgradeOnly, addr) {
+		if len(asked) > 0 && !s.Constraints.Allows(entry.Version) {
+			return s, &provider.ConflictError{Addr: addr, Requirements: asked, Locked: entry.Version}
+		}
+		s.Version, s.Locked = entry.Version, hashes.NewSet(entry.Hashes...)
+		return s, nil
+	}
+	list, err := in.Versions(ctx, addr)
+	if err != nil {
+		return s, listError(addr, asked, err)
+	}
+	var ok bool
+	if s.Version, ok = s.Constraints.Newest(list.Versions); !ok {
+		return s, &provider.ConflictError{Addr: addr, Requirements: asked, Available: list.Versions}
+	}
+	if s.Version == entry.Version {
+		s.Locked = hashes.NewSet(entry.Hashes...)
+	}
+	for _, w := range list.Warnings {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: %s", addr, text.Line(w)))
+	}
+	return s, nil
+}
+
+// listError says who wanted a provider that does not exist, since an implied
+// requirement is hard to find.
+func listError(addr provider.Addr, asked provider.Requirements, err error) error {
+	switch {
+	case errors.Is(err, provider.ErrOffline):
+		return fmt.Errorf("choosing a version of %s needs its version list, which cannot be fetched: %w", addr, provider.ErrOffline)
+	case !errors.Is(err, provider.ErrNotFound) || len(asked) == 0:
+		return err
+	}
+	const shown = 5
+	for _, r := range asked[:min(len(asked), shown)] {
+		err = fmt.Errorf("%w\n  %s", err, r)
+	}
+	return fmt.Errorf("%w\nIf that is not the address that you meant, give the provider a source in required_providers, in each module that uses it", err)
+}

@@ -1,0 +1,201 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// A Package is what is known about one package. The Installer may hand the same
+// value to several callers, so do not change it.
+type Package struct {
+	Ref provider.Ref
+	// Origin names the source that has the package.
+	Origin   string
+	Evidence provider.Evidence
+	Verdict  provider.Verdict
+	// Digests were computed from the package's bytes, now or by an earlier job.
+	Digests provider.Digests
+	// Downloaded says that the archive was read from its source, not from a cache.
+	Downloaded bool
+	// Unverified says that the lock has hashes and none could be compared.
+	Unverified bool
+
+	dir      string // the files, if they were asked for
+	unpacked bool   // dir belongs to the source
+}
+
+// FetchOptions adjust [Installer.Fetch].
+type FetchOptions struct {
+	// Locked are the lock's hashes for this version. The package must have one of
+	// them, or belong to the same signed release as one. If it is unsigned and
+	// there are no zh hashes to compare, it is accepted as Unverified.
+	Locked hashes.Set
+	// Archive, if set, is where to put the checked zip file. A sound file that is
+	// there already is kept with no download, and any other is replaced.
+	Archive string
+}
+
+// Describe returns a package's evidence and verdict without downloading it. Its
+// Digests are set only if the Cache knows the archive that is on offer.
+func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, error) {
+	pkg, o, err := in.locate(ctx, ref, need{})
+	if err != nil || pkg != nil {
+		return pkg, err
+	}
+	announced, err := o.announced(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if pkg := in.cached(ctx, o, announced, false); pkg != nil {
+		return pkg, nil
+	}
+	return o.describe(provider.Digests{}, ""), nil
+}
+
+// Fetch returns a checked package with its Digests. It downloads the archive
+// unless the Cache knows it, and writes no unpacked file.
+func (in *Installer) Fetch(ctx context.Context, ref provider.Ref, opts FetchOptions) (*Package, error) {
+	return in.obtain(ctx, ref, need{locked: checkable(opts.Locked), further: true, unverified: true, archive: opts.Archive})
+}
+
+// A need says what is wanted of a package, and on what terms.
+type need struct {
+	locked     hashes.Set
+	further    bool // it may be a further platform of a locked, signed release
+	unverified bool // it may be one that nothing in the lock can be compared with
+	recall     bool // stored evidence will do, if it adds nothing to the lock
+	files      bool
+	archive    string
+}
+
+type packageKey struct {
+	ref  provider.Ref
+	need string
+}
+
+func (n need) key(ref provider.Ref) packageKey { return packageKey{ref, fmt.Sprint(n)} }
+
+// obtain is the pipeline: cache, or else source, verifier, unpacking and cache;
+// and in either case the comparison with the lock.
+func (in *Installer) obtain(ctx context.Context, ref provider.Ref, n need) (*Package, error) {
+	return in.packages.Do(ctx, n.key(ref), func() (*Package, error) {
+		pkg, o, err := in.locate(ctx, ref, n)
+		switch {
+		case err != nil:
+			return nil, err
+		case n.archive != "":
+			return in.keepArchive(ctx, pkg, o, n)
+		case pkg == nil:
+			if pkg, err = in.take(ctx, o, n); err != nil {
+				return nil, err
+			}
+		}
+		return pkg, in.admit(ctx, pkg, n)
+	})
+}
+
+// locate finds the first source that has the package. It returns the package
+// itself if that source's stored evidence will do, and otherwise the offer.
+func (in *Installer) locate(ctx context.Context, ref provider.Ref, n need) (*Package, *offer, error) {
+	return in.firstSource(ctx, ref, func(source provider.Source) (*Package, *offer, error) {
+		if pkg, err := in.recall(ctx, ref, source.Origin(ref.Addr), n); pkg != nil || err != nil {
+			return pkg, nil, err
+		}
+		o, err := in.ask(ctx, source, ref)
+		return nil, o, err
+	})
+}
+
+// recall answers from stored evidence, with no request. Stored evidence may be
+// out of date, so online it is used only if none of it would reach the lock.
+func (in *Installer) recall(ctx context.Context, ref provider.Ref, origin string, n need) (*Package, error) {
+	offline := in.opts.Offline
+	if origin == "" || !offline && (!n.recall || len(n.locked) == 0) {
+		return nil, nil
+	}
+	q := provider.CacheQuery{Key: in.key(ref), Origin: origin, Hashes: n.locked, Files: n.files}
+	e := in.lookup(ctx, q)
+	if e == nil && offline { // it may yet be a further platform, or else is refused by name
+		q.Hashes = nil
+		e = in.lookup(ctx, q)
+	}
+	if e == nil {
+		return nil, nil
+	}
+	verdict, err := in.judge(ctx, ref, origin, e.Evidence)
+	o := &offer{provider.Package{Ref: ref, Evidence: e.Evidence}, origin, verdict}
+	if err == nil {
+		err = o.checkVouched(e.Digests)
+	}
+	pkg := o.describe(e.Digests, e.Dir)
+	switch {
+	case offline && err != nil:
+		return nil, err
+	case offline || err == nil && len(in.lockHashes(pkg).Without(n.locked...).Without(e.Digests.H1)) == 0:
+		return pkg, nil
+	}
+	return nil, nil
+}
+
+// take turns an offer into a package, from the cache if that has its archive.
+func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, error) {
+	if o.Dir != "" {
+		h1, err := in.hashFolder(ctx, o.Dir)
+		return o.describe(provider.Digests{H1: h1}, o.Dir), err
+	}
+	announced, err := o.announced(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if pkg := in.cached(ctx, o, announced, n.files); pkg != nil {
+		return pkg, nil
+	}
+	r, err := in.reserve(ctx, o.Ref)
+	if err != nil {
+		return nil, err
+	}
+	defer r.release()
+	if pkg := in.cached(ctx, o, announced, n.files); pkg != nil {
+		return pkg, nil
+	}
+	pkg, _, err := in.download(ctx, o, r, n)
+	return pkg, err
+}
+
+// cached returns the offered package if a cache has its archive, from any origin.
+func (in *Installer) cached(ctx context.Context, o *offer, announced hashes.Set, files bool) *Package {
+	q := provider.CacheQuery{Key: in.key(o.Ref), Origin: o.recordedOrigin(), Hashes: announced, Files: files}
+	if len(announced) == 0 {
+		return nil // only a download can tell what the source has now
+	}
+	e := in.lookup(ctx, q)
+	if e == nil {
+		q.Origin = ""
+		e = in.lookup(ctx, q)
+	}
+	if e == nil || o.checkVouched(e.Digests) != nil {
+		return nil
+	}
+	if e.Origin != o.recordedOrigin() || !reflect.DeepEqual(e.Evidence, o.Evidence) {
+		in.record(ctx, o, e.Digests) // so that the next install needs no request
+	}
+	return o.describe(e.Digests, e.Dir)
+}
+
+func (in *Installer) entry(o *offer, d provider.Digests, dir string) provider.CacheEntry {
+	return provider.CacheEntry{Key: in.key(o.Ref), Origin: o.recordedOrigin(), Evidence: o.Evidence, Digests: d, Dir: dir}
+}
+
+// record has the Cache keep facts and evidence, if it can.
+func (in *Installer) record(ctx context.Context, o *offer, d provider.Digests) {
+	if in.opts.Cache == nil {
+		return
+	}
+	if _, err := in.opts.Cache.Put(ctx, in.entry(o, d, "")); err != nil {
+		in.opts.Logger.DebugContext(ctx, "cannot record evidence", "package", o.Ref, "error", err)
+	}
+}

@@ -1,0 +1,127 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Install puts each required provider in its slot below dataDir, which is
+// usually a root module's ".terraform", and works out the new lock, as "init"
+// does. All versions are chosen before anything is downloaded. After one
+// provider fails the others are still tried, and all the errors are joined.
+func (in *Installer) Install(ctx context.Context, dataDir string, req Request) (*Result, error) {
+	p, err := in.plan(req)
+	if err != nil {
+		return nil, err
+	}
+	if req.ReadOnly {
+		if err := p.checkReadOnly(); err != nil {
+			return nil, err
+		}
+	}
+	selections, err := in.choose(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	root, err := filepath.Abs(filepath.Join(dataDir, "providers"))
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := each(ctx, selections, func(s Selection) (*outcome, error) { return in.installOne(ctx, p, s, root) })
+	if err != nil {
+		return nil, err
+	}
+	r := p.result(outcomes)
+	for _, addr := range p.unused {
+		delete(r.Lock.Providers, addr)
+		if _, was := p.Lock.Providers[addr]; was {
+			r.Removed = append(r.Removed, addr)
+		}
+	}
+	r.Warnings = append(r.Warnings, lockWarnings(p, outcomes)...)
+	if req.ReadOnly {
+		r.Lock = p.Lock.Clone()
+	}
+	return r, nil
+}
+
+func (p *plan) checkReadOnly() error {
+	if p.Upgrade || len(p.UpgradeOnly) > 0 {
+		return errors.New("an upgrade changes the lock file, so it cannot be combined with a read-only one")
+	}
+	had := func(a provider.Addr) bool { _, ok := p.Lock.Providers[a]; return ok }
+	e := &LockChangeError{
+		Added:   slices.DeleteFunc(slices.Clone(p.wanted), had),
+		Removed: slices.DeleteFunc(slices.Clone(p.unused), func(a provider.Addr) bool { return !had(a) }),
+	}
+	if len(e.Added)+len(e.Removed) > 0 {
+		return e
+	}
+	return nil
+}
+
+func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, root string) (*outcome, error) {
+	here := in.opts.Platform
+	others := slices.DeleteFunc(distinct(p.Platforms), func(pl provider.Platform) bool { return pl == here })
+	if p.ReadOnly {
+		others = nil // their hashes could not be recorded
+	}
+	n := need{locked: checkable(s.Locked), further: len(p.Platforms) > 0 && !p.ReadOnly, recall: true}
+
+	var wg sync.WaitGroup
+	var packages []*Package
+	var othersErr error
+	if len(others) > 0 {
+		n := n
+		n.unverified = true // they are recorded, never installed
+		wg.Go(func() {
+			packages, othersErr = each(ctx, others, func(pl provider.Platform) (*Package, error) { return in.obtain(ctx, s.Ref(pl), n) })
+		})
+	}
+	out := newOutcome(s)
+	out.Dir = s.Ref(here).Slot(root)
+	err := in.supply(ctx, out, n)
+	wg.Wait()
+	if err != nil || othersErr != nil {
+		return nil, joinDistinct([]error{err, othersErr})
+	}
+	for _, pkg := range packages {
+		out.add(pkg, in.lockHashes(pkg))
+	}
+	return out, nil
+}
+
+func lockWarnings(p *plan, outcomes []*outcome) []string {
+	var partial, unrecorded, unusable []provider.Addr
+	for _, o := range outcomes {
+		switch here := o.Platforms[0]; {
+		case p.ReadOnly && here.Added.ContainsAny(here.H1):
+			unusable = append(unusable, o.Addr)
+		case p.ReadOnly && len(here.Added) > 0:
+			unrecorded = append(unrecorded, o.Addr)
+		case o.partial && len(o.Platforms) == 1 && len(checkable(o.Locked)) == 0:
+			partial = append(partial, o.Addr)
+		}
+	}
+	var warnings []string
+	if len(unusable) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s is read-only and has no h1 hash of %s for %s, so the real tools will refuse what was installed. Lock this platform and commit the change.",
+			lockfile.Name, text.Join(unusable), outcomes[0].Platforms[0].Platform))
+	}
+	if len(unrecorded) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s is read-only, so new hashes of %s were not recorded.", lockfile.Name, text.Join(unrecorded)))
+	}
+	if len(partial) > 0 {
+		warnings = append(warnings, fmt.Sprintf("Incomplete lock file information: the entries for %s cover only %s, because they did not come from the providers' registries. Lock the other platforms that you use, or installing there will fail.",
+			text.Join(partial), outcomes[0].Platforms[0].Platform))
+	}
+	return warnings
+}

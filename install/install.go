@@ -1,0 +1,144 @@
+// Package install chooses provider versions, fetches and checks their packages,
+// puts them in a working directory and works out the new lock. It knows no
+// transport: a [provider.Source] delivers, a [provider.Verifier] judges and a
+// [provider.Cache] remembers.
+//
+// Most programs want package tfdeps, which wires all of that from the
+// environment. Otherwise, make an [Installer] with [New] and call
+// [Installer.Install] or [Installer.Lock]. [Installer.Fetch] is the pipeline
+// below both, for one package. Nothing here writes a lock file.
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Options configure an [Installer]. Source and Verifier are required.
+type Options struct {
+	Dialect  provider.Dialect
+	Source   provider.Source
+	Verifier provider.Verifier
+
+	// Cache keeps packages between jobs. Without one, or when it cannot be
+	// written, they are kept in a temporary folder until Close.
+	Cache provider.Cache
+	// Scope keeps one tenant's entries in the Cache from another's.
+	Scope string
+
+	// PluginCache is used and filled as the real tools use plugin_cache_dir.
+	PluginCache provider.Cache
+	// TrustPluginCache takes a package from the PluginCache even when the lock has
+	// no hash for it, as plugin_cache_may_break_dependency_lock_file does.
+	TrustPluginCache bool
+
+	// Platform is the one to install for. The default is the current platform.
+	Platform provider.Platform
+	// Link says how a slot gets its files.
+	Link LinkMode
+	// AlwaysVerify shows the Verifier the evidence for packages that are already
+	// installed or in the PluginCache too. Set it when the Verifier has a policy.
+	AlwaysVerify bool
+	// Offline uses the Cache's evidence wherever there is some, and passes over
+	// sources that fail with [provider.ErrOffline]. It is for the Source to make
+	// no request.
+	Offline bool
+
+	// Concurrency bounds the downloads in progress. The default is 16.
+	Concurrency int
+	// Progress, if set, receives events, one at a time.
+	Progress func(provider.Event)
+	// Logger, if set, receives details for debugging.
+	Logger *slog.Logger
+}
+
+// An Installer runs one job, on any number of root modules at once. It remembers
+// version lists, packages and failures until it is closed, so each is asked for
+// once. Make a new one to see what has changed; that is cheap.
+type Installer struct {
+	opts      Options
+	scratch   *scratchCache
+	downloads chan struct{}
+	reporting sync.Mutex
+	noClones  atomic.Bool
+
+	versions memo.Map[provider.Addr, *provider.VersionList]
+	offers   memo.Map[offerKey, *offer]
+	packages memo.Map[packageKey, *Package]
+}
+
+// New returns an Installer, which the caller must close.
+func New(opts Options) (*Installer, error) {
+	if opts.Source == nil || opts.Verifier == nil {
+		return nil, errors.New("install: Options needs both a Source and a Verifier")
+	}
+	if _, err := ParseLinkMode(string(cmp.Or(opts.Link, LinkAuto))); err != nil {
+		return nil, err
+	}
+	opts.Link = cmp.Or(opts.Link, LinkAuto)
+	opts.Platform = cmp.Or(opts.Platform, provider.CurrentPlatform())
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.Concurrency <= 0 {
+		opts.Concurrency = 16
+	}
+	return &Installer{opts: opts, scratch: &scratchCache{parent: os.TempDir()}, downloads: make(chan struct{}, opts.Concurrency)}, nil
+}
+
+// Close removes the Installer's temporary files. What it installed stays.
+func (in *Installer) Close() error {
+	in.scratch.close()
+	return nil
+}
+
+// Versions lists the versions of a provider that the Source offers.
+func (in *Installer) Versions(ctx context.Context, addr provider.Addr) (*provider.VersionList, error) {
+	return in.versions.Do(ctx, addr, func() (*provider.VersionList, error) {
+		return in.methods().Versions(ctx, addr)
+	})
+}
+
+func (in *Installer) methods() provider.Methods { return provider.Methods{{Source: in.opts.Source}} }
+
+func (in *Installer) report(e provider.Event) {
+	if in.opts.Progress != nil {
+		in.reporting.Lock()
+		defer in.reporting.Unlock()
+		in.opts.Progress(e)
+	}
+}
+
+// each calls do for all items at once. It goes on past a failure, and returns
+// the results and the errors in the order of the items.
+func each[T, R any](ctx context.Context, items []T, do func(T) (R, error)) ([]R, error) {
+	results, errs := make([]R, len(items)), make([]error, len(items))
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { results[i], errs[i] = do(item) })
+	}
+	wg.Wait()
+	if err := ctx.Err(); err != nil {
+		return results, err
+	}
+	return results, joinDistinct(errs)
+}
+
+// joinDistinct reports once a failure that several platforms share.
+func joinDistinct(errs []error) error {
+	var distinct []error
+	seen := map[string]bool{}
+	for _, err := range errs {
+		if err != nil && !seen[err.Error()] {
+			seen[err.Error()] = true
+			distinct = append(distinct, err)
+		}
+	}
+	return errors.Join(distinct...)
+}

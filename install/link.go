@@ -1,0 +1,145 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+)
+
+// A LinkMode says how a working directory's slot gets a package's files.
+type LinkMode string
+
+// The link modes. The zero value is LinkAuto.
+const (
+	// LinkAuto makes a real folder of clones where the file system has them, else
+	// of hard links, else of copies. For a plugin cache or an unpacked mirror it
+	// makes a symbolic link, as the real tools do.
+	LinkAuto LinkMode = "auto"
+	// LinkClone makes copy-on-write clones, and fails where there are none.
+	LinkClone LinkMode = "clone"
+	// LinkHard makes hard links, and fails across file systems.
+	LinkHard LinkMode = "hardlink"
+	// LinkCopy makes files that share nothing with the cache.
+	LinkCopy LinkMode = "copy"
+	// LinkSymlink makes the slot a symbolic link, which pruning the cache breaks.
+	LinkSymlink LinkMode = "symlink"
+)
+
+// ParseLinkMode parses the name of a link mode.
+func ParseLinkMode(s string) (LinkMode, error) {
+	switch m := LinkMode(s); m {
+	case LinkAuto, LinkClone, LinkHard, LinkCopy, LinkSymlink:
+		return m, nil
+	}
+	return "", fmt.Errorf("unknown link mode %q: use auto, clone, hardlink, copy or symlink", s)
+}
+
+type fileLinker func(ctx context.Context, from, to string) error
+
+func (m LinkMode) linker() fileLinker {
+	switch m {
+	case LinkClone:
+		return func(_ context.Context, from, to string) error { return linkError(m, fsx.Clone(from, to)) }
+	case LinkHard:
+		return func(_ context.Context, from, to string) error { return linkError(m, os.Link(from, to)) }
+	case LinkCopy:
+		return fsx.Copy
+	}
+	return nil
+}
+
+func linkError(m LinkMode, err error) error {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("%w; the link mode %q needs the cache and the working directory on one file system that supports it, so choose auto or copy", err, m)
+}
+
+// autoLinker remembers for a job that clones are not to be had, since each
+// attempt creates and removes a file.
+func (in *Installer) autoLinker(ctx context.Context, from, to string) error {
+	if !in.noClones.Load() {
+		if fsx.Clone(from, to) == nil {
+			return nil
+		}
+	}
+	if os.Link(from, to) == nil {
+		in.noClones.Store(true)
+		return nil
+	}
+	return fsx.CloneOrCopy(ctx, from, to)
+}
+
+// fill replaces slot whole by the package in dir. A foreign folder belongs to
+// someone else, who may rewrite it and whose modes are not ours to change.
+func (in *Installer) fill(ctx context.Context, slot string, exe executable, foreign bool) error {
+	if fsx.Same(slot, exe.dir) && (exe.runnable() || !isSymlink(slot)) {
+		return nil
+	}
+	stage, release, err := fsx.Stage(filepath.Dir(slot))
+	if err != nil {
+		return err
+	}
+	defer release()
+	staged := filepath.Join(stage, "slot")
+
+	mode := in.opts.Link
+	lasting := exe.runnable() && !in.scratch.holds(exe.dir)
+	if lasting && (mode == LinkSymlink || mode == LinkAuto && foreign) {
+		if err = os.Symlink(exe.dir, staged); err == nil {
+			return fsx.Replace(staged, slot)
+		} else if mode == LinkSymlink {
+			return err
+		}
+	}
+	link := mode.linker()
+	switch {
+	case foreign && (link == nil || !exe.runnable()):
+		link = fsx.CloneOrCopy
+	case link == nil:
+		link = in.autoLinker
+	}
+	if err := linkTree(ctx, exe.dir, staged, link); err != nil {
+		return err
+	}
+	exe.dir = staged
+	if err := exe.makeRunnable(); err != nil {
+		return err
+	}
+	return fsx.Replace(staged, slot)
+}
+
+// linkTree makes the folder to with the files of from. The error wraps
+// [fs.ErrNotExist] if from was pruned or replaced meanwhile.
+func linkTree(ctx context.Context, from, to string, link fileLinker) error {
+	before, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(to, 0o755); err != nil {
+		return err
+	}
+	err = fsx.Walk(from, func(rel string, d fs.DirEntry) error {
+		switch {
+		case d.IsDir():
+			return os.Mkdir(filepath.Join(to, rel), 0o755)
+		case !d.Type().IsRegular(): // a link is read through, as it is for the hash
+			return fsx.Copy(ctx, filepath.Join(from, rel), filepath.Join(to, rel))
+		}
+		return link(ctx, filepath.Join(from, rel), filepath.Join(to, rel))
+	})
+	if after, statErr := os.Stat(from); statErr != nil || !os.SameFile(before, after) {
+		return fmt.Errorf("%s was removed while it was being read: %w", from, fs.ErrNotExist)
+	}
+	return err
+}
+
+func isSymlink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}

@@ -1,0 +1,137 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// An offer is a package that a source described and the Verifier accepted. Its
+// bytes have not been seen.
+type offer struct {
+	provider.Package
+	origin  string
+	verdict provider.Verdict
+}
+
+type offerKey struct {
+	origin string
+	ref    provider.Ref
+}
+
+// ask returns one source's offer. The Verifier's refusal never reads as "not found".
+func (in *Installer) ask(ctx context.Context, source provider.Source, ref provider.Ref) (*offer, error) {
+	origin := source.Origin(ref.Addr)
+	return in.offers.Do(ctx, offerKey{origin, ref}, func() (*offer, error) {
+		pkg, err := source.Package(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if pkg == nil || pkg.Ref != ref || pkg.Open == nil && pkg.File == "" && pkg.Dir == "" {
+			return nil, fmt.Errorf("%s, asked for %s, answered with another package or with no way to read it", origin, ref)
+		}
+		o := &offer{Package: *pkg, origin: origin}
+		if o.Dir != "" {
+			// All evidence is about an archive, so none of it vouches for a folder.
+			o.Evidence = provider.Evidence{Private: o.Evidence.Private}
+		}
+		if len(o.Evidence.Listed) > 0 && len(checkable(o.Evidence.Listed)) == 0 {
+			return nil, fmt.Errorf("%s from %s: %w: the mirror lists hashes, but none is an h1 or a zh", ref, origin, provider.ErrUntrusted)
+		}
+		o.verdict, err = in.judge(ctx, ref, origin, o.Evidence)
+		return o, err
+	})
+}
+
+// A refusal is the Verifier's error. It ends the search through the sources,
+// whatever it wraps.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func (in *Installer) judge(ctx context.Context, ref provider.Ref, origin string, e provider.Evidence) (provider.Verdict, error) {
+	verdict, err := in.opts.Verifier.Verify(ctx, ref, e)
+	if err == nil && verdict == nil {
+		err = errors.New("the verifier gave no verdict")
+	}
+	if err != nil {
+		return provider.Verdict{}, refusal{fmt.Errorf("refusing the package from %s: %w", origin, err)}
+	}
+	return *verdict, nil
+}
+
+// firstSource returns what try gives for the first source that has the package.
+func (in *Installer) firstSource(ctx context.Context, ref provider.Ref, try func(provider.Source) (*Package, *offer, error)) (*Package, *offer, error) {
+	sources := in.methods().For(ref.Addr)
+	if len(sources) == 0 {
+		_, err := in.methods().Package(ctx, ref)
+		return nil, nil, err
+	}
+	var missing []error
+	for _, source := range sources {
+		pkg, o, err := try(source)
+		switch {
+		case err == nil || errors.As(err, new(refusal)):
+			return pkg, o, err
+		case errors.Is(err, provider.ErrOffline) && in.opts.Offline:
+			missing = append(missing, fmt.Errorf("%s is not in the store, and %s cannot be asked: %w", ref, source.Origin(ref.Addr), provider.ErrOffline))
+		case errors.Is(err, provider.ErrNotFound):
+			missing = append(missing, err)
+		default:
+			return nil, nil, err
+		}
+	}
+	return nil, nil, errors.Join(missing...)
+}
+
+// announced returns hashes by which the offered archive can be found in a cache.
+func (o *offer) announced(ctx context.Context) (hashes.Set, error) {
+	if o.File != "" {
+		zh, err := hashes.Archive(ctx, o.File)
+		return hashes.NewSet(zh), err
+	}
+	if zh := cmp.Or(o.verdict.Archive, o.Evidence.Checksum); zh != "" {
+		return hashes.NewSet(zh), nil
+	}
+	return checkable(o.Evidence.Listed), nil
+}
+
+// recordedOrigin is the origin under which a cache keeps the package. A local
+// zip goes under its own path, so that it is never used without being looked at.
+func (o *offer) recordedOrigin() string { return cmp.Or(o.File, o.origin) }
+
+func (o *offer) open(ctx context.Context) (io.ReadCloser, int64, error) {
+	if o.File == "" {
+		return o.Open(ctx)
+	}
+	f, err := os.Open(o.File)
+	return f, -1, err
+}
+
+// checkVouched compares an archive with what its own source says of it. If the
+// h1 hashes are still to come, it refuses only what they cannot change.
+func (o *offer) checkVouched(d provider.Digests) error {
+	listed := checkable(o.Evidence.Listed)
+	if d.H1 == "" && len(listed.Only(hashes.H1)) > 0 {
+		listed = nil
+	}
+	for _, expected := range []hashes.Set{hashes.NewSet(o.verdict.Archive), hashes.NewSet(o.Evidence.Checksum), listed} {
+		if len(expected) > 0 && !expected.ContainsAny(d.Set()...) {
+			return &provider.ChecksumError{Ref: o.Ref, Origin: o.origin, Cause: provider.MismatchSource, Found: d.Set(), Expected: expected}
+		}
+	}
+	return nil
+}
+
+func (o *offer) describe(d provider.Digests, dir string) *Package {
+	return &Package{Ref: o.Ref, Origin: o.origin, Evidence: o.Evidence, Verdict: o.verdict, Digests: d, dir: dir, unpacked: o.Dir != ""}
+}
+
+// checkable leaves out the schemes that nothing can be compared with.
+func checkable(s hashes.Set) hashes.Set { return s.Only(hashes.H1, hashes.ZH) }

@@ -1,0 +1,132 @@
+package install
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// This file holds the rule that the lock decides, and what a package adds to it.
+
+// A standing is how a package relates to the lock's hashes.
+type standing int
+
+const (
+	locked     standing = iota // it has one of them, or the lock has none
+	further                    // it belongs to the signed release whose zh hashes are locked
+	maybeLater                 // it is signed, and the lock has only other platforms' h1
+	unverified                 // nothing can be compared
+)
+
+// admit refuses a package that the lock excludes. It may fetch the release's
+// other platforms, so the caller must hold no reservation.
+func (in *Installer) admit(ctx context.Context, pkg *Package, n need) error {
+	s, err := in.compare(ctx, pkg, n)
+	pkg.Unverified = s == unverified
+	if err != nil || s != maybeLater {
+		return err
+	}
+	release := releaseHashes(pkg.Verdict)
+	ofRelease := func(p *Package) bool { return release.ContainsAny(p.Digests.ZH) }
+	found, err := in.explain(ctx, pkg.Ref, releasePlatforms(pkg.Verdict), n.locked, ofRelease, 1)
+	if err == nil && len(found) == 0 {
+		err = mismatch(pkg, n.locked, provider.MismatchChanged)
+	}
+	return err
+}
+
+// compare is the part of admit that needs no other package.
+func (in *Installer) compare(ctx context.Context, pkg *Package, n need) (standing, error) {
+	if len(n.locked) == 0 || n.locked.ContainsAny(pkg.Digests.Set()...) {
+		return locked, nil
+	}
+	lockedZH, signed := n.locked.Only(hashes.ZH), hasSignedRelease(pkg)
+	switch {
+	case n.further && signed && len(lockedZH) == 0:
+		return maybeLater, nil
+	case n.further && signed && isSameRelease(lockedZH, pkg.Verdict):
+		return further, nil
+	case n.unverified && !signed && (pkg.unpacked || len(lockedZH) == 0):
+		return unverified, nil
+	}
+	if e := in.lookup(ctx, provider.CacheQuery{Key: in.key(pkg.Ref), Hashes: n.locked}); e != nil && e.Digests.H1 != pkg.Digests.H1 {
+		// This very platform is known to have been locked with other bytes.
+		return 0, mismatch(pkg, n.locked, provider.MismatchChanged)
+	}
+	return 0, mismatch(pkg, n.locked, likelyCause(pkg, n.locked))
+}
+
+// hasSignedRelease reports whether the list of the release's files comes from
+// its publisher. A mirror's keeper could have made a key that a mirror carries.
+func hasSignedRelease(pkg *Package) bool {
+	signer := pkg.Verdict.Signer
+	return len(pkg.Verdict.Files) > 0 && (pkg.Evidence.Authoritative || signer.Pinned || signer.Tier.AtLeast(provider.TierPartner))
+}
+
+// isSameRelease reports whether locked zh hashes are this release's. One that
+// is gone means that a file was replaced. And a manifest alone shows nothing,
+// since every release of a provider tends to have the same one.
+func isSameRelease(lockedZH hashes.Set, v provider.Verdict) bool {
+	return len(lockedZH.Without(releaseHashes(v)...)) == 0 && slices.ContainsFunc(v.Files, func(f provider.ReleaseFile) bool {
+		return f.Platform != provider.Platform{} && lockedZH.ContainsAny(f.Hash)
+	})
+}
+
+func likelyCause(pkg *Package, lockedHashes hashes.Set) provider.MismatchCause {
+	h1s, zhs := lockedHashes.Only(hashes.H1), lockedHashes.Only(hashes.ZH)
+	switch {
+	case pkg.unpacked && len(h1s) == 0:
+		return provider.MismatchUncheckable
+	case pkg.unpacked || len(zhs) == 0 || isSameRelease(zhs, pkg.Verdict):
+		return provider.MismatchPlatform
+	case len(pkg.Verdict.Files) == 0 && len(zhs) <= len(h1s):
+		return provider.MismatchPlatform // as tofu locks from a mirror: a zh for each h1
+	}
+	return provider.MismatchChanged
+}
+
+func mismatch(pkg *Package, expected hashes.Set, cause provider.MismatchCause) error {
+	return &provider.ChecksumError{Ref: pkg.Ref, Origin: pkg.Origin, Cause: cause, Found: pkg.Digests.Set(), Expected: expected}
+}
+
+// lockHashes returns what the dialect's tool would record for a package.
+func (in *Installer) lockHashes(pkg *Package) hashes.Set {
+	d := pkg.Digests
+	add := pkg.Verdict.Extra.With(d.H1)
+	if pkg.Evidence.Authoritative {
+		add = add.With(releaseHashes(pkg.Verdict)...)
+	}
+	if d.ZipH1 != d.H1 {
+		// The real tools compare a zip by its own h1, so without the zh they would
+		// refuse this same archive next time.
+		add = add.With(d.ZH)
+	}
+	if in.opts.Dialect == provider.Tofu {
+		for _, h := range []hashes.Hash{d.ZipH1, d.ZH} {
+			if pkg.Evidence.Listed.ContainsAny(h) {
+				add = add.With(h)
+			}
+		}
+	}
+	return add
+}
+
+func releaseHashes(v provider.Verdict) hashes.Set {
+	all := make([]hashes.Hash, len(v.Files))
+	for i, f := range v.Files {
+		all[i] = f.Hash
+	}
+	return hashes.NewSet(all...)
+}
+
+func releasePlatforms(v provider.Verdict) []provider.Platform {
+	var platforms []provider.Platform
+	for _, f := range v.Files {
+		if f.Platform != (provider.Platform{}) {
+			platforms = append(platforms, f.Platform)
+		}
+	}
+	return platforms
+}

@@ -1,0 +1,14 @@
+//go:build unix
+
+package fsx
+
+import (
+	"os"
+	"syscall"
+)
+
+// noFollow keeps a planted link from choosing where a lock file is created.
+const noFollow = syscall.O_NOFOLLOW
+
+// Rename is [os.Rename].
+func Rename(from, to string) error { return os.Rename(from, to) }

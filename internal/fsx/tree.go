@@ -1,0 +1,38 @@
+package fsx
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Walk calls visit for everything below dir, parents first and in name order,
+// with its path relative to dir. Dir itself may be a symbolic link; those below
+// it are not followed.
+func Walk(dir string, visit func(rel string, d fs.DirEntry) error) error {
+	return walk(dir, "", visit)
+}
+
+func walk(top, sub string, visit func(string, fs.DirEntry) error) error {
+	entries, err := os.ReadDir(filepath.Join(top, sub))
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		rel := filepath.Join(sub, e.Name())
+		if err = visit(rel, e); err == nil && e.IsDir() {
+			err = walk(top, rel, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Same reports whether two paths lead to one file or folder.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
