@@ -90,3 +90,10 @@ func ParseJSON(name string, src []byte) (*hcl.File, error) {
 func lineAt(src []byte, pos int) int {
 	return 1 + bytes.Count(src[:pos], []byte("\n"))
 }
+
+// ParseJSONExpression parses a JSON value that begins on the given line. It must
+// be cut from a file that [ParseJSON] accepted.
+func ParseJSONExpression(name string, line int, src string) (hcl.Expression, error) {
+	expr, diags := hcljson.ParseExpressionWithStartPos([]byte(src), name, hcl.Pos{Line: line, Column: 1})
+	return expr, Error(diags)
+}

@@ -34,6 +34,7 @@ const (
 	Nesting     = 200     // brackets, blocks and templates in one file
 	Operators   = 10_000  // operators chained in one expression
 	Blocks      = 100_000 // blocks in one file
+	References  = 1000    // locals and variables that each need the next
 	ModuleDepth = 64      // module calls inside module calls
 	ModuleCalls = 50_000  // module calls in one configuration
 )

@@ -1,0 +1,149 @@
+// Package funcs holds those functions of the configuration language that depend
+// on nothing but their arguments. Start at [Pure].
+package funcs
+
+import (
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/tfdeps/tfdeps/internal/hclx"
+)
+
+// Pure returns the function of that name. One whose result can be far larger than
+// its arguments charges budget before it starts.
+func Pure(name string, budget *hclx.Budget) (function.Function, bool) {
+	f, ok := table[name]
+	if cost := costs[name]; cost != nil {
+		f = charged(f, cost, budget)
+	}
+	return f, ok
+}
+
+// table is never written to.
+var table = map[string]function.Function{
+	"abs":             stdlib.AbsoluteFunc,
+	"alltrue":         quantifier(cty.True, cty.Value.And),
+	"anytrue":         quantifier(cty.False, cty.Value.Or),
+	"base64decode":    OfString(base64Decode),
+	"base64encode":    encoding("base64"),
+	"base64sha256":    encoding("base64sha256"),
+	"base64sha512":    encoding("base64sha512"),
+	"basename":        mapString(filepath.Base),
+	"can":             tryfunc.CanFunc,
+	"ceil":            stdlib.CeilFunc,
+	"chomp":           stdlib.ChompFunc,
+	"chunklist":       stdlib.ChunklistFunc,
+	"coalesce":        coalesce(),
+	"coalescelist":    stdlib.CoalesceListFunc,
+	"compact":         stdlib.CompactFunc,
+	"concat":          stdlib.ConcatFunc,
+	"contains":        stdlib.ContainsFunc,
+	"csvdecode":       stdlib.CSVDecodeFunc,
+	"dirname":         mapString(filepath.Dir),
+	"distinct":        stdlib.DistinctFunc,
+	"element":         stdlib.ElementFunc,
+	"endswith":        compareStrings(strings.HasSuffix),
+	"flatten":         stdlib.FlattenFunc,
+	"floor":           stdlib.FloorFunc,
+	"format":          stdlib.FormatFunc,
+	"formatdate":      stdlib.FormatDateFunc,
+	"formatlist":      stdlib.FormatListFunc,
+	"indent":          stdlib.IndentFunc,
+	"index":           ofValues(2, index),
+	"join":            stdlib.JoinFunc,
+	"jsondecode":      stdlib.JSONDecodeFunc,
+	"jsonencode":      stdlib.JSONEncodeFunc,
+	"keys":            stdlib.KeysFunc,
+	"length":          ofValues(1, length),
+	"log":             stdlib.LogFunc,
+	"lookup":          lookup(),
+	"lower":           stdlib.LowerFunc,
+	"max":             stdlib.MaxFunc,
+	"md5":             encoding("md5"),
+	"merge":           stdlib.MergeFunc,
+	"min":             stdlib.MinFunc,
+	"one":             ofValues(1, one),
+	"parseint":        stdlib.ParseIntFunc,
+	"pow":             stdlib.PowFunc,
+	"range":           stdlib.RangeFunc,
+	"regex":           stdlib.RegexFunc,
+	"regexall":        stdlib.RegexAllFunc,
+	"replace":         replace(),
+	"reverse":         stdlib.ReverseListFunc,
+	"setintersection": stdlib.SetIntersectionFunc,
+	"setproduct":      stdlib.SetProductFunc,
+	"setsubtract":     stdlib.SetSubtractFunc,
+	"setunion":        stdlib.SetUnionFunc,
+	"sha1":            encoding("sha1"),
+	"sha256":          encoding("sha256"),
+	"sha512":          encoding("sha512"),
+	"signum":          stdlib.SignumFunc,
+	"slice":           stdlib.SliceFunc,
+	"sort":            stdlib.SortFunc,
+	"split":           stdlib.SplitFunc,
+	"startswith":      compareStrings(strings.HasPrefix),
+	"strcontains":     compareStrings(strings.Contains),
+	"strrev":          stdlib.ReverseFunc,
+	"substr":          stdlib.SubstrFunc,
+	"sum":             ofValues(1, sum),
+	"timeadd":         stdlib.TimeAddFunc,
+	"title":           stdlib.TitleFunc,
+	"tobool":          stdlib.MakeToFunc(cty.Bool),
+	"tolist":          stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+	"tomap":           stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"tonumber":        stdlib.MakeToFunc(cty.Number),
+	"toset":           stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+	"tostring":        stdlib.MakeToFunc(cty.String),
+	"trim":            stdlib.TrimFunc,
+	"trimprefix":      stdlib.TrimPrefixFunc,
+	"trimspace":       stdlib.TrimSpaceFunc,
+	"trimsuffix":      stdlib.TrimSuffixFunc,
+	"try":             tryfunc.TryFunc,
+	"upper":           stdlib.UpperFunc,
+	"urldecode":       OfString(url.QueryUnescape),
+	"urlencode":       mapString(url.QueryEscape),
+	"values":          stdlib.ValuesFunc,
+	"zipmap":          stdlib.ZipmapFunc,
+}
+
+// Unknown returns a function that takes anything and gives an unknown value.
+func Unknown() function.Function {
+	return variadic(func([]cty.Value) (cty.Value, error) { return cty.DynamicVal, nil })
+}
+
+// OfMarked returns a function of any one value, which f sees with its marks.
+func OfMarked(f func(cty.Value) cty.Value) function.Function {
+	param := anything()
+	param.AllowMarked, param.AllowUnknown = true, true
+	return build([]function.Parameter{param}, nil, func(args []cty.Value) (cty.Value, error) { return f(args[0]), nil })
+}
+
+type implementation func(args []cty.Value) (cty.Value, error)
+
+func build(params []function.Parameter, rest *function.Parameter, f implementation) function.Function {
+	return function.New(&function.Spec{
+		Params:   params,
+		VarParam: rest,
+		Type:     function.StaticReturnType(cty.DynamicPseudoType),
+		Impl:     func(args []cty.Value, _ cty.Type) (cty.Value, error) { return f(args) },
+	})
+}
+
+func anything() function.Parameter {
+	return function.Parameter{Name: "value", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true}
+}
+
+func variadic(f implementation) function.Function { return build(nil, new(anything()), f) }
+
+func ofType(t cty.Type, n int, f implementation) function.Function {
+	return build(slices.Repeat([]function.Parameter{{Name: "value", Type: t}}, n), nil, f)
+}
+
+func ofValues(n int, f implementation) function.Function { return ofType(cty.DynamicPseudoType, n, f) }

@@ -1,0 +1,200 @@
+package requirements
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfdeps/tfdeps/internal/hclx"
+)
+
+// A decoder fills in a file from its syntax tree. It keeps the first fault and
+// goes on, so its methods return zero values where they fail.
+type decoder struct {
+	*file
+	src    []byte
+	values bool
+	budget hclx.Budget
+}
+
+// newDecoder parses src. The body is nil if that failed.
+func newDecoder(name string, src []byte) (*decoder, hcl.Body) {
+	parse := hclx.Parse
+	if isJSON(name) {
+		parse = hclx.ParseJSON
+	}
+	parsed, err := parse(name, src)
+	if err != nil {
+		return &decoder{file: &file{name: name, err: err}}, nil
+	}
+	return &decoder{file: &file{name: name}, src: parsed.Bytes}, parsed.Body
+}
+
+func (d *decoder) at(r hcl.Range) place { return place{d.name, r.Start.Line} }
+
+func (d *decoder) check(err error) bool {
+	d.err = cmp.Or(d.err, err)
+	return err == nil
+}
+
+func (d *decoder) failf(r hcl.Range, format string, args ...any) {
+	if d.err == nil {
+		d.err = d.at(r).errorf(format, args...)
+	}
+}
+
+func (d *decoder) warnf(r hcl.Range, format string, args ...any) {
+	d.warnings = append(d.warnings, warning{d.at(r), fmt.Sprintf(format, args...)})
+}
+
+func blockType(name string, labels ...string) hcl.BlockHeaderSchema {
+	return hcl.BlockHeaderSchema{Type: name, LabelNames: labels}
+}
+
+// blocks returns the blocks of the given types, and ignores the rest of the body.
+func (d *decoder) blocks(body hcl.Body, types ...hcl.BlockHeaderSchema) hcl.Blocks {
+	content, _, diags := body.PartialContent(&hcl.BodySchema{Blocks: types})
+	d.check(hclx.Error(diags))
+	if native, ok := body.(*hclsyntax.Body); ok {
+		for _, t := range types {
+			if attr := native.Attributes[t.Type]; attr != nil {
+				d.failf(attr.NameRange, "%s is a block; remove the equals sign", t.Type)
+			}
+		}
+	}
+	return content.Blocks
+}
+
+// argument returns the argument of that name, or nil.
+func (d *decoder) argument(body hcl.Body, name string) *hcl.Attribute {
+	if native, ok := body.(*hclsyntax.Body); ok {
+		if attr := native.Attributes[name]; attr != nil {
+			return attr.AsHCLAttribute()
+		}
+		return nil
+	}
+	content, _, diags := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
+	d.check(hclx.Error(diags))
+	return content.Attributes[name]
+}
+
+// arguments returns, in the file's order, all of a body that may hold no blocks.
+func (d *decoder) arguments(body hcl.Body) []*hcl.Attribute {
+	attrs, diags := body.JustAttributes()
+	d.check(hclx.Error(diags))
+	return inFileOrder(attrs)
+}
+
+func inFileOrder(attrs hcl.Attributes) []*hcl.Attribute {
+	return slices.SortedFunc(maps.Values(attrs), func(a, b *hcl.Attribute) int {
+		return cmp.Compare(a.Range.Start.Byte, b.Range.Start.Byte)
+	})
+}
+
+// keep returns an argument's expression for later, or nil if attr is nil.
+func (d *decoder) keep(attr *hcl.Attribute) *expression {
+	if attr == nil {
+		return nil
+	}
+	at := d.at(attr.Expr.Range())
+	if s, ok := plainString(attr.Expr); ok {
+		return &expression{at, s, literalSyntax}
+	}
+	if isJSON(d.name) {
+		return &expression{at, string(attr.Expr.Range().SliceBytes(d.src)), jsonSyntax}
+	}
+	return &expression{at, string(d.src[attr.Expr.Range().Start.Byte:attr.Range.End.Byte]), nativeSyntax}
+}
+
+func (d *decoder) keepAll(attrs []*hcl.Attribute) map[string]*expression {
+	kept := make(map[string]*expression, len(attrs))
+	for _, attr := range attrs {
+		kept[attr.Name] = d.keep(attr)
+	}
+	return kept
+}
+
+// plainString returns the value of a string that has no template sequences.
+func plainString(expr hcl.Expression) (string, bool) {
+	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
+		value, _ := template.Value(nil)
+		return value.AsString(), true
+	}
+	s, ok := hclx.JSONString(expr)
+	return s, ok && !strings.Contains(s, "${") && !strings.Contains(s, "%{")
+}
+
+// constant evaluates an expression that may use no variables or functions.
+func (d *decoder) constant(expr hcl.Expression) cty.Value {
+	value, err := d.budget.Value(expr, nil)
+	if !d.check(err) || !value.IsWhollyKnown() {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	return value
+}
+
+// optional evaluates an argument as a constant of type t, unless it is absent or null.
+func (d *decoder) optional(attr *hcl.Attribute, t cty.Type) (cty.Value, bool) {
+	if attr == nil {
+		return cty.NilVal, false
+	}
+	value, err := convert.Convert(d.constant(attr.Expr), t)
+	if err != nil {
+		d.failf(attr.Range, "%s must be a %s", attr.Name, t.FriendlyName())
+	}
+	return value, err == nil && !value.IsNull()
+}
+
+func (d *decoder) flag(body hcl.Body, name string) *bool {
+	if value, ok := d.optional(d.argument(body, name), cty.Bool); ok {
+		return new(value.True())
+	}
+	return nil
+}
+
+// unquote parses the expression that a JSON string holds, as it does where the
+// native syntax has a reference. It returns nil after a fault.
+func (d *decoder) unquote(expr hcl.Expression) hcl.Expression {
+	s, quoted := hclx.JSONString(expr)
+	if !quoted {
+		if s, quoted = plainString(expr); !quoted {
+			return expr
+		}
+		d.warnf(expr.Range(), "quoted references are deprecated; remove the quotes")
+	}
+	inner, err := hclx.ParseExpression(d.name, expr.Range().Start.Line, s)
+	if !d.check(err) {
+		return nil
+	}
+	return inner
+}
+
+// pathOf returns the names in a reference such as module.m[each.key].a_x.y, without
+// its indexes, or nil if expr is something else.
+func pathOf(expr hcl.Expression) []string {
+	var names []string
+	var steps hcl.Traversal
+	switch e := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		names, steps = []string{e.Traversal.RootName()}, e.Traversal
+	case *hclsyntax.RelativeTraversalExpr:
+		names, steps = pathOf(e.Source), e.Traversal
+	case *hclsyntax.IndexExpr:
+		return pathOf(e.Collection)
+	case *hclsyntax.TemplateWrapExpr:
+		return pathOf(e.Wrapped)
+	}
+	for _, step := range steps {
+		if attr, ok := step.(hcl.TraverseAttr); ok && names != nil {
+			names = append(names, attr.Name)
+		}
+	}
+	return names
+}

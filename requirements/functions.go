@@ -1,0 +1,161 @@
+package requirements
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/hclx/funcs"
+	"github.com/tfdeps/tfdeps/internal/text"
+)
+
+// functionsIn returns the functions that expr calls. One that is not available
+// gives an unknown value and not an error, which "try" would take for a reason
+// to choose another source than the real tools do.
+func (e evaluation) functionsIn(expr hclsyntax.Expression, r *result) map[string]function.Function {
+	functions := map[string]function.Function{}
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		call, ok := node.(*hclsyntax.FunctionCallExpr)
+		if !ok {
+			return nil
+		}
+		f, ok := e.function(strings.TrimPrefix(call.Name, "core::"), r)
+		if !ok {
+			at := place{call.NameRange.Filename, call.NameRange.Start.Line}
+			r.absorb(unknown(at.errorf("the function %s is not available for finding modules; write its result in its place, or pass it in a variable", text.Line(call.Name))))
+			f = funcs.Unknown()
+		}
+		functions[call.Name] = f
+		return nil
+	})
+	return functions
+}
+
+// function returns a function by name. Calling it may add to r.
+func (e evaluation) function(name string, r *result) (function.Function, bool) {
+	switch name {
+	case "sensitive":
+		r.tainted = true
+		return funcs.OfMarked(func(v cty.Value) cty.Value { return v.Mark(secret{}) }), true
+	case "nonsensitive":
+		return funcs.OfMarked(func(v cty.Value) cty.Value { v, _ = v.Unmark(); return v }), true
+	case "issensitive":
+		return funcs.OfMarked(isSensitive), true
+	case "abspath":
+		return funcs.OfString(func(s string) (string, error) { return filepath.ToSlash(absolute(e.root, s)), nil }), true
+	case "pathexpand":
+		return funcs.OfString(e.expandHome), true
+	case "file":
+		return funcs.OfString(e.readText), true
+	case "fileexists":
+		return funcs.TestString(e.fileExists), true
+	case "templatefile", "templatestring":
+		return e.template(name == "templatefile", r), !e.inTemplate
+	}
+	if encode := funcs.Encoder(strings.TrimPrefix(name, "file")); encode != nil && strings.HasPrefix(name, "file") {
+		return funcs.OfString(func(path string) (string, error) {
+			data, err := e.readBytes(path)
+			return encode(data), err
+		}), true
+	}
+	return funcs.Pure(name, &e.budget)
+}
+
+func isSensitive(v cty.Value) cty.Value {
+	if !v.IsKnown() {
+		return cty.UnknownVal(cty.Bool)
+	}
+	return cty.BoolVal(v.IsMarked())
+}
+
+func (l *loader) expandHome(path string) (string, error) {
+	rest, ok := strings.CutPrefix(path, "~")
+	if !ok {
+		return path, nil
+	}
+	home := env.List(l.Env).Get("HOME")
+	if home == "" && runtime.GOOS == "windows" {
+		home = env.List(l.Env).Get("USERPROFILE")
+	}
+	if home == "" || rest != "" && !os.IsPathSeparator(rest[0]) {
+		return "", errors.New("the home folder is not known")
+	}
+	return filepath.Join(home, rest), nil
+}
+
+func (e evaluation) readBytes(path string) ([]byte, error) {
+	path, err := e.expandHome(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readRegular(absolute(e.root, path))
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, e.budget.Spend(int64(len(data)))
+}
+
+// readText drops a byte order mark, which no source or version can begin with.
+func (e evaluation) readText(path string) (string, error) {
+	data, err := e.readBytes(path)
+	if err == nil && !utf8.Valid(data) {
+		err = &fs.PathError{Op: "read", Path: path, Err: errors.New("the text is not UTF-8")}
+	}
+	return strings.TrimPrefix(string(data), "\uFEFF"), err
+}
+
+func (e evaluation) fileExists(path string) (bool, error) {
+	path, err := e.expandHome(path)
+	if err != nil {
+		return false, err
+	}
+	info, err := os.Stat(absolute(e.root, path))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err == nil && !info.Mode().IsRegular():
+		return false, &fs.PathError{Op: "check", Path: path, Err: errors.New("not a regular file")}
+	}
+	return err == nil, err
+}
+
+// template returns templatefile or templatestring.
+func (e evaluation) template(fromFile bool, r *result) function.Function {
+	e.inTemplate = true
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "template", Type: cty.String}, {Name: "vars", Type: cty.DynamicPseudoType}},
+		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (_ cty.Value, err error) {
+			if t := args[1].Type(); !t.IsObjectType() && !t.IsMapType() {
+				return cty.NilVal, errors.New("the variables must be a map")
+			}
+			name, src := "<template>", args[0].AsString()
+			if fromFile {
+				if !r.tainted {
+					name = src
+				}
+				if src, err = e.readText(src); err != nil {
+					return cty.NilVal, err
+				}
+			}
+			expr, err := hclx.ParseTemplate(name, 1, src)
+			if err != nil {
+				return cty.NilVal, err
+			}
+			inner := e.evaluate(expr, args[1].AsValueMap())
+			r.absorb(result{unknown: inner.unknown, tainted: inner.tainted})
+			return inner.value, inner.err
+		},
+	})
+}

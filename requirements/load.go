@@ -1,0 +1,163 @@
+package requirements
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Options say how to read a configuration. The zero value reads it as terraform
+// does, with local modules only.
+type Options struct {
+	Dialect provider.Dialect
+	// Env holds "NAME=value" strings, for TF_VAR_name, TF_WORKSPACE and the like.
+	// Nil is an empty environment.
+	Env []string
+	// DataDir holds the record of the current workspace. It is relative to the
+	// root module, and defaults to TF_DATA_DIR or else ".terraform".
+	DataDir string
+	// TestDir is a folder inside the root module that is searched for test files,
+	// as the root module itself is. It defaults to "tests".
+	TestDir string
+	// Vars set the root module's variables. A later one wins.
+	Vars []Var
+	// Resolver finds the folders of called modules. If it is nil, a call that is
+	// not local is an error.
+	Resolver Resolver
+	// Cache, if not nil, shares parsed files with other calls.
+	Cache *Cache
+}
+
+// A Var is a -var argument or, if File is set, a -var-file argument.
+type Var struct {
+	Name, Value string
+	// File is relative to the root module.
+	File string
+}
+
+// A Resolver makes called modules available on disk.
+type Resolver interface {
+	// Resolve returns the folder of a module, which must be complete by then. It
+	// is called for every call, local ones too, concurrently, and for a module
+	// before the modules that it calls.
+	Resolve(ctx context.Context, call Call) (Resolved, error)
+}
+
+// A Call is a module block, in a module or in a test's run.
+type Call struct {
+	// Key is the call's key in modules.json, such as "a.b" or "test.tests.x.r".
+	Key string
+	// Source and Version are as evaluated. Source may hold credentials.
+	Source, Version string
+	// Parent is the caller's Key. It is "" for the root module and for a run.
+	Parent string
+	// Dir is the absolute folder that a local source is relative to. For the root
+	// module its symbolic links are resolved.
+	Dir string
+	// File and Line place the block. File is as in [provider.Requirement].
+	File string
+	Line int
+}
+
+// Resolved is the outcome of a [Call].
+type Resolved struct {
+	// Dir is absolute.
+	Dir string
+	// Version is the one chosen, for a module from a registry.
+	Version string
+}
+
+// A Config is a root module with all that it calls. It is safe for concurrent use.
+type Config struct {
+	Root *Module `json:"root"`
+	// Empty says that the folder has no configuration files. Test files count as
+	// such for terraform and not for tofu.
+	Empty bool `json:"empty"`
+	// Backend is the type of the backend block, such as "local" or "s3", or
+	// "cloud" for a cloud block, or "" if there is neither.
+	Backend  string   `json:"backend,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	root *scope
+}
+
+// A Module is the root module, a called module, a test file, or a test's run
+// that calls a module.
+type Module struct {
+	// Name is "" for the root, and else like "module.x", "test.tests.x" or "run.r".
+	Name string `json:"name"`
+	// Key is the key in modules.json. The root and test files have none.
+	Key string `json:"key,omitempty"`
+	// Source is as evaluated. It may hold credentials, and is not marshalled.
+	Source string `json:"-"`
+	// Version is the one that the Resolver chose.
+	Version string `json:"version,omitempty"`
+	// Dir is absolute. A test file has none.
+	Dir string `json:"dir,omitempty"`
+	// Providers are this module's own requirements, in order of address. They
+	// include the built-in provider if it is used.
+	Providers provider.Requirements `json:"providers,omitempty"`
+	// Children are test files and then calls, each in order of name.
+	Children []*Module `json:"children,omitempty"`
+}
+
+// Load reads the root module in dir, its tests, and every module that they call.
+// It goes on past a call that fails, and joins the errors in the order of the
+// tree. Those that have a place in a file are of type [*Error].
+func Load(ctx context.Context, dir string, opts Options) (*Config, error) {
+	l, err := newLoader(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	root, empty, err := l.openRoot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.complete(ctx, root); err != nil {
+		return nil, err
+	}
+	config := &Config{Root: root.tree(), Empty: empty, Warnings: l.warnings(root), root: root.scope}
+	if b := root.scope.module.backend; b != nil {
+		config.Backend = b.kind
+	}
+	return config, nil
+}
+
+// Requirements returns those of the whole tree, without those of the state.
+func (c *Config) Requirements() provider.Requirements {
+	var all provider.Requirements
+	var add func(*Module)
+	add = func(m *Module) {
+		all = append(all, m.Providers...)
+		for _, child := range m.Children {
+			add(child)
+		}
+	}
+	if c.Root != nil {
+		add(c.Root)
+	}
+	return all
+}
+
+const defaultTestDir = "tests"
+
+func (o Options) withDefaults() (Options, error) {
+	var err error
+	if o.Dialect, err = provider.ParseDialect(o.Dialect.String()); err != nil {
+		return o, err
+	}
+	o.DataDir = cmp.Or(o.DataDir, env.List(o.Env).Get("TF_DATA_DIR"), ".terraform")
+	o.TestDir = filepath.Clean(cmp.Or(o.TestDir, defaultTestDir))
+	if !filepath.IsLocal(o.TestDir) {
+		return o, fmt.Errorf("the test directory %s must be a relative path inside the root module", text.Line(o.TestDir))
+	}
+	if o.Cache == nil {
+		o.Cache = new(Cache)
+	}
+	return o, nil
+}

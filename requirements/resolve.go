@@ -1,0 +1,127 @@
+package requirements
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+const (
+	maxResolving = 64 // goroutines of one Load
+	maxErrors    = 100
+)
+
+// A resolution hands the calls of one tree to the Resolver.
+type resolution struct {
+	*loader
+	slots chan struct{}
+	wait  sync.WaitGroup
+	stop  context.CancelCauseFunc
+	runs  map[string]*node // by key
+}
+
+// complete builds the tree below root.
+func (l *loader) complete(ctx context.Context, root *node) error {
+	if err := l.expand(ctx, root); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r := &resolution{loader: l, slots: make(chan struct{}, maxResolving), stop: stop, runs: map[string]*node{}}
+	root.visit(func(n *node) {
+		if n.isRun && r.runs[n.Key] == nil {
+			r.runs[n.Key] = n
+		}
+	})
+	r.resolveChildren(ctx, root)
+	r.wait.Wait()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return faults(root)
+}
+
+func (r *resolution) resolveChildren(ctx context.Context, n *node) {
+	for _, child := range n.children {
+		select {
+		case r.slots <- struct{}{}:
+			r.wait.Go(func() {
+				r.resolve(ctx, child)
+				<-r.slots
+			})
+		default:
+			r.resolve(ctx, child)
+		}
+	}
+}
+
+func (r *resolution) resolve(ctx context.Context, n *node) {
+	if ctx.Err() != nil || n.call != nil && n.Source == "" {
+		return
+	}
+	if n.call != nil {
+		if err := r.place(ctx, n); err != nil {
+			n.err, n.children = err, nil
+		}
+		if r.calls.Load() > limits.ModuleCalls {
+			r.stop(tooManyCalls())
+		}
+	}
+	r.resolveChildren(ctx, n)
+}
+
+// place asks the Resolver where n is, and reads it unless that was done already.
+func (r *resolution) place(ctx context.Context, n *node) error {
+	if run := r.runs[n.Key]; run != nil && run != n {
+		return n.errorf("it would be installed under the same key as the run at %s; rename one of them", run.at)
+	}
+	if r.Resolver == nil {
+		if !isLocal(n.Source) {
+			return n.errorf("the source is not a local path, and there is no resolver to fetch it; a local path starts with ./ or ../")
+		}
+		return nil
+	}
+	resolved, err := r.Resolver.Resolve(ctx, Call{
+		Key: n.Key, Source: n.Source, Version: n.constraint,
+		Parent: n.caller.Key, Dir: n.caller.Dir, File: n.at.file, Line: n.at.line,
+	})
+	if err != nil {
+		return n.errorf("%w", err)
+	}
+	if !filepath.IsAbs(resolved.Dir) {
+		return n.errorf("the resolver gave %q, which is not an absolute path", resolved.Dir)
+	}
+	n.Dir, n.Version = resolved.Dir, resolved.Version
+	if n.scope != nil && n.scope.dir == n.Dir {
+		return nil
+	}
+	dir, err := filepath.EvalSymlinks(n.Dir)
+	switch {
+	case err != nil:
+		return n.errorf("cannot read the folder %q: %w", r.relative(n.Dir), withoutPath(err))
+	case n.scope != nil && n.scope.dir == dir:
+		return nil
+	}
+	return r.enter(ctx, n, dir)
+}
+
+// faults joins the errors in a tree. A broken module that is called many times
+// is reported once.
+func faults(root *node) error {
+	var errs []error
+	seen := map[string]bool{}
+	root.visit(func(n *node) {
+		if n.err != nil && !seen[n.err.Error()] {
+			seen[n.err.Error()] = true
+			errs = append(errs, n.err)
+		}
+	})
+	if len(errs) > maxErrors {
+		errs = append(errs[:maxErrors], fmt.Errorf("and %d more errors", len(errs)-maxErrors))
+	}
+	return errors.Join(errs...)
+}

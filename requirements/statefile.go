@@ -1,0 +1,184 @@
+package requirements
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+const stateVersion = 4
+
+var (
+	errEncrypted = errors.New("it is encrypted; use the output of \"tofu state pull\"")
+	errShape     = errors.New("it is JSON, but not in the form of a state")
+
+	// providerInState matches [module.m.]...provider["ADDRESS"][.alias][["key"]].
+	providerInState = regexp.MustCompile(`^(?:module\.[^.\[]+\.)*provider\["([^"]*)"\](?:\.[^.\[]+)?(?:\[(?s:.+)\])?$`)
+)
+
+// readState returns the providers that a state file names, perhaps with repeats.
+func readState(path string) ([]provider.Addr, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	tooLarge := limits.TooLarge("the state", limits.State)
+	if info, err := f.Stat(); err == nil && info.Size() > limits.State {
+		return nil, tooLarge
+	}
+	limited := &io.LimitedReader{R: f, N: limits.State + 1} // it may be a pipe
+	addrs, err := decodeState(limited)
+	if limited.N == 0 {
+		return nil, tooLarge
+	}
+	return addrs, err
+}
+
+// A stateReader walks a state. No message quotes the content, which holds secrets.
+type stateReader struct {
+	*json.Decoder
+	version   int
+	legacy    bool // it has resources in the form of versions 1 to 3
+	providers map[string]bool
+}
+
+func decodeState(r io.Reader) ([]provider.Addr, error) {
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	if c, _, err := buffered.ReadRune(); err == nil && c != '\uFEFF' {
+		_ = buffered.UnreadRune()
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	s := stateReader{Decoder: json.NewDecoder(buffered), providers: map[string]bool{}}
+	if !s.More() {
+		return nil, s.explain(s.end())
+	}
+	if err := s.object(s.topLevel); err != nil {
+		return nil, s.explain(err)
+	}
+	switch err := s.end(); {
+	case err != nil:
+		return nil, s.explain(err)
+	case s.version < 1:
+		return nil, errShape
+	case s.version > stateVersion:
+		return nil, fmt.Errorf("its format is version %d, and only version %d is known", s.version, stateVersion)
+	case s.legacy:
+		return nil, errors.New("it is from Terraform 0.11 or older; upgrade it with Terraform 0.13 first")
+	}
+	return s.addrs()
+}
+
+func (s *stateReader) end() error {
+	if _, err := s.Token(); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, errShape)
+	}
+	return nil
+}
+
+func (s *stateReader) explain(err error) error {
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return errShape
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("it is not valid JSON in UTF-8 after byte %d; restore it, or save it again as UTF-8", s.InputOffset())
+	}
+	return err
+}
+
+func (s *stateReader) topLevel(key string) error {
+	switch key {
+	case "version":
+		return s.Decode(&s.version)
+	case "encrypted_data", "encryption_version":
+		return errEncrypted
+	case "resources":
+		return s.each('[', func() error { return s.object(s.resource) })
+	case "modules":
+		return s.each('[', func() error {
+			var module struct{ Resources map[string]ignored }
+			err := s.Decode(&module)
+			s.legacy = s.legacy || len(module.Resources) > 0
+			return err
+		})
+	}
+	return s.Decode(&ignored{})
+}
+
+func (s *stateReader) resource(key string) error {
+	var named struct{ Provider string }
+	read := func(into any) error {
+		err := s.Decode(into)
+		s.providers[named.Provider] = true
+		return err
+	}
+	switch key {
+	case "provider":
+		return read(&named.Provider)
+	case "instances":
+		return s.each('[', func() error { return read(&named) })
+	}
+	return s.Decode(&ignored{})
+}
+
+func (s *stateReader) addrs() ([]provider.Addr, error) {
+	delete(s.providers, "")
+	var addrs []provider.Addr
+	for _, name := range slices.Sorted(maps.Keys(s.providers)) {
+		m := providerInState.FindStringSubmatch(name)
+		if m == nil {
+			return nil, fmt.Errorf("%q is not a provider's address; a state from Terraform 0.12 must be upgraded with Terraform 0.13 first", name)
+		}
+		addr, err := provider.ParseAddr(m[1], provider.Terraform)
+		if err != nil {
+			return nil, err
+		}
+		addrs = append(addrs, addr)
+	}
+	return addrs, nil
+}
+
+// object calls member for each key of the next value. It must read the key's value.
+func (s *stateReader) object(member func(key string) error) error {
+	return s.each('{', func() error {
+		token, err := s.Token()
+		if key, ok := token.(string); ok {
+			return member(key)
+		}
+		return cmp.Or(err, errShape)
+	})
+}
+
+// each calls element until the next array or object ends. Null is an empty one.
+func (s *stateReader) each(open json.Delim, element func() error) error {
+	token, err := s.Token()
+	if err != nil || token == nil {
+		return err
+	}
+	if token != open {
+		return errShape
+	}
+	for s.More() {
+		if err := element(); err != nil {
+			return err
+		}
+	}
+	_, err = s.Token()
+	return err
+}
+
+// ignored takes any JSON value and keeps nothing.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
