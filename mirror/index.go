@@ -1,0 +1,164 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// The functions here run under the folder's lock. A reader never finds a name
+// that leads nowhere: additions go zip, document, index, and removals the other way.
+
+// list adds one zip to the indexes. It leaves what they say of other zips, so a
+// zip that was swapped or planted gains nothing by it.
+func (f folder) list(ref provider.Ref, h1 hashes.Hash) error {
+	doc := document{map[string]listing{}}
+	old, _ := readJSON[document](f.join(documentName(ref.Version))) // a damaged one is replaced
+	for platform, l := range old.Archives {
+		if !f.lacks(l) {
+			doc.Archives[platform] = l
+		}
+	}
+	doc.Archives[ref.Platform.String()] = listing{hashes.NewSet(h1), ref.Filename()}
+	if err := f.write(documentName(ref.Version), encode(doc)); err != nil {
+		return err
+	}
+	entries, err := f.entries()
+	if err != nil {
+		return err
+	}
+	return f.writeIndex(entries)
+}
+
+// writeIndex lists the versions of those zips that have a document.
+func (f folder) writeIndex(entries []entry) error {
+	ix := index{map[string]struct{}{}}
+	for _, e := range entries {
+		if !e.unpacked && f.has(documentName(e.ref.Version)) {
+			ix.Versions[lower(e.ref.Version).String()] = struct{}{}
+		}
+	}
+	return f.write(indexName, encode(ix))
+}
+
+// lacks reports whether a listing names a file of the mirror that is not there.
+func (f folder) lacks(l listing) bool {
+	name, local := l.file()
+	return local && !f.has(filepath.FromSlash(name))
+}
+
+// documents lists the versions that have a document.
+func (f folder) documents() ([]provider.Version, error) {
+	files, err := os.ReadDir(f.path)
+	var versions []provider.Version
+	for _, file := range files {
+		name, _ := strings.CutSuffix(file.Name(), documentSuffix)
+		if v, err := provider.ParseVersion(name); err == nil && documentName(v) == file.Name() {
+			versions = append(versions, v)
+		}
+	}
+	return versions, err
+}
+
+// rebuild makes the indexes from the zips that are there. A zip that cannot be
+// read is left out of them, and is an error.
+func (f folder) rebuild(ctx context.Context) (warnings []string, err error) {
+	entries, err := f.entries()
+	if err != nil {
+		return nil, err
+	}
+	measured, unreadable := f.measureAll(ctx, entries)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	docs := map[provider.Version]document{}
+	var listed []entry
+	for _, e := range entries {
+		m, ok := measured[e.name]
+		if !ok {
+			continue
+		}
+		v := lower(e.ref.Version)
+		if docs[v].Archives == nil {
+			docs[v] = document{map[string]listing{}}
+		}
+		docs[v].Archives[e.ref.Platform.String()] = listing{hashes.NewSet(m.Digests.ZipH1), e.name}
+		listed = append(listed, e)
+		if r, _ := f.record(v); !r.Archives[e.ref.Platform].admits(m.Digests) {
+			warnings = append(warnings, fmt.Sprintf("%s is not the archive that was checked and put there; mirror %s again to replace it", f.join(e.name), e.ref))
+		}
+	}
+	err = f.replaceIndexes(docs, listed, entries)
+	return warnings, errors.Join(unreadable, err, f.saveMeasurements(measured))
+}
+
+func (a receipt) admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
+
+// measureAll hashes the zips whose stamps have changed, and inflates only those
+// whose bytes it has not met before.
+func (f folder) measureAll(ctx context.Context, entries []entry) (map[string]measurement, error) {
+	old, measured := f.measurements(), map[string]measurement{}
+	var errs []error
+	for _, e := range entries {
+		if e.unpacked {
+			continue
+		}
+		m := old[e.name]
+		var err error
+		if !m.describes(f.join(e.name)) {
+			m, err = measure(ctx, f.join(e.name), true, m.Digests)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s was left out of the index: %w; remove it, or mirror it again", e.ref, err))
+		} else {
+			measured[e.name] = m
+		}
+	}
+	return measured, errors.Join(errs...)
+}
+
+func (f folder) replaceIndexes(docs map[provider.Version]document, listed, all []entry) error {
+	stale, err := f.staleDocuments(docs)
+	if err != nil {
+		return err
+	}
+	for v, doc := range docs {
+		if err := f.write(documentName(v), encode(doc)); err != nil {
+			return err
+		}
+	}
+	if len(all) > 0 {
+		err = f.writeIndex(listed)
+	} else if len(stale) > 0 {
+		err = f.remove(indexName)
+	}
+	if err != nil {
+		return err
+	}
+	return f.remove(stale...)
+}
+
+// staleDocuments names the documents, other than current, that point into the
+// mirror at a file that is missing. Those that people wrote to point elsewhere stay.
+func (f folder) staleDocuments(current map[provider.Version]document) ([]string, error) {
+	versions, err := f.documents()
+	var stale []string
+	for _, v := range versions {
+		if _, ok := current[v]; ok {
+			continue
+		}
+		doc, _ := readJSON[document](f.join(documentName(v)))
+		if slices.ContainsFunc(slices.Collect(maps.Values(doc.Archives)), f.lacks) {
+			stale = append(stale, documentName(v))
+		}
+	}
+	return stale, err
+}
