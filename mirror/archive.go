@@ -1,0 +1,163 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// An inspection is what this process has computed from a zip in the folder.
+type inspection struct {
+	measurement
+	// cleared says that it passed every check, and may be served while its stamp holds.
+	cleared bool
+}
+
+// A hashing is one piece of work on a zip in the folder.
+type hashing struct {
+	ref     provider.Ref
+	inflate bool
+}
+
+func (h *Handler) pathOf(ref provider.Ref) string {
+	return folderOf(h.opts.Dir, ref.Addr).join(ref.Filename())
+}
+
+func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provider.Ref) error {
+	file, seen := h.openCleared(ref)
+	// Another instance may replace the file between its check and its opening.
+	for tries := 0; file == nil; tries++ {
+		if tries == 3 {
+			return fmt.Errorf("%s keeps changing", h.pathOf(ref))
+		}
+		if err := h.clear(r.Context(), ref); err != nil {
+			return err
+		}
+		file, seen = h.openCleared(ref)
+	}
+	defer file.Close()
+	if err := h.guardPrivate(r.Context(), ref.Addr, false); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/zip")
+	w.Header().Set("ETag", `"`+seen.Digests.ZH.Digest()+`"`)
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+// openCleared opens the zip if it is the very file that passed the checks, and
+// clients have not been told of another since.
+func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
+	seen, _ := h.inspections.get(ref)
+	if latest, _ := h.releases.answers.get(releaseOf(ref)); !seen.cleared || !latest.value[ref.Platform].admits(seen.Digests) {
+		return nil, seen
+	}
+	file, err := os.Open(h.pathOf(ref))
+	if err != nil {
+		return nil, seen
+	}
+	if info, err := file.Stat(); err != nil || stampOf(info) != seen.Stamp {
+		_ = file.Close()
+		return nil, seen
+	}
+	return file, seen
+}
+
+// clear checks the folder's zip, or fetches one in its place.
+func (h *Handler) clear(ctx context.Context, ref provider.Ref) error {
+	held, heldErr := h.held(ctx, releaseOf(ref))
+	own, isHeld := held[ref.Platform]
+	offered, sourceErr := h.consult(ctx, releaseOf(ref), isHeld)
+	if errors.Is(sourceErr, errPrivate) {
+		return sourceErr
+	}
+	remote, isOffered := offered[ref.Platform]
+	if isHeld {
+		err := h.check(ctx, ref, own, remote)
+		if err == nil || !isOffered || ctx.Err() != nil {
+			return err
+		}
+		h.opts.Logger.WarnContext(ctx, "replacing an archive", "package", ref.String(), "error", err.Error())
+	}
+	if !isOffered {
+		return whyNothing(sourceErr, heldErr)
+	}
+	_, err := h.downloads.do(ctx, ref, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, h.download(ctx, ref, remote)
+	})
+	return err
+}
+
+// whyNothing picks the error that says most.
+func whyNothing(sourceErr, heldErr error) error {
+	if sourceErr == nil || errors.Is(sourceErr, provider.ErrNotFound) {
+		return cmp.Or(heldErr, sourceErr, provider.ErrNotFound)
+	}
+	return sourceErr
+}
+
+// check clears the folder's zip if both offers admit it.
+func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer) error {
+	// Inflating is slow, and is needed only where an h1 is all that vouches.
+	onlyH1 := func(o offer) bool { return len(o.anyOf) > 0 && len(o.anyOf.Only(hashes.ZH)) == 0 }
+	m, err := h.inspect(ctx, ref, onlyH1(own) || onlyH1(remote))
+	for _, o := range []offer{own, remote} {
+		if err == nil && !o.admits(m.Digests) && len(o.anyOf) > 0 {
+			m, err = h.inspect(ctx, ref, true)
+		}
+		if err == nil && !o.admits(m.Digests) {
+			err = &provider.ChecksumError{
+				Ref: ref, Origin: h.opts.Dir, Cause: provider.MismatchSource, Found: m.Digests.Set(), Expected: o.anyOf.With(o.zh),
+			}
+		}
+	}
+	if err == nil {
+		h.inspections.put(ref, inspection{m, true}, 0)
+	}
+	return err
+}
+
+// inspect hashes the zip, unless this process has done so since it last changed.
+func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (measurement, error) {
+	return h.hashings.do(ctx, hashing{ref, inflate}, func(ctx context.Context) (measurement, error) {
+		seen, _ := h.inspections.get(ref)
+		if seen.describes(h.pathOf(ref)) && (!inflate || seen.Digests.ZipH1 != "") {
+			return seen.measurement, nil
+		}
+		m, err := measure(ctx, h.pathOf(ref), inflate, seen.Digests)
+		if err == nil {
+			h.inspections.put(ref, inspection{m, seen.cleared && seen.Stamp == m.Stamp}, 0)
+		}
+		return m, err
+	})
+}
+
+func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer) error {
+	if file, _ := h.openCleared(ref); file != nil { // another flight has just landed
+		return file.Close()
+	}
+	installer, err := h.installer(ref.Addr)
+	if err != nil {
+		return err
+	}
+	defer installer.Close()
+	pkg, m, err := folderOf(h.opts.Dir, ref.Addr).put(ctx, installer, Want{Ref: ref})
+	if err != nil && !errors.Is(err, provider.ErrUntrusted) || err == nil && !promised.admits(m.Digests) {
+		h.releases.answers.forget(releaseOf(ref))
+	}
+	if err != nil {
+		h.sourceFailed(ctx, "cannot fetch an archive", releaseOf(ref), err)
+		return err
+	}
+	h.inspections.put(ref, inspection{m, true}, 0)
+	h.opts.Logger.InfoContext(ctx, "stored an archive", "package", ref.String(), "origin", pkg.Origin,
+		"signer", pkg.Verdict.Signer.String(), "downloaded", pkg.Downloaded)
+	return nil
+}

@@ -1,0 +1,69 @@
+package mirror
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// maxSegment is the longest name that a file system holds.
+const maxSegment = 255
+
+type routeKind int
+
+const (
+	noRoute routeKind = iota
+	healthRoute
+	indexRoute
+	documentRoute
+	evidenceRoute
+	archiveRoute
+)
+
+// A route is what a request's path asks for. Only parsed values reach the file
+// system or a source, never the path itself.
+type route struct {
+	kind routeKind
+	ref  provider.Ref
+}
+
+// parseRoute takes a path with or without the first slash, as [http.StripPrefix] may leave it.
+func parseRoute(path string) route {
+	parts := strings.SplitN(strings.TrimPrefix(path, "/"), "/", 5)
+	if len(parts) == 1 && parts[0] == "healthz" {
+		return route{kind: healthRoute}
+	}
+	if len(parts) != 4 || len(parts[0]) > maxSegment || len(parts[3]) > maxSegment {
+		return route{}
+	}
+	host, err := parseURLHost(parts[0])
+	if err != nil {
+		return route{}
+	}
+	addr, err := provider.ParseAddr(string(host)+"/"+parts[1]+"/"+parts[2], provider.Terraform)
+	if err != nil || !filepath.IsLocal(folderOf("", addr).path) {
+		return route{}
+	}
+	// A copy, so that what is remembered does not hold on to the whole request line.
+	return parseFileRoute(addr, strings.Clone(parts[3]))
+}
+
+func parseFileRoute(addr provider.Addr, name string) route {
+	if name == indexName {
+		return route{indexRoute, provider.Ref{Addr: addr}}
+	}
+	if ref, ok := parseArchiveName(addr, name); ok && ref.Filename() == name {
+		return route{archiveRoute, ref}
+	}
+	kind := documentRoute
+	stem, ok := strings.CutSuffix(name, documentSuffix)
+	if !ok {
+		kind = evidenceRoute
+		stem, ok = strings.CutSuffix(name, evidenceSuffix)
+	}
+	if v, err := provider.ParseVersion(stem); ok && err == nil {
+		return route{kind, provider.Ref{Addr: addr, Version: v}}
+	}
+	return route{}
+}
