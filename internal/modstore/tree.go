@@ -1,0 +1,220 @@
+package modstore
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// A Tree describes a package's folder as it was when scanned. Anything named
+// .git, at any depth, is no part of it.
+type Tree struct {
+	Dir string
+	// Hash is the h1 of the files, with a link counting as a file that holds
+	// its target's name.
+	Hash hashes.Hash
+	Size int64
+
+	entries []entry // by name, so a folder comes before what it holds
+}
+
+type entry struct {
+	name   string // with forward slashes
+	mode   fs.FileMode
+	target string // of a link
+	sum    [sha256.Size]byte
+}
+
+// Scan reads and hashes everything below dir, which may itself be a link.
+func Scan(ctx context.Context, dir string) (*Tree, error) {
+	t := &Tree{Dir: dir}
+	if err := t.scan(ctx, "", make([]byte, 64<<10)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(t.entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	h := sha256.New()
+	for _, e := range t.entries {
+		if !e.mode.IsDir() {
+			fmt.Fprintf(h, "%x  %s\n", e.sum, e.name)
+		}
+	}
+	t.Hash = hashes.Hash("h1:" + base64.StdEncoding.EncodeToString(h.Sum(nil)))
+	return t, nil
+}
+
+func (t *Tree) scan(ctx context.Context, prefix string, buf []byte) error {
+	if strings.Count(prefix, "/") > limits.PathDepth {
+		return limits.TooMany("nested folders in the package", limits.PathDepth)
+	}
+	children, err := os.ReadDir(t.path(prefix))
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if child.Name() == ".git" {
+			continue
+		}
+		if len(t.entries) == limits.Entries {
+			return limits.TooMany("files and folders in the package", limits.Entries)
+		}
+		e, err := t.read(ctx, prefix+child.Name(), child, buf)
+		if err != nil {
+			return err
+		}
+		t.entries = append(t.entries, e)
+		if e.mode.IsDir() {
+			if err := t.scan(ctx, e.name+"/", buf); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Tree) read(ctx context.Context, name string, d fs.DirEntry, buf []byte) (entry, error) {
+	info, err := d.Info()
+	if err != nil {
+		return entry{}, err
+	}
+	e := entry{name: name, mode: info.Mode()}
+	switch {
+	case strings.Contains(name, "\n"):
+		err = fmt.Errorf("the name %q has a line break, so the package cannot be hashed", name)
+	case e.mode.IsDir():
+	case e.mode&fs.ModeSymlink != 0:
+		e.target, err = os.Readlink(t.path(name))
+		e.sum = sha256.Sum256([]byte(filepath.ToSlash(e.target)))
+	case !e.mode.IsRegular():
+		err = fmt.Errorf("%q is not a file, a folder or a link", name)
+	case info.Size() > limits.Unpacked-t.Size:
+		err = limits.TooLarge("the package", limits.Unpacked)
+	default:
+		t.Size += info.Size()
+		e.sum, err = sumFile(ctx, t.path(name), buf)
+	}
+	return e, err
+}
+
+func sumFile(ctx context.Context, path string, buf []byte) (sum [sha256.Size]byte, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return sum, err
+	}
+	defer f.Close()
+	h := sha256.New()
+	for ctx.Err() == nil {
+		n, err := f.Read(buf)
+		h.Write(buf[:n])
+		if errors.Is(err, io.EOF) {
+			return [sha256.Size]byte(h.Sum(nil)), nil
+		} else if err != nil {
+			return sum, err
+		}
+	}
+	return sum, ctx.Err()
+}
+
+func (t *Tree) path(name string) string { return filepath.Join(t.Dir, filepath.FromSlash(name)) }
+
+// Empty reports whether the folder held nothing.
+func (t *Tree) Empty() bool { return len(t.entries) == 0 }
+
+// fingerprint covers what Hash does and what it leaves out: folders, and which
+// files are links or executable.
+func (t *Tree) fingerprint() string {
+	h := sha256.New()
+	fmt.Fprintln(h, t.Hash)
+	for _, e := range t.entries {
+		fmt.Fprintln(h, e.name, e.mode.IsDir(), e.target != "", e.mode.IsRegular() && e.mode&0o100 != 0)
+	}
+	return fmt.Sprintf("%x", h.Sum(nil))
+}
+
+// CheckLinks refuses a link that leads out of the tree, directly or through others.
+func (t *Tree) CheckLinks() error {
+	root, err := os.OpenRoot(t.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, e := range t.entries {
+		if e.target == "" {
+			continue
+		}
+		if _, err := root.Stat(filepath.FromSlash(e.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the link %q points to %q, which is not inside the package; ask its author to remove the link", e.name, e.target)
+		}
+	}
+	return nil
+}
+
+// CopyTo creates dir with files of its own: clones where the file system has
+// them, and otherwise copies.
+func (t *Tree) CopyTo(ctx context.Context, dir string) error {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	// One failed clone is taken to mean that the file system has none.
+	clone := true
+	for _, e := range t.entries {
+		from, to := t.path(e.name), filepath.Join(dir, filepath.FromSlash(e.name))
+		var err error
+		switch {
+		case e.mode.IsDir():
+			err = os.Mkdir(to, 0o777)
+		case e.target != "":
+			if err = os.Symlink(e.target, to); err != nil && runtime.GOOS == "windows" {
+				err = os.WriteFile(to, []byte(filepath.ToSlash(e.target)), 0o666) // as git does without the privilege
+			}
+		default:
+			if clone = clone && fsx.Clone(from, to) == nil; !clone {
+				err = fsx.Copy(ctx, from, to)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Differences lists the files that only one of the trees has, or that differ.
+// It leaves out names with a part that starts with a dot if only the original
+// has them, since the real tools omit those when they copy a package.
+func (t *Tree) Differences(original *Tree) []string {
+	want := map[string][sha256.Size]byte{}
+	for _, e := range original.entries {
+		if !e.mode.IsDir() {
+			want[e.name] = e.sum
+		}
+	}
+	var names []string
+	for _, e := range t.entries {
+		if !e.mode.IsDir() {
+			if want[e.name] != e.sum {
+				names = append(names, e.name)
+			}
+			delete(want, e.name)
+		}
+	}
+	for name := range want {
+		if !strings.Contains("/"+name, "/.") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

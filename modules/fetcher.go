@@ -1,0 +1,45 @@
+package modules
+
+import (
+	"context"
+	"net/url"
+)
+
+// A Fetcher gets the packages of one getter, such as "s3" or "oci". It must be
+// safe for concurrent use. The installer does the rest: subdirectories,
+// archives, checksums, hashing, the lock and the store.
+type Fetcher interface {
+	Fetch(ctx context.Context, req FetchRequest) (FetchResult, error)
+}
+
+// A FetchRequest asks a [Fetcher] for one package.
+type FetchRequest struct {
+	// URL is the address without the getter's prefix, the subdirectory, and the
+	// arguments "archive" and "checksum". It may hold secrets.
+	URL *url.URL
+	// Dir is an empty folder in which to put the package's files.
+	Dir string
+	// File is set, in place of Dir, if the address names an archive. The fetcher
+	// creates this file with the archive's bytes. It is never set for the
+	// getters "git", "hg" and "oci".
+	File string
+	// Commit, if set, is what [FetchResult.Commit] was when the package was locked.
+	// The fetcher should get that, wherever a tag or a branch points by now. It
+	// comes from a file that others can edit, so check its form.
+	Commit string
+}
+
+// A FetchResult is what a [Fetcher] knows about the package that it fetched.
+type FetchResult struct {
+	// Commit names the content for ever, as a commit ID or an OCI digest does. It
+	// is optional, starts with a letter or a digit, and has only those and ":._+=-".
+	Commit string
+}
+
+// FetcherFunc makes a [Fetcher] of a function.
+type FetcherFunc func(ctx context.Context, req FetchRequest) (FetchResult, error)
+
+// Fetch calls f.
+func (f FetcherFunc) Fetch(ctx context.Context, req FetchRequest) (FetchResult, error) {
+	return f(ctx, req)
+}

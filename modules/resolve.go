@@ -1,0 +1,144 @@
+package modules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/requirements"
+)
+
+// A node is a call, or the root module.
+type node struct {
+	key    string
+	source Source
+	parent *node
+	depth  int
+	// dir is the module's folder: relative to the root, or absolute.
+	dir string
+	// packageDir is the absolute folder of the fetched package that holds dir, if any.
+	packageDir string
+	// detached says that nothing is written for this call or those below it.
+	detached bool
+	// replaced says that the call's record no longer applied, so neither do those below it.
+	replaced bool
+
+	module Module
+	entry  lockfile.Module
+}
+
+// Resolve installs one call if need be, and returns its folder. The call's
+// parent must have been resolved by the same Root.
+func (r *Root) Resolve(ctx context.Context, call requirements.Call) (requirements.Resolved, error) {
+	n, err := r.resolve(ctx, call)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		r.failed = true
+		return requirements.Resolved{}, err
+	}
+	n.module.Key, n.module.Source, n.module.Dir = n.key, n.source.Redacted(), filepath.ToSlash(n.dir)
+	r.nodes[n.key] = n
+	return requirements.Resolved{Dir: from(r.dir, n.dir), Version: n.module.Version}, nil
+}
+
+func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, error) {
+	n, err := r.newNode(call)
+	if err != nil {
+		return nil, err
+	}
+	if n.source.kind == LocalSource {
+		err = r.resolveLocal(n)
+	} else {
+		err = r.resolveRemote(ctx, n, call.Version)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", n.source.Redacted(), err)
+	}
+	return n, nil
+}
+
+func (r *Root) newNode(call requirements.Call) (*node, error) {
+	source, err := ParseSource(call.Source, r.in.opts.Dialect)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	parent, same := r.nodes[call.Parent], r.nodes[call.Key]
+	r.mu.Unlock()
+	switch {
+	case parent == nil:
+		return nil, fmt.Errorf("the calling module %q has not been resolved", call.Parent)
+	case same != nil && same.source != source:
+		return nil, fmt.Errorf("another call has the key %q; rename one of them", call.Key)
+	case parent.depth == limits.ModuleDepth:
+		return nil, limits.TooMany("module calls inside one another", limits.ModuleDepth)
+	case call.Version != "" && source.kind != RegistrySource:
+		return nil, fmt.Errorf(`%s is not a registry address, so it takes no version; for git, add "?ref=TAG" to the source`, source.Redacted())
+	}
+	return &node{key: call.Key, source: source, parent: parent, depth: parent.depth + 1, detached: parent.detached}, nil
+}
+
+func (r *Root) resolveLocal(n *node) (err error) {
+	written := under(n.parent.dir, n.source.addr)
+	if n.dir, err = evalLinks(r.dir, written); err == nil {
+		err = requireFolder(from(r.dir, n.dir))
+	}
+	if n.packageDir = n.parent.packageDir; n.packageDir != "" {
+		_, inside := within(n.packageDir, from(r.dir, written))
+		if err == nil {
+			_, inside = within(realPath(n.packageDir), from(r.dir, n.dir))
+		}
+		// The real tools let a module reach out of its package. No hash covers what it finds there.
+		if !inside && (err != nil || r.locking() || n.detached) {
+			return errors.New("the path leads out of the package that its caller came in; call the module by an address of its own")
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no folder %s; a local path is relative to the calling module: %w", text.Line(written), fs.ErrNotExist)
+	} else if err != nil {
+		return err
+	}
+	n.module.Pinned = true
+	old, _ := r.ledger.get(n.key)
+	n.replaced = r.opts.Upgrade || n.parent.replaced || old.Source != n.source.String()
+	if !n.detached {
+		r.ledger.set(n.record(), n.replaced)
+	}
+	return nil
+}
+
+func realPath(dir string) string {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return dir
+}
+
+func (n *node) record() record {
+	return record{Key: n.key, Source: n.source.String(), Version: n.module.Version, Dir: filepath.ToSlash(n.dir)}
+}
+
+// checkCycle stops a package that calls itself before the limit on depth would.
+func (n *node) checkCycle(version string) error {
+	for above := n.parent; above != nil; above = above.parent {
+		if above.source == n.source && above.module.Version == version {
+			return fmt.Errorf("the calls form a cycle: module %s has this source too", text.Line(above.key))
+		}
+	}
+	return nil
+}
+
+// checkKey refuses a key that cannot be the name of a folder beside modules.json.
+func checkKey(key string) error {
+	if !filepath.IsLocal(key) || strings.ContainsAny(key, `/\`) || strings.HasPrefix(key, ".") || strings.EqualFold(key, manifestName) {
+		return fmt.Errorf("the call's key %q cannot name its folder; rename the call", key)
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package modules
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/unzip"
+)
+
+// An untarrer creates only folders and ordinary files, so no entry can be
+// written through another.
+type untarrer struct {
+	ctx     context.Context
+	dir     string
+	names   unzip.Names
+	written int64
+}
+
+func untar(ctx context.Context, r io.Reader, dir string) error {
+	r = &boundedReader{ctx: ctx, r: r}
+	archive := tar.NewReader(r)
+	u := untarrer{ctx: ctx, dir: dir}
+	for empty := true; ; {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF) && empty:
+			return errors.New("the archive is empty")
+		case errors.Is(err, io.EOF): // The compression's own checksum comes last.
+			_, err := io.Copy(io.Discard, r)
+			return err
+		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
+			return err
+		case header.Typeflag == tar.TypeXGlobalHeader:
+			continue
+		}
+		if err := u.add(header, archive); err != nil {
+			return err
+		}
+		empty = false
+	}
+}
+
+func (u *untarrer) add(header *tar.Header, content io.Reader) error {
+	name, err := u.names.Add(header.Name, header.Typeflag == tar.TypeDir)
+	if err != nil {
+		return err
+	}
+	path, size := under(u.dir, name), header.Size
+	switch header.Typeflag {
+	case tar.TypeDir:
+		return os.MkdirAll(path, 0o777)
+	case tar.TypeReg, tar.TypeGNUSparse:
+	case tar.TypeSymlink: // It becomes an empty file, as with the real tools.
+		if err := checkLink(name, header.Linkname); err != nil {
+			return err
+		}
+	case tar.TypeLink:
+		f, err := os.OpenInRoot(u.dir, filepath.FromSlash(header.Linkname))
+		if err != nil {
+			return fmt.Errorf("the link %q points to %q, which is not an earlier file of the package", name, header.Linkname)
+		}
+		defer f.Close()
+		info, err := f.Stat()
+		if err != nil {
+			return err
+		}
+		if existing, err := os.Stat(path); err == nil && os.SameFile(info, existing) {
+			return nil // tar writes this for a file that it was given twice
+		}
+		content, size = f, info.Size()
+	default:
+		return fmt.Errorf("%q is not a file, a folder or a link", name)
+	}
+	if size > limits.Unpacked-u.written {
+		return limits.TooLarge("the unpacked archive", limits.Unpacked)
+	}
+	u.written += size
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return createFile(path, header.FileInfo().Mode().Perm()&0o755|0o600, &boundedReader{ctx: u.ctx, r: content})
+}
+
+// A boundedReader fails once its context has ended or it has delivered too much.
+type boundedReader struct {
+	ctx  context.Context
+	r    io.Reader
+	read int64
+}
+
+func (b *boundedReader) Read(p []byte) (int, error) {
+	if b.read > limits.Unpacked {
+		return 0, limits.TooLarge("the unpacked archive", limits.Unpacked)
+	}
+	if err := b.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := b.r.Read(p)
+	b.read += int64(n)
+	return n, err
+}
