@@ -1,0 +1,151 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfdeps/tfdeps/internal/hclarg"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/verify"
+)
+
+// format is the newest format_version that is understood.
+const format = 1
+
+// ReadPolicy reads a file that holds policy blocks and no other setting.
+func ReadPolicy(path string) (*Settings, error) {
+	s, err := readFile(path, true)
+	if err == nil && len(s.policies) == 0 {
+		return nil, fmt.Errorf("%s has no policy block, so it would enforce nothing; put its rules in policy { … }", text.Line(path))
+	}
+	return s, err
+}
+
+func readFile(path string, onlyPolicy bool) (*Settings, error) {
+	src, err := limits.ReadFile(path, limits.Settings)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, src, onlyPolicy)
+}
+
+func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {
+	r, err := hclarg.Open(path, src)
+	if err != nil {
+		return nil, err
+	}
+	r.FormatVersion(format)
+	content := known(r, r.Body, []string{"format_version", "dialect", "platforms"}, hcl.BlockHeaderSchema{Type: "policy"})
+	dialect, platforms := content.Attributes["dialect"], content.Attributes["platforms"]
+	if arg := cmp.Or(dialect, platforms); arg != nil && onlyPolicy {
+		r.Fail(arg.Range, fmt.Errorf("a policy file may hold only policy blocks; move %s to %s", arg.Name, FileName))
+	}
+	s := &Settings{Files: []string{path}}
+	if dialect != nil {
+		s.Dialect, s.DialectFile = hclarg.String(r, dialect, provider.ParseDialect), path
+	}
+	if platforms != nil {
+		s.Platforms, s.PlatformsFile = hclarg.List(r, platforms, "", provider.ParsePlatform), path
+		slices.SortFunc(s.Platforms, provider.Platform.Compare)
+		s.Platforms = slices.Compact(s.Platforms)
+	}
+	for _, block := range content.Blocks {
+		s.policies = append(s.policies, decodePolicy(r, block))
+	}
+	if r.Err() != nil {
+		return nil, r.Err()
+	}
+	return s, nil
+}
+
+// A policy keeps its patterns as they were written, until the dialect is known.
+type policy struct {
+	rules verify.Policy // without Allow and Pins
+	allow []string      // nil allows all
+	pins  []pin
+}
+
+type pin struct {
+	pattern      string
+	fingerprints []string
+}
+
+func decodePolicy(r *hclarg.Reader, block *hcl.Block) policy {
+	content := known(r, block.Body, []string{"allow", "min_tier", "allow_unsigned", "allow_dev_overrides"},
+		hcl.BlockHeaderSchema{Type: "pin", LabelNames: []string{"pattern"}})
+	args := content.Attributes
+	p := policy{rules: verify.Policy{
+		Name:             fmt.Sprintf("%s:%d", block.DefRange.Filename, block.DefRange.Start.Line),
+		MinTier:          hclarg.String(r, args["min_tier"], parseTier),
+		DenyUnsigned:     !r.Bool(args["allow_unsigned"], true),
+		DenyDevOverrides: !r.Bool(args["allow_dev_overrides"], true),
+	}}
+	if allow := args["allow"]; allow != nil {
+		p.allow = append([]string{}, hclarg.List(r, allow, "", checkPattern)...)
+	}
+	for _, pinBlock := range content.Blocks {
+		p.pins = append(p.pins, decodePin(r, pinBlock))
+	}
+	return p
+}
+
+func decodePin(r *hclarg.Reader, block *hcl.Block) pin {
+	pattern, err := checkPattern(block.Labels[0])
+	r.Fail(block.DefRange, err)
+	const remedy = "list the fingerprint of at least one key"
+	arg := known(r, block.Body, []string{"fingerprints"}).Attributes["fingerprints"]
+	if arg == nil {
+		r.Fail(block.DefRange, errors.New("the pin has no fingerprints; "+remedy))
+	}
+	return pin{pattern, hclarg.List(r, arg, remedy, parseFingerprint)}
+}
+
+func checkPattern(s string) (string, error) {
+	_, err := provider.ParsePattern(s, provider.Terraform)
+	return s, err
+}
+
+func parseTier(s string) (provider.Tier, error) {
+	switch tier := provider.Tier(s); tier {
+	case provider.TierSelfSigned, provider.TierPartner, provider.TierOfficial:
+		return tier, nil
+	}
+	return "", fmt.Errorf(`unknown tier %q: use "self-signed", "partner" or "official"`, s)
+}
+
+// parseFingerprint leaves it to the verify package to say what a fingerprint is.
+func parseFingerprint(s string) (string, error) {
+	everything := provider.Pattern{Host: "*", Namespace: "*", Type: "*"}
+	if (verify.Policy{Pins: []verify.Pin{{Pattern: everything, Fingerprints: []string{s}}}}).Validate() != nil {
+		return "", fmt.Errorf("%q is not a whole fingerprint; give all 40 or 64 hex digits, since a key ID can be forged", s)
+	}
+	return s, nil
+}
+
+func (p policy) resolve(d provider.Dialect) (verify.Policy, error) {
+	rules := p.rules
+	if p.allow != nil {
+		rules.Allow = []provider.Pattern{}
+	}
+	for _, s := range p.allow {
+		pattern, err := provider.ParsePattern(s, d)
+		if err != nil {
+			return rules, err
+		}
+		rules.Allow = append(rules.Allow, pattern)
+	}
+	for _, pin := range p.pins {
+		pattern, err := provider.ParsePattern(pin.pattern, d)
+		if err != nil {
+			return rules, err
+		}
+		rules.Pins = append(rules.Pins, verify.Pin{Pattern: pattern, Fingerprints: slices.Clone(pin.fingerprints)})
+	}
+	return rules, nil
+}
