@@ -122,5 +122,3 @@ func TestRealToolsInstallModules(t *testing.T) {
 		}
 	})
 }
-
-const widget = "example.com/acme/widget"
