@@ -64,7 +64,7 @@ func unconventional(stem string) fileName {
 	}
 	// A provider may be called "windows", so its own name is left out of the search.
 	if rest, ok := strings.CutPrefix(stem, "terraform-provider-"); ok {
-		stem = rest[max(0, strings.IndexAny(rest, "_.-")):]
+		stem = strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789")
 	}
 	if all := loosePlatform().FindAllStringSubmatch(stem, -1); all != nil {
 		last := all[len(all)-1]
