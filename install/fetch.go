@@ -68,6 +68,7 @@ type need struct {
 	further    bool // it may be a further platform of a locked, signed release
 	unverified bool // it may be one that nothing in the lock can be compared with
 	recall     bool // stored evidence will do, if it adds nothing to the lock
+	complete   bool // files at hand do not excuse it from adding its release's hashes
 	files      bool
 	archive    string
 }

@@ -74,16 +74,17 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, root 
 	if p.ReadOnly {
 		others = nil // their hashes could not be recorded
 	}
-	n := need{locked: checkable(s.Locked), further: len(p.Platforms) > 0 && !p.ReadOnly, recall: true}
+	declared := len(p.Platforms) > 0 && !p.ReadOnly
+	n := need{locked: checkable(s.Locked), further: declared, complete: declared, recall: true}
 
 	var wg sync.WaitGroup
-	var packages []*Package
+	var packages []*supplied
 	var othersErr error
 	if len(others) > 0 {
 		n := n
 		n.unverified = true // they are recorded, never installed
 		wg.Go(func() {
-			packages, othersErr = each(ctx, others, func(pl provider.Platform) (*Package, error) { return in.obtain(ctx, s.Ref(pl), n) })
+			packages, othersErr = each(ctx, others, func(pl provider.Platform) (*supplied, error) { return in.fromPipeline(ctx, s.Ref(pl), n) })
 		})
 	}
 	out := newOutcome(s)
@@ -94,7 +95,7 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, root 
 		return nil, joinDistinct([]error{err, othersErr})
 	}
 	for _, pkg := range packages {
-		out.add(pkg, in.lockHashes(pkg))
+		out.add(pkg)
 	}
 	return out, nil
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,12 +46,13 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 		platforms = distinct(slices.Concat(platforms, kept))
 	}
 	n := need{locked: checkable(s.Locked), further: true, unverified: true}
-	packages, err := each(ctx, platforms, func(pl provider.Platform) (*Package, error) { return in.obtain(ctx, s.Ref(pl), n) })
+	n.files = in.opts.PluginCache != nil
+	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) { return in.findFiles(ctx, s.Ref(pl), n) })
 	if err != nil {
 		return nil, err
 	}
 	for _, pkg := range packages {
-		out.add(pkg, in.lockHashes(pkg))
+		out.add(pkg)
 	}
 	return out, nil
 }
@@ -105,14 +107,18 @@ func (o *outcome) warn(format string, args ...any) {
 	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
 }
 
-// add records a package, and returns its result for the caller to amend.
-func (o *outcome) add(pkg *Package, add hashes.Set) *PlatformResult {
+func (o *outcome) add(s *supplied) {
+	pkg, add := s.pkg, s.add
 	r := PlatformResult{
 		Platform: pkg.Ref.Platform, From: FromCache, Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
 		H1: pkg.Digests.H1, Added: add.Without(o.hashes...), Unverified: pkg.Unverified,
 	}
 	if pkg.Downloaded || pkg.unpacked {
 		r.From = FromSource
+	}
+	r.From = cmp.Or(s.from, r.From)
+	if s.warning != "" {
+		o.warnings = append(o.warnings, s.warning)
 	}
 	if pkg.Unverified {
 		o.warn("The hash of %s from %s is unverified: it is unsigned, and the lock has nothing to compare it with.", pkg.Ref, pkg.Origin)
@@ -123,7 +129,6 @@ func (o *outcome) add(pkg *Package, add hashes.Set) *PlatformResult {
 	o.hashes = o.hashes.With(add...)
 	o.partial = o.partial && !pkg.Evidence.Authoritative
 	o.Platforms = append(o.Platforms, r)
-	return &o.Platforms[len(o.Platforms)-1]
 }
 
 func (p *plan) result(outcomes []*outcome) *Result {

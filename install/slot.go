@@ -57,7 +57,7 @@ func (in *Installer) keepSlot(ctx context.Context, out *outcome, ref provider.Re
 	if pkg == nil {
 		return false, err
 	}
-	out.add(pkg, add).From = FromSlot
+	out.add(&supplied{pkg: pkg, add: add, from: FromSlot})
 	out.warnings = append(out.warnings, exe.warnings(ref)...)
 	return true, nil
 }
@@ -65,7 +65,7 @@ func (in *Installer) keepSlot(ctx context.Context, out *outcome, ref provider.Re
 // vouchFor describes files with this h1 that are at hand already, and says what
 // they add to the lock. It returns nil if they turn out not to be the package.
 func (in *Installer) vouchFor(ctx context.Context, ref provider.Ref, h1 hashes.Hash, n need) (*Package, hashes.Set, error) {
-	complete := n.further && len(n.locked.Only(hashes.ZH)) == 0
+	complete := n.complete && len(n.locked.Only(hashes.ZH)) == 0
 	if !in.opts.AlwaysVerify && !complete {
 		return &Package{Ref: ref, Digests: provider.Digests{H1: h1}}, hashes.NewSet(h1), nil
 	}
@@ -81,7 +81,7 @@ func (in *Installer) vouchFor(ctx context.Context, ref provider.Ref, h1 hashes.H
 }
 
 func (in *Installer) fillSlot(ctx context.Context, out *outcome, ref provider.Ref, n need) error {
-	s, err := in.findFiles(ctx, out, ref, n)
+	s, err := in.findFiles(ctx, ref, n)
 	if err != nil {
 		return err
 	}
@@ -93,9 +93,7 @@ func (in *Installer) fillSlot(ctx context.Context, out *outcome, ref provider.Re
 		err = fmt.Errorf("installing %s from %s: %w", ref, s.dir, err)
 		return markVanished(err)
 	}
-	if r := out.add(s.pkg, s.add); s.from != "" {
-		r.From = s.from
-	}
+	out.add(s)
 	out.warnings = append(out.warnings, exe.warnings(ref)...)
 	return nil
 }
@@ -107,26 +105,27 @@ func markVanished(err error) error {
 	return err
 }
 
-// supplied are the files for a slot, and what they add to the lock.
+// supplied is a package, what it adds to the lock, and any files for a slot.
 type supplied struct {
 	pkg     *Package
 	add     hashes.Set
 	from    Supply // empty if the package tells
 	dir     string
 	foreign bool
+	warning string
 }
 
 // findFiles goes through the plugin cache, if there is one. Its lock is held
 // during the download, so that tofu and tfdeps wait for each other.
-func (in *Installer) findFiles(ctx context.Context, out *outcome, ref provider.Ref, n need) (*supplied, error) {
-	var stage string
+func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*supplied, error) {
+	var stage, warning string
 	if in.opts.PluginCache != nil {
 		if s, err := in.fromPluginCache(ctx, ref, n); s != nil || err != nil {
 			return s, err
 		}
 		dir, release, err := in.opts.PluginCache.Reserve(ctx, in.key(ref))
 		if err != nil {
-			out.warn("The plugin cache cannot be written, so it is not filled: %v", err)
+			warning = fmt.Sprintf("The plugin cache cannot be written, so it is not filled: %v", err)
 		} else {
 			defer release()
 			stage = dir
@@ -135,16 +134,23 @@ func (in *Installer) findFiles(ctx context.Context, out *outcome, ref provider.R
 			}
 		}
 	}
+	s, err := in.fromPipeline(ctx, ref, n)
+	if err != nil {
+		return nil, err
+	}
+	if s.warning = warning; stage != "" {
+		s.dir, err = in.toPluginCache(ctx, s.pkg, stage)
+		s.foreign = true
+	}
+	return s, markVanished(err)
+}
+
+func (in *Installer) fromPipeline(ctx context.Context, ref provider.Ref, n need) (*supplied, error) {
 	pkg, err := in.obtain(ctx, ref, n)
 	if err != nil {
 		return nil, err
 	}
-	s := &supplied{pkg: pkg, add: in.lockHashes(pkg), dir: pkg.dir, foreign: pkg.unpacked}
-	if stage != "" {
-		s.dir, err = in.toPluginCache(ctx, pkg, stage)
-		s.foreign = true
-	}
-	return s, markVanished(err)
+	return &supplied{pkg: pkg, add: in.lockHashes(pkg), dir: pkg.dir, foreign: pkg.unpacked}, nil
 }
 
 func (in *Installer) fromPluginCache(ctx context.Context, ref provider.Ref, n need) (*supplied, error) {
