@@ -54,12 +54,13 @@ var checks = []struct {
 	name string
 	run  func(*suite, context.Context) error
 }{
+	// These two come first, while the source has remembered little or nothing.
+	{"Cancellation", (*suite).cancellation},
+	{"Concurrency", (*suite).concurrency},
 	{"Versions", (*suite).versions},
 	{"NotFound", (*suite).notFound},
 	{"Content", (*suite).content},
 	{"Evidence", (*suite).evidence},
-	{"Cancellation", (*suite).cancellation},
-	{"Concurrency", (*suite).concurrency},
 	{"Origin", (*suite).origin},
 }
 
@@ -193,7 +194,10 @@ func (s *suite) cancellation(ctx context.Context) error {
 		_, err := download(ended, pkg)
 		expect("Open", err)
 	}
-	if err := errors.Join(s.versions(ctx), s.content(ctx)); err != nil {
+	// A source must not remember a cancellation as its answer.
+	_, err = s.source.Versions(ctx, ref.Addr)
+	first := &suite{source: s.source, packages: s.packages[:1]}
+	if err := errors.Join(err, first.content(ctx)); err != nil {
 		errs = append(errs, fmt.Errorf("after cancelled calls: %w", err))
 	}
 	return errors.Join(errs...)

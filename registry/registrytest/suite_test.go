@@ -128,6 +128,7 @@ func TestBrokenSourcesFail(t *testing.T) {
 		return memory{pkg: func(_ context.Context, p *provider.Package) { change(p) }}
 	}
 	var calls int
+	var firstContext context.Context
 	for _, c := range []struct {
 		check, want string
 		source      memory
@@ -169,6 +170,10 @@ func TestBrokenSourcesFail(t *testing.T) {
 			open := p.Open
 			p.Open = func(ctx context.Context) (io.ReadCloser, int64, error) { return open(context.WithoutCancel(ctx)) }
 		})},
+		{"Cancellation", "after cancelled calls", memory{context: func(ctx context.Context) context.Context {
+			firstContext = cmp.Or(firstContext, ctx)
+			return firstContext
+		}}},
 		{"Concurrency", "canceled", memory{context: failsWhenShared()}},
 		{"Origin", "empty", memory{origin: func() string { return "" }}},
 		{"Origin", "secret", memory{origin: func() string { return "https://user:password@example.com/" }}},
