@@ -23,6 +23,7 @@ const (
 	State       = 1 << 30  // a state file
 	Archive     = 4 << 30  // a provider or module archive
 	Unpacked    = 8 << 30  // all that one archive unpacks to
+	OCIManifest = 4 << 20  // an OCI index or image manifest, or one page of tags
 	ZipIndex    = 24 << 20 // the list of entries at the end of a zip
 )
 
@@ -31,6 +32,8 @@ const (
 	Entries     = 100_000 // files and folders in one archive
 	PathDepth   = 100     // folders in the name of one archive entry
 	Keys        = 100     // signing keys listed for one package
+	OCITagPages = 1_000   // pages in one repository's list of tags
+	OCITags     = 100_000 // tags in that list
 	Nesting     = 200     // brackets, blocks and templates in one file
 	Operators   = 10_000  // operators chained in one expression
 	Blocks      = 100_000 // blocks in one file

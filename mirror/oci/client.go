@@ -1,0 +1,121 @@
+// Package oci reads providers and modules from OCI registries, and publishes
+// providers to them, in the layout that OpenTofu defines.
+//
+// Start with [New]. [Client.Source] gives the source for an oci_mirror block,
+// [Client.Publish] fills such a mirror, and [Client.Fetch] makes a Client the
+// fetcher for oci:// module sources.
+//
+// # Layout
+//
+// Each provider has a repository, named by a template over ${hostname},
+// ${namespace} and ${type}. Each version is a tag, with "_" for "+", on an index
+// with one image manifest for each platform. That manifest's one archive/zip
+// layer is the release's zip, so the layer's digest is the package's zh hash. A
+// module package is an image manifest with one such layer.
+//
+// The layout has no place for signatures: a package read from a registry is
+// unsigned, and the lock file is what vouches for it.
+//
+// # Credentials
+//
+// They come from [Options.Credentials] and from Docker-style files. The entry that
+// matches most of the repository's path wins, then one for the whole registry,
+// then a helper for all registries. On a tie the earliest wins, and blocks come
+// before files. No file is read and no helper is run until a registry asks for
+// credentials.
+package oci
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"oras.land/oras-go/v2/registry"
+
+	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/memo"
+)
+
+const (
+	// loginLife bounds how long a server goes on with credentials that were changed.
+	loginLife = 5 * time.Minute
+	// indexLife lets all platforms of a release share one request.
+	indexLife = 30 * time.Second
+)
+
+// Options configure a [Client]. The zero value works, with no credentials.
+type Options struct {
+	// HTTPClient sends the requests. The default follows the proxy and
+	// certificate variables in Env.
+	HTTPClient *http.Client
+	// Credentials holds the oci_credentials and oci_default_credentials blocks.
+	Credentials cliconfig.OCIConfig
+	// Env locates Docker-style files and credential helpers, and is the helpers'
+	// environment. Nil is an empty environment.
+	Env []string
+	// Retries is how often a request or an upload is tried again, and
+	// DownloadRetries the same for a download: 3 if zero, never if negative.
+	Retries, DownloadRetries int
+	// Timeout bounds each request for a manifest, and each silence in a download
+	// or an upload. The default is 20 seconds.
+	Timeout time.Duration
+	Logger  *slog.Logger
+}
+
+// A Client speaks to any number of registries, over HTTPS only. It is safe for
+// concurrent use, and fit for long-lived use.
+type Client struct {
+	http    *httpx.Client
+	plain   *http.Client // what http sends through, for requests other than GET
+	keys    *keychain
+	wire    *http.Client
+	retries int
+	timeout time.Duration
+	log     *slog.Logger
+
+	repositories memo.Map[repositoryKey, *repository]
+	indexes      memo.Map[registry.Reference, *index]
+}
+
+// New returns a client. It does no I/O, and fails only if Env names a malformed proxy.
+func New(opts Options) (*Client, error) {
+	base := opts.HTTPClient
+	if base == nil {
+		var err error
+		if base, err = httpx.NewHTTPClient(opts.Env); err != nil {
+			return nil, err
+		}
+	}
+	c := &Client{
+		plain:   authorizingClient(),
+		keys:    newKeychain(opts.Credentials, opts.Env),
+		wire:    recordingClient(base),
+		retries: max(0, cmp.Or(opts.Retries, 3)),
+		timeout: cmp.Or(max(0, opts.Timeout), 20*time.Second),
+		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+	}
+	c.http = httpx.New(httpx.Options{
+		Client: c.plain, Env: opts.Env, Logger: c.log,
+		Retries: opts.Retries, DownloadRetries: opts.DownloadRetries, Timeout: c.timeout,
+	})
+	c.repositories.TTL, c.indexes.TTL = loginLife, indexLife
+	return c, nil
+}
+
+type repositoryKey struct {
+	name registry.Reference
+	push bool
+}
+
+// repository returns the session with one repository. It makes no request.
+func (c *Client) repository(ctx context.Context, name registry.Reference, push bool) (*repository, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return c.repositories.Do(ctx, repositoryKey{name, push}, func() (*repository, error) {
+		return newRepository(c, name, push), nil
+	})
+}

@@ -1,0 +1,156 @@
+package oci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// A repository is a session with one repository. It keeps its tokens to itself,
+// since another on the same registry may have other credentials.
+type repository struct {
+	client  *Client
+	name    registry.Reference
+	actions []string
+	auth    *auth.Client
+	origin  atomic.Pointer[string] // of the credentials, once some were sent
+
+	tagging     sync.Mutex // held from reading an index to replacing it
+	configuring sync.Mutex // held while pushing the empty config, which all manifests share
+}
+
+func newRepository(c *Client, name registry.Reference, push bool) *repository {
+	r := &repository{client: c, name: name, actions: []string{auth.ActionPull}}
+	if push {
+		// Some registries show a repository that does not exist yet only to its writers.
+		r.actions = append(r.actions, auth.ActionPush)
+	}
+	r.auth = &auth.Client{Client: c.wire, Cache: auth.NewCache(), ClientID: "tfdeps", Credential: r.credential}
+	return r
+}
+
+func (r *repository) credential(ctx context.Context, host string) (auth.Credential, error) {
+	if !httpx.SameOrigin(&url.URL{Scheme: "https", Host: host}, r.url()) {
+		return auth.EmptyCredential, nil
+	}
+	credential, origin, err := r.client.keys.lookUp(ctx, r.name)
+	if err != nil && ctx.Err() != nil {
+		return auth.EmptyCredential, ctx.Err()
+	} else if err != nil {
+		return auth.EmptyCredential, keychainError{err}
+	}
+	if credential != auth.EmptyCredential {
+		r.origin.Store(&origin)
+	}
+	return credential, nil
+}
+
+// loginOrigin says where the credentials that were sent came from, or is "".
+func (r *repository) loginOrigin() string {
+	if origin := r.origin.Load(); origin != nil {
+		return *origin
+	}
+	return ""
+}
+
+func (r *repository) private() bool { return r.loginOrigin() != "" }
+
+func (r *repository) url(elem ...string) *url.URL {
+	return &url.URL{Scheme: "https", Host: r.name.Host(), Path: "/v2/" + r.name.Repository + "/" + strings.Join(elem, "/")}
+}
+
+// get reads a manifest or a page of tags.
+func (r *repository) get(ctx context.Context, u *url.URL, accept string) (*httpx.Reply, error) {
+	callCtx, call := r.begin(ctx)
+	reply, err := r.client.http.Get(callCtx, httpx.Request{URL: u, Header: http.Header{"Accept": {accept}}, Limit: limits.OCIManifest})
+	if f := call.failure(); errors.Is(err, provider.ErrNotFound) && len(f.codes) == 0 {
+		if err := r.ping(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return reply, call.explain(err)
+}
+
+// ping tells a registry's bare 404 from that of a server that is no registry.
+func (r *repository) ping(ctx context.Context) error {
+	ctx, call := r.begin(ctx)
+	u := r.url()
+	u.Path = "/v2/"
+	_, err := r.client.http.Get(ctx, httpx.Request{URL: u, Limit: limits.OCIManifest})
+	if errors.Is(err, provider.ErrNotFound) {
+		return fmt.Errorf("%s is not an OCI registry: %s answered 404; check the host name", r.name.Registry, u)
+	}
+	return call.explain(err)
+}
+
+// versions lists the tags that are versions.
+func (r *repository) versions(ctx context.Context) ([]provider.Version, error) {
+	var versions []provider.Version
+	next, tags := r.url("tags", "list"), 0
+	for range limits.OCITagPages {
+		reply, err := r.get(ctx, next, "application/json")
+		if err != nil && tags > 0 {
+			return nil, notAbsence(err)
+		} else if err != nil {
+			return nil, err
+		}
+		var page struct{ Tags []string }
+		if err := reply.Decode(&page); err != nil {
+			return nil, err
+		}
+		if tags += len(page.Tags); tags > limits.OCITags {
+			return nil, limits.TooMany("tags in "+r.name.String(), limits.OCITags)
+		}
+		for _, tag := range page.Tags {
+			if v, ok := versionOf(tag); ok && at(r.name, tag).ValidateReferenceAsTag() == nil {
+				versions = append(versions, v)
+			}
+		}
+		if next, err = nextPage(next, reply.Header); next == nil {
+			return versions, err
+		}
+	}
+	return nil, limits.TooMany("pages of tags in "+r.name.String(), limits.OCITagPages)
+}
+
+var (
+	linkSyntax = regexp.MustCompile(`<([^>]*)>([^<]*)`)
+	relSyntax  = regexp.MustCompile(`(?i)\brel\s*=\s*("[^"]*"|[^\s;,]*)`)
+)
+
+// nextPage returns the target of the link that is marked "next" or not at all, if any.
+func nextPage(page *url.URL, header http.Header) (*url.URL, error) {
+	for _, link := range linkSyntax.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
+		if rel := relSyntax.FindStringSubmatch(link[2]); rel != nil && !strings.Contains(strings.ToLower(rel[1]), "next") {
+			continue
+		}
+		next, err := httpx.Resolve(page, link[1])
+		if err != nil || !httpx.SameOrigin(next, page) {
+			return nil, fmt.Errorf("the list of tags at %s goes on at a URL that is malformed or on another server; tell whoever runs the registry", page.Host)
+		}
+		return next, nil
+	}
+	return nil, nil
+}
+
+// notAbsence is for what the registry itself said it has. If that is missing the
+// registry is damaged, and no other source should be tried in its place.
+func notAbsence(err error) error {
+	if errors.Is(err, provider.ErrNotFound) {
+		return errors.New(err.Error() + ", although the registry lists it; tell whoever runs the registry")
+	}
+	return err
+}

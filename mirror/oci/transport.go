@@ -1,0 +1,196 @@
+package oci
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// A request passes through three layers. On top, package httpx or an upload loop
+// retries it. Next, authorize has oras-go answer the registry's challenge. At the
+// bottom, a recorder notes what each failed reply said. A call, carried in the
+// context, joins the three.
+type call struct {
+	repo *repository
+
+	mu   sync.Mutex
+	last failure
+}
+
+// A failure is what is known of the latest request of a call, if that failed.
+type failure struct {
+	status     int
+	url        string
+	retryAfter string
+	codes      []string
+	// refusal says why a challenge could not be answered. No retry will help.
+	refusal error
+}
+
+type callKey struct{}
+
+func callOf(req *http.Request) *call {
+	c, _ := req.Context().Value(callKey{}).(*call)
+	return c
+}
+
+func (c *call) note(f failure) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.last = f
+}
+
+func (c *call) failure() failure {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last
+}
+
+// explain adds to an error what the lower layers know of it.
+func (c *call) explain(err error) error {
+	status, ok := errors.AsType[*httpx.StatusError](err)
+	if !ok {
+		return err
+	}
+	f := c.failure()
+	if f.refusal != nil {
+		return fmt.Errorf("logging in to %s: %w", c.repo.name.Registry, f.refusal)
+	}
+	origin := c.repo.loginOrigin()
+	shown := &httpx.StatusError{Status: status.Status, URL: cmp.Or(f.url, status.URL), Authenticated: origin != ""}
+	err = shown
+	if len(f.codes) > 0 {
+		err = fmt.Errorf("%w (%s)", err, strings.Join(f.codes, ", "))
+	}
+	switch {
+	case slices.Contains(f.codes, errcode.ErrorCodeNameUnknown) || slices.Contains(f.codes, errcode.ErrorCodeNameInvalid):
+		return fmt.Errorf("%w: %s has no repository %s", provider.ErrNotFound, c.repo.name.Registry, c.repo.name.Repository)
+	case !errors.Is(err, provider.ErrUnauthorized):
+		return err
+	case origin != "":
+		return fmt.Errorf("%w; they came from %s", err, origin)
+	}
+	return fmt.Errorf(`%w; add a block oci_credentials %q, or log in with Docker or Podman`, err, c.repo.name.Registry)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+// authorizingClient follows no redirect itself: oras-go does, and keeps
+// credentials from other origins.
+func authorizingClient() *http.Client {
+	return &http.Client{
+		Transport:     roundTripper(authorize),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// authorize turns a failure to log in into a status, by which the layer above
+// decides whether to try again.
+func authorize(req *http.Request) (*http.Response, error) {
+	c := callOf(req)
+	req = req.Clone(req.Context())
+	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), "tfdeps"))
+	resp, err := c.repo.auth.Do(req)
+	if err == nil {
+		return resp, nil
+	}
+	f := c.failure()
+	hop, network := errors.AsType[*url.Error](err)
+	token, fromTokenServer := errors.AsType[*errcode.ErrorResponse](err)
+	own, fromKeychain := errors.AsType[keychainError](err)
+	status := http.StatusUnauthorized
+	switch {
+	case req.Context().Err() != nil:
+		return nil, req.Context().Err()
+	case fromKeychain:
+		f.refusal = own.error
+	case network && hop.URL == req.URL.String():
+		return nil, discreet{hop.Err}
+	case network:
+		return nil, discreet{hop}
+	case errors.Is(err, auth.ErrBasicCredentialNotFound):
+	case fromTokenServer && token.StatusCode != http.StatusNotFound: // that would read as "no such provider"
+		status = token.StatusCode
+	default:
+		f.refusal = discreet{err}
+	}
+	c.note(f)
+	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {f.retryAfter}}, Body: http.NoBody, Request: req}, nil
+}
+
+// A keychainError is a failure to get credentials.
+type keychainError struct{ error }
+
+// recordingClient returns base with a recorder below it.
+func recordingClient(base *http.Client) *http.Client {
+	client, next := *base, cmp.Or(base.Transport, http.DefaultTransport)
+	client.Transport = roundTripper(func(req *http.Request) (*http.Response, error) {
+		if req.Header.Get("Referer") != "" { // it would repeat the last hop's query
+			req = req.Clone(req.Context())
+			req.Header.Del("Referer")
+		}
+		callOf(req).note(failure{})
+		resp, err := next.RoundTrip(req)
+		if err != nil {
+			return nil, err
+		}
+		resp.Request = req // a custom transport need not have set it
+		if resp.StatusCode >= http.StatusBadRequest {
+			callOf(req).note(failure{status: resp.StatusCode, url: text.URL(req.URL), retryAfter: resp.Header.Get("Retry-After"), codes: takeCodes(resp)})
+		}
+		return resp, nil
+	})
+	return &client
+}
+
+var codeSyntax = regexp.MustCompile(`^[A-Z_]{1,40}$`)
+
+// takeCodes empties a failed reply and returns its error codes. The messages
+// beside them are dropped, as they may repeat the request.
+func takeCodes(resp *http.Response) (codes []string) {
+	var body struct{ Errors []struct{ Code string } }
+	data, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
+	_ = resp.Body.Close()
+	resp.Body, resp.ContentLength = http.NoBody, 0
+	_ = json.Unmarshal(data, &body) // many replies have no codes
+	for _, e := range body.Errors {
+		if codeSyntax.MatchString(e.Code) && !slices.Contains(codes, e.Code) {
+			codes = append(codes, e.Code)
+		}
+	}
+	return codes
+}
+
+// discreet wraps an error of oras-go or net/http, which quote whole URLs.
+type discreet struct{ error }
+
+var userAndQuery = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
+
+func (d discreet) Error() string {
+	return text.Line(userAndQuery.ReplaceAllString(d.error.Error(), "$1"))
+}
+func (d discreet) Unwrap() error { return d.error }
+
+// begin starts a call, whose requests must use the returned context.
+func (r *repository) begin(ctx context.Context) (context.Context, *call) {
+	c := &call{repo: r}
+	return context.WithValue(auth.AppendRepositoryScope(ctx, r.name, r.actions...), callKey{}, c), c
+}
