@@ -9,7 +9,6 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
-	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -82,7 +81,7 @@ func (v *OpenPGP) findSigner(ctx context.Context, evidence provider.Evidence) (*
 // tryKey returns nil and no error for a key that did not make the signature.
 func (v *OpenPGP) tryKey(ctx context.Context, evidence provider.Evidence, i int) (*match, error) {
 	key := evidence.Keys[i]
-	ring, err := v.keyring(ctx, key.Armor)
+	ring, err := v.keyring(ctx, key.Armor, evidence.Signature)
 	if err != nil {
 		return nil, fail(CheckSignature, "signing key %d of %d cannot be read (%w); tell whoever runs the source", i+1, len(evidence.Keys), err)
 	}
@@ -116,9 +115,8 @@ func (v *OpenPGP) judgeExpiry(m *match) (string, error) {
 }
 
 func unknownIssuer(signature []byte) error {
-	p, _ := packet.Read(bytes.NewReader(signature))
-	if sig, ok := p.(*packet.Signature); ok && sig.IssuerKeyId != nil {
-		return fail(CheckSignature, "the signature of SHA256SUMS is from an unknown issuer: key %016X is not among the listed signing keys; ask the publisher whether the key is theirs", *sig.IssuerKeyId)
+	if ids := issuers(signature); len(ids) > 0 {
+		return fail(CheckSignature, "the signature of SHA256SUMS is from an unknown issuer: key %016X is not among the listed signing keys; ask the publisher whether the key is theirs", ids[0])
 	}
 	return fail(CheckSignature, "the signature of SHA256SUMS is empty or not one that can be read; tell the publisher or whoever runs the source")
 }

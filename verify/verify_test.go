@@ -284,6 +284,29 @@ func TestRevokedKey(t *testing.T) {
 	}
 }
 
+func TestSubkeys(t *testing.T) {
+	key, v := newKey(0), New(Options{})
+	byPrimary := key.release()
+	check(key.AddSigningSubkey(config(0, 0)))
+	bySubkey := key.release()
+	byPrimary.Keys = bySubkey.Keys
+	if a, b := accept(t, v, widget, byPrimary).Signer, accept(t, v, widget, bySubkey).Signer; a != b {
+		t.Errorf("%+v and %+v", a, b)
+	}
+
+	check(key.RevokeSubkey(&key.Subkeys[1], packet.KeyCompromised, "", config(0, 0)))
+	bySubkey.Keys[0] = key.listed()
+	accept(t, v, widget, byPrimary)
+	refuse(t, v, widget, bySubkey, CheckSignature, "revoked")
+
+	// A revocation that was appended to the key is not one of a subkey's signatures.
+	packets := bytes.NewBuffer(key.packets())
+	check(key.RevokeKey(packet.KeyCompromised, "", config(0, 0)))
+	check(key.Revocations[0].Serialize(packets))
+	byPrimary.Keys[0].Armor = armored(openpgp.PublicKeyType, packets.Bytes())
+	refuse(t, v, widget, byPrimary, CheckSignature)
+}
+
 func TestPartner(t *testing.T) {
 	hashicorp, key := newKey(0), newKey(0)
 	e := key.release()
@@ -308,7 +331,7 @@ func TestPartner(t *testing.T) {
 
 func TestBuiltInPartnerKey(t *testing.T) {
 	v := New(Options{})
-	ring := must(v.keyring(t.Context(), v.partnerKey))
+	ring := must(v.keyring(t.Context(), v.partnerKey, nil))
 	if got := identify(ring.entities[0]).Fingerprint; len(ring.entities) != 1 || got != "51890657C5ACDB4B823086567D72D4268E4660FC" {
 		t.Errorf("%d keys, the first %s", len(ring.entities), got)
 	}
