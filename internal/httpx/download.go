@@ -92,7 +92,7 @@ func (d *download) read(p []byte) (int, error) {
 		return 0, d.req.failed(limits.TooLarge("the file", d.limit))
 	case err == nil:
 		return n, nil
-	case d.offset == d.size || d.size < 0 && err == io.EOF:
+	case d.offset == d.size || d.size < 0 && err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection
 		return n, io.EOF
 	}
 	if d.offset-d.resumed >= headway {
