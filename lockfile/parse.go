@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
@@ -49,7 +48,7 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 	}
 	f := &File{Dialect: headerDialect(src), Providers: map[provider.Addr]Entry{}}
 	var spans []span
-	for _, block := range r.Content(r.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+	for i, block := range r.Content(r.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "provider", LabelNames: []string{"address"}}, {Type: "module", LabelNames: []string{"key"}},
 	}}).Blocks {
 		if block.Type == "module" {
@@ -63,7 +62,8 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 			r.Fail(block.DefRange, fmt.Errorf("a second block for %s; keep one of them", addr))
 		}
 		f.Providers[addr] = decodeEntry(r, block.Body)
-		spans = append(spans, span{addr, block.DefRange.Start.Byte, block.Body.(*hclsyntax.Body).SrcRange.End.Byte})
+		whole := r.Body.Blocks[i].Range()
+		spans = append(spans, span{addr, whole.Start.Byte, whole.End.Byte})
 	}
 	if r.Err() != nil {
 		return nil, nil, r.Err()
