@@ -15,10 +15,11 @@ import (
 // lock creates the folder and takes the lock of that name in it. While the lock
 // is held the folder is not empty, so nobody removes it.
 func (f folder) lock(ctx context.Context, name string) (unlock func(), err error) {
+	var release func()
 	// Another process may remove the empty folder between the two steps.
 	for range 100 {
 		if err = os.MkdirAll(f.path, 0o777); err == nil {
-			unlock, err = fsx.Lock(ctx, f.join(name))
+			release, err = fsx.Lock(ctx, f.join(name))
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 			break
@@ -29,7 +30,7 @@ func (f folder) lock(ctx context.Context, name string) (unlock func(), err error
 	}
 	return func() {
 		_ = os.Remove(f.join(name))
-		unlock()
+		release()
 	}, nil
 }
 

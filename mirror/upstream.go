@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,14 +127,12 @@ func (h *Handler) offered(ctx context.Context, rel Release, n need) (offers, err
 		// The client may have had a newer list from another instance.
 		c, err = h.catalogue(ctx, rel.Addr, need{maxAge: min(pause, n.maxAge)})
 	}
-	if err != nil {
-		return nil, err
-	}
 	if err := h.guardPrivate(ctx, rel.Addr, c.private); err != nil {
 		return nil, err
 	}
 	if c.versions[rel.Version] == nil {
-		return nil, fmt.Errorf("%s: %w", rel, provider.ErrNotFound)
+		h.releases.answers.forget(rel) // from now on clients are told of the folder's copy
+		return nil, cmp.Or(err, fmt.Errorf("%s: %w", rel, provider.ErrNotFound))
 	}
 	return h.releases.get(ctx, rel, n, func(ctx context.Context) (offers, error) {
 		offered, err := h.describe(ctx, rel, c.versions[rel.Version])
