@@ -188,8 +188,6 @@ func pathOf(expr hcl.Expression) []string {
 		names, steps = pathOf(e.Source), e.Traversal
 	case *hclsyntax.IndexExpr:
 		return pathOf(e.Collection)
-	case *hclsyntax.TemplateWrapExpr:
-		return pathOf(e.Wrapped)
 	}
 	for _, step := range steps {
 		if attr, ok := step.(hcl.TraverseAttr); ok && names != nil {

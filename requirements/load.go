@@ -3,11 +3,9 @@ package requirements
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/internal/env"
-	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -21,8 +19,8 @@ type Options struct {
 	// DataDir holds the record of the current workspace. It is relative to the
 	// root module, and defaults to TF_DATA_DIR or else ".terraform".
 	DataDir string
-	// TestDir is a folder inside the root module that is searched for test files,
-	// as the root module itself is. It defaults to "tests".
+	// TestDir is searched for test files, as the root module itself is. It is
+	// relative to the root module, and defaults to "tests".
 	TestDir string
 	// Vars set the root module's variables. A later one wins.
 	Vars []Var
@@ -153,9 +151,6 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	o.DataDir = cmp.Or(o.DataDir, env.List(o.Env).Get("TF_DATA_DIR"), ".terraform")
 	o.TestDir = filepath.Clean(cmp.Or(o.TestDir, defaultTestDir))
-	if !filepath.IsLocal(o.TestDir) {
-		return o, fmt.Errorf("the test directory %s must be a relative path inside the root module", text.Line(o.TestDir))
-	}
 	if o.Cache == nil {
 		o.Cache = new(Cache)
 	}

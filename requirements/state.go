@@ -55,7 +55,7 @@ func (c *Config) State(opts StateOptions) (reqs provider.Requirements, known boo
 		}
 	}
 	at := place{file: filepath.ToSlash(path)}
-	addrs, err := readState(absolute(c.root.root, path))
+	addrs, err := readState(absolute(c.root.root, path), c.root.Dialect)
 	switch {
 	case opts.File == "" && errors.Is(err, fs.ErrNotExist):
 		return nil, true, nil

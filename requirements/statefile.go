@@ -27,7 +27,7 @@ var (
 )
 
 // readState returns the providers that a state file names, perhaps with repeats.
-func readState(path string) ([]provider.Addr, error) {
+func readState(path string, d provider.Dialect) ([]provider.Addr, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func readState(path string) ([]provider.Addr, error) {
 		return nil, tooLarge
 	}
 	limited := &io.LimitedReader{R: f, N: limits.State + 1} // it may be a pipe
-	addrs, err := decodeState(limited)
+	addrs, err := decodeState(limited, d)
 	if limited.N == 0 {
 		return nil, tooLarge
 	}
@@ -48,19 +48,20 @@ func readState(path string) ([]provider.Addr, error) {
 // A stateReader walks a state. No message quotes the content, which holds secrets.
 type stateReader struct {
 	*json.Decoder
+	dialect   provider.Dialect
 	version   int
 	legacy    bool // it has resources in the form of versions 1 to 3
 	providers map[string]bool
 }
 
-func decodeState(r io.Reader) ([]provider.Addr, error) {
+func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	if c, _, err := buffered.ReadRune(); err == nil && c != '\uFEFF' {
 		_ = buffered.UnreadRune()
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	s := stateReader{Decoder: json.NewDecoder(buffered), providers: map[string]bool{}}
+	s := stateReader{Decoder: json.NewDecoder(buffered), dialect: d, providers: map[string]bool{}}
 	if !s.More() {
 		return nil, s.explain(s.end())
 	}
@@ -117,19 +118,26 @@ func (s *stateReader) topLevel(key string) error {
 }
 
 func (s *stateReader) resource(key string) error {
-	var named struct{ Provider string }
-	read := func(into any) error {
-		err := s.Decode(into)
-		s.providers[named.Provider] = true
-		return err
-	}
 	switch key {
 	case "provider":
-		return read(&named.Provider)
+		var name string
+		err := s.Decode(&name)
+		s.providers[name] = true
+		return err
 	case "instances":
-		return s.each('[', func() error { return read(&named) })
+		return s.each('[', s.instance)
 	}
 	return s.Decode(&ignored{})
+}
+
+// instance reads the provider that tofu records here if that has for_each.
+func (s *stateReader) instance() error {
+	var instance struct{ Provider string }
+	err := s.Decode(&instance)
+	if s.dialect == provider.Tofu {
+		s.providers[instance.Provider] = true
+	}
+	return err
 }
 
 func (s *stateReader) addrs() ([]provider.Addr, error) {

@@ -33,7 +33,7 @@ func (t test) label() string {
 func (l *loader) readTests(ctx context.Context) ([]test, error) {
 	var tests []test
 	for _, dir := range slices.Compact([]string{".", filepath.ToSlash(l.TestDir)}) {
-		full := filepath.Join(l.root, dir)
+		full := absolute(l.root, dir)
 		names, err := listFiles(full)
 		switch {
 		case err == nil:
@@ -66,6 +66,11 @@ func (l *loader) addTest(root *node, t test) error {
 	}
 	n := &node{Module: &Module{Name: t.label(), Providers: requirementsOf(needs, t.label(), t.dir)}, address: t.label()}
 	runs := slices.SortedStableFunc(slices.Values(t.calls), func(a, b *call) int { return cmp.Compare(a.name, b.name) })
+	if l.isTofu() { // where runs may share a name
+		runs = slices.CompactFunc(runs, func(a, b *call) bool {
+			return a.name == b.name && sameText(a.source, b.source) && sameText(a.version, b.version)
+		})
+	}
 	for _, c := range runs {
 		n.children = append(n.children, &node{
 			Module:  &Module{Name: "run." + c.name, Key: n.Name + "." + c.name},
@@ -75,6 +80,10 @@ func (l *loader) addTest(root *node, t test) error {
 	}
 	root.children = append(root.children, n)
 	return nil
+}
+
+func sameText(a, b *expression) bool {
+	return a == b || a != nil && b != nil && a.text == b.text
 }
 
 // testNeeds returns what a test file's provider blocks require. Their names are
