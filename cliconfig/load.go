@@ -55,16 +55,7 @@ type loader struct {
 // Load reads the configuration. A fault in a file is an [*Error]. Load changes
 // nothing on disk and runs no program.
 func Load(opts Options) (*Config, error) {
-	if opts.Platform == (provider.Platform{}) {
-		opts.Platform = provider.CurrentPlatform()
-	}
-	l := &loader{Options: opts, env: opts.Env, first: map[string]string{}, config: &Config{
-		Hosts:        map[provider.Host]map[string]string{},
-		DevOverrides: map[provider.Addr]string{},
-		credentials:  &credentials{tokens: map[provider.Host]token{}},
-		origins:      map[string]string{},
-	}}
-	l.home = l.findHome()
+	l := newLoader(opts)
 	l.readFiles()
 	if l.err == nil {
 		l.readVariables()
@@ -82,6 +73,20 @@ func Load(opts Options) (*Config, error) {
 		h.program = findHelper(h.name, l.helperDirs())
 	}
 	return l.config, nil
+}
+
+func newLoader(opts Options) *loader {
+	if opts.Platform == (provider.Platform{}) {
+		opts.Platform = provider.CurrentPlatform()
+	}
+	l := &loader{Options: opts, env: opts.Env, first: map[string]string{}, config: &Config{
+		Hosts:        map[provider.Host]map[string]string{},
+		DevOverrides: map[provider.Addr]string{},
+		credentials:  &credentials{tokens: map[provider.Host]token{}},
+		origins:      map[string]string{},
+	}}
+	l.home = l.findHome()
+	return l
 }
 
 func (l *loader) readFiles() {
