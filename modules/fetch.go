@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // fetch returns the package at t, which is not a pointer.
@@ -30,7 +32,10 @@ func (in *Installer) fetch(ctx context.Context, t target) (*pkg, error) {
 		return nil, err
 	}
 	if in.opts.Offline && t.parsed().Scheme != "file" {
-		return nil, errNotStored(strings.TrimSuffix("the package at commit "+t.commit, " at commit "))
+		if t.commit != "" {
+			return nil, errNotStored("commit " + text.Line(t.commit))
+		}
+		return nil, errNotStored("the package")
 	}
 	p, err := in.byCurrentCommit(ctx, t)
 	if p == nil && err == nil {
@@ -43,12 +48,7 @@ func (in *Installer) fetch(ctx context.Context, t target) (*pkg, error) {
 }
 
 func (in *Installer) builtIn(t target, getters ...string) bool {
-	for _, getter := range getters {
-		if t.getter == getter {
-			return in.opts.Fetchers[getter] == nil
-		}
-	}
-	return false
+	return slices.Contains(getters, t.getter) && in.opts.Fetchers[t.getter] == nil
 }
 
 func (in *Installer) isFolder(t target) bool { return in.builtIn(t, "file") && t.format == "" }

@@ -37,10 +37,9 @@ func newGitFetcher(opts Options) *gitFetcher {
 	// Messages are matched below, so they must be in English.
 	g.env = append(slices.DeleteFunc(slices.Clone(opts.Env), namesRepository), "GIT_ATTR_NOSYSTEM=1", "LANGUAGE=en")
 	if opts.Offline { // A local repository may have remote submodules, or its URL be rewritten.
-		for _, scheme := range []string{"", ".http", ".https", ".ssh", ".git"} {
-			g.settings = append(g.settings, "protocol"+scheme+".allow=never")
+		for _, scheme := range []string{"http", "https", "ssh", "git"} {
+			g.settings = append(g.settings, "protocol."+scheme+".allow=never")
 		}
-		g.settings = append(g.settings, "protocol.file.allow=user")
 		g.env = slices.DeleteFunc(g.env, func(v string) bool { return strings.HasPrefix(v, "GIT_ALLOW_PROTOCOL=") })
 	}
 	g.program = sync.OnceValues(g.find)

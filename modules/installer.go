@@ -98,7 +98,7 @@ func New(opts Options) *Installer {
 	opts.Fetchers = maps.Clone(opts.Fetchers)
 	if opts.Registry == nil {
 		opts.Registry = registry.New(registry.Options{
-			HTTPClient: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env,
+			Dialect: opts.Dialect, HTTPClient: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env,
 			Retries: opts.Retries, Timeout: opts.Timeout, Logger: opts.Logger,
 		})
 	}

@@ -52,13 +52,6 @@ func openLedger(dir string, dialect provider.Dialect) (*ledger, error) {
 	return &ledger{dir: dir, found: found, foundKeys: slices.Sorted(maps.Keys(found)), records: maps.Clone(found), written: data}, nil
 }
 
-func (l *ledger) get(key string) (record, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	rec, ok := l.records[key]
-	return rec, ok
-}
-
 // set records a call. If it was installed afresh, so will its descendants be.
 func (l *ledger) set(rec record, afresh bool) {
 	l.mu.Lock()

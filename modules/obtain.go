@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
-	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
@@ -119,7 +118,11 @@ func (in *Installer) keep(ctx context.Context, w want, p *pkg) {
 	if w.hash == "" {
 		w.commit, w.hash = p.Commit, p.tree.Hash
 	}
-	if err := in.store.Put(ctx, in.opts.Scope, p.tree, p.Facts, append([]modstore.Name{w.name(in.opts.Scope)}, p.names...)...); err != nil {
+	names := map[modstore.Name]modstore.Facts{w.name(in.opts.Scope): p.Facts}
+	for _, name := range p.names {
+		names[name] = modstore.Facts{Commit: p.Commit} // The subdirectory is one registry's, not the package's.
+	}
+	if err := in.store.Put(ctx, in.opts.Scope, p.tree, names); err != nil {
 		in.opts.Logger.Debug("not storing a module package", "source", w.source.Redacted(), "error", err)
 	}
 }
@@ -160,16 +163,11 @@ func (in *Installer) locate(ctx context.Context, r release) (t target, subdir st
 		return target{}, "", err
 	}
 	if location.Direct {
-		addr, subdir := splitSubdir(location.Source)
-		t = target{getter: "https", url: addr, format: sniffFormat}
+		t = target{getter: "https", url: location.Source, format: sniffFormat}
 		if location.UseCredentials {
 			t.tokenHost = r.addr.Host
 		}
-		if _, err := httpx.Resolve(t.parsed(), addr); err != nil {
-			return target{}, "", fmt.Errorf("the registry's location for version %s: %w", r.version, err)
-		}
-		subdir, err = cleanSubdir(subdir)
-		return t, subdir, err
+		return t, "", nil
 	}
 	if t, subdir, err = parseLocation(location.Source); err != nil {
 		return target{}, "", fmt.Errorf("the registry's location for version %s: %w", r.version, err)

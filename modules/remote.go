@@ -1,7 +1,9 @@
 package modules
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -22,10 +24,15 @@ type remote struct {
 	// old is the lock's entry for this key, and locked says that it still applies.
 	old    lockfile.Module
 	locked bool
-	// installed is the call's record, and current says that the real tools would
-	// keep it, and that it has the locked version.
+	// change says why the lock needs a new entry, if it does.
+	change string
+	// installed is the call's record. If that suits the call and its folder is
+	// there, subdir is that folder's name within the slot.
 	installed record
-	current   bool
+	subdir    string
+	// current says that the real tools would keep the record, and that it has the
+	// locked version.
+	current bool
 }
 
 func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err error) {
@@ -41,6 +48,10 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err 
 		return err
 	}
 	c.consultRecord()
+	// One that is installed may yet turn out to have no fetcher, and to need no entry.
+	if err := c.mayChangeLock(); err != nil && c.subdir == "" {
+		return err
+	}
 	if c.module.Version, err = c.chooseVersion(ctx); err != nil {
 		return err
 	}
@@ -79,53 +90,59 @@ func (c *remote) consultLock() error {
 	if opts.Lock != nil {
 		c.old, listed = opts.Lock.Calls[c.key]
 	}
-	var change string
 	switch {
 	case !listed:
-		change = "this call is not in it"
+		c.change = "this call is not in it"
 	case c.old.Hash == "":
 		return fmt.Errorf("the module lock has no hash for %q; remove the entry", c.key)
 	case c.old.Source != c.source.Redacted():
-		change = "it has another source for this call"
+		c.change = "it has another source for this call"
 	case !c.fits(c.old.Version):
-		change = fmt.Sprintf("its version %q does not meet the call's constraint", c.old.Version)
+		c.change = fmt.Sprintf("its version %q does not meet the call's constraint", c.old.Version)
 	default:
 		c.locked, c.module.Pinned = !opts.Upgrade, true
-		return nil
 	}
-	if opts.ReadOnly {
-		return fmt.Errorf("%w, and %s. Update the lock and commit it", ErrReadOnly, change)
+	return nil
+}
+
+// mayChangeLock fails if the call needs a new entry in a read-only lock.
+func (c *remote) mayChangeLock() error {
+	if c.change != "" && c.root.opts.ReadOnly {
+		return fmt.Errorf("%w, and %s. Update the lock and commit it", ErrReadOnly, c.change)
 	}
 	return nil
 }
 
 func (c *remote) consultRecord() {
-	var ok bool
-	c.installed, ok = c.root.ledger.get(c.key)
-	c.current = ok && !c.root.opts.Upgrade && !c.parent.replaced &&
-		c.installed.Source == c.source.String() && c.fits(c.installed.Version) &&
+	c.installed = c.root.ledger.found[c.key]
+	suits := c.installed.Source == c.source.String() && c.fits(c.installed.Version) &&
 		(!c.locked || c.installed.Version == c.old.Version)
+	if suits {
+		c.subdir = c.recordedSubdir()
+	}
+	c.current = suits && !c.root.opts.Upgrade && !c.parent.replaced
 	c.replaced = !c.current
 }
 
-// installedSubdir returns the module's folder within the slot, if the record
-// names one that is there and that the call could mean.
-func (c *remote) installedSubdir() (string, bool) {
-	if !c.current {
-		return "", false
-	}
+// usable reports whether the real tools would use the slot as it is.
+func (c *remote) usable() bool { return c.current && c.subdir != "" }
+
+// recordedSubdir returns "" unless the record names a folder that is there, in
+// the slot, and that the call could mean.
+func (c *remote) recordedSubdir() string {
 	recorded, ok := within(c.slot, from(c.root.dir, filepath.FromSlash(c.installed.Dir)))
 	if !ok {
-		return "", false
+		return ""
 	}
-	if c.source.kind == PackageSource {
-		subdir, err := findSubdir(c.slot, c.source.subdir, true)
-		return subdir, err == nil && subdir == recorded
+	meant, glob := c.source.subdir, true
+	// A registry may have put a subdirectory of its own before the call's.
+	if own := path.Clean("/" + meant); c.source.kind == RegistrySource && (own == "/" || strings.HasSuffix("/"+recorded, own)) {
+		meant, glob = recorded, false
 	}
-	// The registry may have put a subdirectory of its own before the call's.
-	subdir, err := findSubdir(c.slot, recorded, false)
-	own := path.Clean("/" + c.source.subdir)
-	return subdir, err == nil && (own == "/" || strings.HasSuffix("/"+subdir, own))
+	if subdir, err := findSubdir(c.slot, meant, glob); err != nil || subdir != recorded {
+		return ""
+	}
+	return recorded
 }
 
 func (c *remote) chooseVersion(ctx context.Context) (string, error) {
@@ -135,7 +152,7 @@ func (c *remote) chooseVersion(ctx context.Context) (string, error) {
 	if c.locked {
 		return c.old.Version, nil
 	}
-	if _, ok := c.installedSubdir(); ok {
+	if c.usable() {
 		return c.installed.Version, nil
 	}
 	listed, err := c.root.in.listVersions(ctx, c.source.module)
@@ -156,7 +173,11 @@ func (c *remote) obtain(ctx context.Context) (p *pkg, subdir string, err error) 
 	if c.locked {
 		w.commit, w.hash = c.old.Commit, c.old.Hash
 	}
-	if p, err = c.root.in.obtain(ctx, w); err != nil {
+	p, err = c.root.in.obtain(ctx, w)
+	if !errors.Is(err, ErrNoFetcher) {
+		err = cmp.Or(c.mayChangeLock(), err)
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	c.module.Commit = p.Commit

@@ -106,8 +106,7 @@ func (r *Root) resolveLocal(n *node) (err error) {
 		return err
 	}
 	n.module.Pinned = true
-	old, _ := r.ledger.get(n.key)
-	n.replaced = r.opts.Upgrade || n.parent.replaced || old.Source != n.source.String()
+	n.replaced = r.opts.Upgrade || n.parent.replaced || r.ledger.found[n.key].Source != n.source.String()
 	if !n.detached {
 		r.ledger.set(n.record(), n.replaced)
 	}

@@ -119,7 +119,7 @@ func (r *Root) Finish() (*Result, error) {
 	for _, key := range slices.Sorted(maps.Keys(r.nodes))[1:] { // The root's key is first.
 		n := r.nodes[key]
 		result.Modules = append(result.Modules, n.module)
-		if n.module.Remote {
+		if n.entry.Hash != "" {
 			lock.Calls[key] = n.entry
 		}
 	}

@@ -25,7 +25,10 @@ func filterQuery(query string, keep func(name string) bool) string {
 	return strings.Join(kept, "&")
 }
 
-var userinfo = regexp.MustCompile(`^([^/]*://)([^/:]*)(?::[^/]*)?@`)
+var (
+	userinfo    = regexp.MustCompile(`^([^/]*://)([^/:]*)(?::[^/]*)?@`)
+	checksumURL = regexp.MustCompile(`checksum=file[^&]*`) // which may have secrets of its own
+)
 
 // redact removes the secrets from a package's normal address.
 func redact(addr string) string {
@@ -37,6 +40,7 @@ func redact(addr string) string {
 		}
 		head = m[1] + user + head[len(m[0]):]
 	}
+	query = checksumURL.ReplaceAllString(query, "")
 	if query = filterQuery(strings.TrimPrefix(query, "?"), publicArgument); query != "" {
 		return head + "?" + query
 	}

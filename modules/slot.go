@@ -3,7 +3,6 @@ package modules
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,23 +18,22 @@ const asideName = ".tfdeps-replaced"
 // install leaves the right package in the call's slot, or fails and leaves the
 // slot as it was.
 func (c *remote) install(ctx context.Context) error {
-	subdir, usable := c.installedSubdir()
-	if usable && !c.locking {
-		c.useSlot(subdir, nil)
+	if c.usable() && !c.locking {
+		c.useSlot(c.subdir, nil)
 		return nil
 	}
 	present, err := c.scanSlot(ctx)
 	if err != nil {
 		return err
 	}
-	if usable && c.locked && present != nil && present.Hash == c.old.Hash {
+	if c.usable() && c.locked && present != nil && present.Hash == c.old.Hash {
 		c.entry, c.module.Commit = c.old, c.old.Commit
-		c.useSlot(subdir, present)
+		c.useSlot(c.subdir, present)
 		return nil
 	}
 	p, subdir, err := c.obtain(ctx)
-	if usable && present != nil && !c.locked && errors.Is(err, ErrNoFetcher) {
-		return fmt.Errorf("%w for this address, so it cannot be locked: the hash must be of the package as fetched, not of an installed folder. Supply a fetcher", ErrNoFetcher)
+	if errors.Is(err, ErrNoFetcher) && c.makeDo() {
+		return nil
 	}
 	if err != nil {
 		return err
@@ -45,6 +43,18 @@ func (c *remote) install(ctx context.Context) error {
 		return nil
 	}
 	return c.replace(ctx, p, subdir, present)
+}
+
+// makeDo uses what another tool installed for an address that nothing here can
+// fetch, unless the lock has a hash to hold it to.
+func (c *remote) makeDo() bool {
+	if c.subdir == "" || c.installed.Version != c.module.Version || c.locking && c.change == "" {
+		return false
+	}
+	c.root.warn(c.key, "there is no fetcher for its address, so it is used as it is installed, and is neither upgraded nor locked")
+	c.replaced = false
+	c.useSlot(c.subdir, nil)
+	return true
 }
 
 // scanSlot returns the slot's content if there is a lock to protect it. A link

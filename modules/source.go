@@ -83,6 +83,9 @@ func parsePackage(s string) (Source, error) {
 	if err == nil && getter == "git" {
 		_, err = parseGitURL(u)
 	}
+	if err == nil && u.Opaque != "" && !strings.Contains(u.Opaque, "://") {
+		err = errors.New(`write a URL with "://" after its scheme; a registry's host needs a dot, and ssh's short form the user "git"`)
+	}
 	return Source{kind: PackageSource, addr: addr, subdir: subdir}, err
 }
 

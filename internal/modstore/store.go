@@ -139,8 +139,8 @@ func (s *Store) touch(id string) {
 
 // Put keeps a copy of tree, replacing a damaged one, and gives it these names.
 // Scopes share no files.
-func (s *Store) Put(ctx context.Context, scope string, tree *Tree, facts Facts, names ...Name) error {
-	record := nameRecord{Fingerprint: tree.fingerprint(), Facts: facts}
+func (s *Store) Put(ctx context.Context, scope string, tree *Tree, names map[Name]Facts) error {
+	record := nameRecord{Fingerprint: tree.fingerprint()}
 	record.ID = string(NewName(scope, record.Fingerprint))
 	for _, dir := range []string{"packages", "names"} {
 		if err := os.MkdirAll(s.path(dir), 0o777); err != nil {
@@ -152,11 +152,12 @@ func (s *Store) Put(ctx context.Context, scope string, tree *Tree, facts Facts, 
 	} else if err := s.add(ctx, tree, record); err != nil {
 		return err
 	}
-	data, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
+	for name, facts := range names {
+		record.Facts = facts
+		data, err := json.Marshal(record)
+		if err != nil {
+			return err
+		}
 		if err := fsx.WriteFileUnflushed(s.path("names", string(name)), data, 0o644); err != nil {
 			return err
 		}
