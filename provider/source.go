@@ -31,7 +31,8 @@ func (r Ref) Slot(root string) string {
 }
 
 // A Source says which versions of a provider exist and where their packages are.
-// It must be safe for concurrent use. The registrytest package has a
+// It must be safe for concurrent use, and must return the error of a context that
+// has ended even if it has the answer at hand. The registrytest package has a
 // conformance suite for implementations.
 type Source interface {
 	// Origin names the place where the source would look for addr, such as a URL
@@ -40,7 +41,7 @@ type Source interface {
 	Origin(addr Addr) string
 
 	// Versions lists the versions of a provider, for any platform and in any
-	// order. The error wraps [ErrNotFound] if the source has no such provider.
+	// order, each once. The error wraps [ErrNotFound] if the source has no such provider.
 	Versions(ctx context.Context, addr Addr) (*VersionList, error)
 
 	// Package describes one package without downloading it. The error wraps
@@ -66,7 +67,8 @@ type Package struct {
 	Ref      Ref
 	Evidence Evidence
 
-	// Open starts to read the zip archive, and gives its size or -1.
+	// Open starts to read the zip archive, and gives its size or -1. It may be
+	// called more than once, and after the context of the Package call has ended.
 	Open func(ctx context.Context) (archive io.ReadCloser, size int64, err error)
 	// File is the path of a zip archive on this machine.
 	File string

@@ -29,23 +29,20 @@ import (
 
 // Extract unpacks zipFile into dir, which it creates.
 func Extract(ctx context.Context, zipFile, dir string) error {
-	f, err := os.Open(zipFile)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	entries, err := readIndex(f)
-	if err != nil {
-		return err
-	}
 	scratch, release, err := fsx.Stage(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
 	defer release()
 	u := unpacker{pump: newPump(), dir: dir, scratch: scratch}
-	_, err = u.run(ctx, entries)
+	_, err = u.runFile(ctx, zipFile)
 	return err
+}
+
+// Digests returns the two h1 hashes of zipFile, and writes nothing.
+func Digests(ctx context.Context, zipFile string) (provider.Digests, error) {
+	u := unpacker{pump: newPump()}
+	return u.runFile(ctx, zipFile)
 }
 
 // Received describes an archive that [Receive] accepted.
@@ -53,8 +50,6 @@ type Received struct {
 	Digests provider.Digests
 	// Archive is the zip file, and Dir the unpacked package or "".
 	Archive, Dir string
-	// Files are the names of the package's files, sorted.
-	Files []string
 }
 
 // A Mode says how much [Receive] does with an archive.
@@ -110,11 +105,10 @@ func Receive(ctx context.Context, r io.Reader, stage string, mode Mode, check fu
 	ahead.budget.Store(declaredSize(entries))
 	<-done
 	u.guesses = ahead.guesses
-	sums, err := u.run(ctx, entries)
-	if err != nil {
+	if got.Digests, err = u.run(ctx, entries); err != nil {
 		return nil, err
 	}
-	got.describe(entries, sums)
+	got.Digests.ZH = zh
 	return got, nil
 }
 
@@ -157,8 +151,20 @@ type unpacker struct {
 	guesses map[int64]guess
 }
 
-// run returns the SHA-256 of each entry.
-func (u *unpacker) run(ctx context.Context, entries []entry) ([][sha256.Size]byte, error) {
+func (u *unpacker) runFile(ctx context.Context, zipFile string) (provider.Digests, error) {
+	f, err := os.Open(zipFile)
+	if err != nil {
+		return provider.Digests{}, err
+	}
+	defer f.Close()
+	entries, err := readIndex(f)
+	if err != nil {
+		return provider.Digests{}, err
+	}
+	return u.run(ctx, entries)
+}
+
+func (u *unpacker) run(ctx context.Context, entries []entry) (provider.Digests, error) {
 	sums := make([][sha256.Size]byte, len(entries))
 	for i, e := range entries {
 		c, err := u.read(ctx, i, e)
@@ -166,11 +172,11 @@ func (u *unpacker) run(ctx context.Context, entries []entry) ([][sha256.Size]byt
 			err = u.place(e, c)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("unpacking %q: %w", e.Name, err)
+			return provider.Digests{}, fmt.Errorf("unpacking %q: %w", e.Name, err)
 		}
 		sums[i] = c.sum
 	}
-	return sums, nil
+	return digests(entries, sums), nil
 }
 
 func (u *unpacker) read(ctx context.Context, i int, e entry) (content, error) {
@@ -208,7 +214,8 @@ func (u *unpacker) place(e entry, c content) error {
 	return fsx.Rename(c.file, path)
 }
 
-func (r *Received) describe(entries []entry, sums [][sha256.Size]byte) {
+// digests returns the h1 of the files and that of the entries as stored.
+func digests(entries []entry, sums [][sha256.Size]byte) provider.Digests {
 	files, stored := map[string][sha256.Size]byte{}, map[string][sha256.Size]byte{}
 	storedNames := make([]string, len(entries))
 	for i, e := range entries {
@@ -218,8 +225,7 @@ func (r *Received) describe(entries []entry, sums [][sha256.Size]byte) {
 		}
 	}
 	slices.Sort(storedNames)
-	r.Files = slices.Sorted(maps.Keys(files))
-	r.Digests.H1, r.Digests.ZipH1 = h1(r.Files, files), h1(storedNames, stored)
+	return provider.Digests{H1: h1(slices.Sorted(maps.Keys(files)), files), ZipH1: h1(storedNames, stored)}
 }
 
 // h1 is dirhash.Hash1 for sorted names whose content is hashed already.

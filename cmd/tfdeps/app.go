@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/cliconfig"
+)
+
+// Exit statuses.
+const (
+	exitOK       = 0
+	exitError    = 1
+	exitFindings = 2
+)
+
+// A command is one job of the program.
+type command struct {
+	name    string // one or two words
+	args    string // how its arguments are written in the usage line
+	summary string
+	help    string
+	// realName is what the real tools call it, if they have it. TF_CLI_ARGS then applies.
+	realName string
+	// setup declares the flags, and returns what to run once they are parsed.
+	setup func(a *app, f *flag.FlagSet) action
+}
+
+type action func(ctx context.Context, args []string) error
+
+// An app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer // both escape control characters
+	rawStdout      io.Writer
+	terminal       *os.File // where progress bars go; nil if there is none
+	interactive    bool
+
+	chdir     string
+	json      bool
+	verbose   bool
+	recursive bool
+	options   tfdeps.Options // set by flags
+
+	progress progress
+	printed  bool // the JSON document
+}
+
+func newApp(stdout, stderr io.Writer) *app {
+	return &app{stdout: safeWriter{stdout}, stderr: safeWriter{stderr}, rawStdout: stdout, chdir: "."}
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	err := a.dispatch(ctx, args)
+	a.endProgress()
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errFindings):
+		return exitFindings
+	case ctx.Err() != nil:
+		err = errInterrupted
+	}
+	a.fail(err)
+	return exitError
+}
+
+func (a *app) dispatch(ctx context.Context, args []string) error {
+	top := newFlagSet()
+	a.globalFlags(top)
+	version := top.Bool("version", false, "")
+	top.BoolVar(version, "v", false, "")
+	err := top.Parse(args)
+	args = top.Args()
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return a.help(args)
+	case err != nil:
+		return usageError{"", flagError(top, err)}
+	case *version:
+		args = []string{"version"}
+	case len(args) == 0:
+		a.printOverview(a.stderr)
+		return usageError{"", errors.New("name a command")}
+	case args[0] == "help":
+		return a.help(args[1:])
+	}
+	cmd, args, err := findCommand(args)
+	if err != nil {
+		return err
+	}
+	if cmd.realName != "" {
+		extra, err := cliconfig.ExtraArgs(os.Environ(), strings.Fields(cmd.realName)...)
+		if err != nil {
+			return err
+		}
+		args = slices.Concat(extra, args)
+	}
+	f := newFlagSet()
+	act := cmd.setup(a, f)
+	a.globalFlags(f)
+	if args, err = parseAnywhere(f, args); errors.Is(err, flag.ErrHelp) {
+		a.printHelp(cmd)
+		return nil
+	} else if err != nil {
+		return usageError{cmd.name, flagError(f, err)}
+	}
+	if cmd.args == "" && len(args) > 0 {
+		return usageError{cmd.name, fmt.Errorf("unexpected argument %q; to work in another folder, use -chdir", args[0])}
+	}
+	return act(ctx, args)
+}
+
+// client returns a Client with the options that the flags gave.
+func (a *app) client() (*tfdeps.Client, error) {
+	if info, err := os.Stat(a.chdir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("-chdir: %s is not a folder", a.chdir)
+	}
+	opts := a.options
+	opts.Interactive = a.interactive
+	opts.PolicyFiles = a.paths(opts.PolicyFiles)
+	if a.verbose && opts.Logger == nil {
+		opts.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	if !a.json {
+		opts.Progress = a.onEvent
+	}
+	return tfdeps.New(opts)
+}
+
+// path returns a path from the command line as an absolute one. As for the real
+// tools, it starts at the folder of -chdir.
+func (a *app) path(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	path = filepath.Join(a.chdir, path)
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+func (a *app) paths(paths []string) []string {
+	abs := make([]string, len(paths))
+	for i, path := range paths {
+		abs[i] = a.path(path)
+	}
+	return abs
+}
+
+// roots returns the folders to work on, as the library takes them.
+func (a *app) roots() []string {
+	if a.recursive {
+		return []string{filepath.Join(a.chdir, "...")}
+	}
+	return []string{a.chdir}
+}

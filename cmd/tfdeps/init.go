@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules"
+)
+
+func initCommand() command {
+	return command{
+		name: "init", realName: "init", summary: "Install modules and providers, and write the lock file",
+		help: `
+Installs the modules and providers that the configuration needs, and writes
+.terraform.lock.hcl, as "terraform init" and "tofu init" do. Backends are left
+to the real tool, whose own init then downloads nothing.`,
+		setup: setupInit,
+	}
+}
+
+func setupInit(a *app, f *flag.FlagSet) action {
+	var opts tfdeps.InitOptions
+	upgradeFlag(f, &opts.Upgrade, &opts.UpgradeOnly, "Choose the newest allowed version of every provider and module.")
+	f.Func("lockfile", "With the `MODE` readonly, write no lock file, and fail if one does not fit the configuration.", func(s string) error {
+		if opts.ReadOnly = s == "readonly"; s != "" && !opts.ReadOnly {
+			return errors.New("the only mode is readonly")
+		}
+		return nil
+	})
+	platformFlag(f, &opts.Platforms, "Record the hashes of `OS_ARCH` too, beside the platforms of .tfdeps.hcl.")
+	listFlag(f, &opts.PluginDirs, "plugin-dir", "Take providers from the mirror in `DIR`, and from nowhere else. Repeatable.")
+	get := f.Bool("get", true, "With -get=false, install no modules.")
+	f.StringVar(&opts.StateFile, "state", "", "Also install the providers of the state in `FILE`, such as the output of \"terraform state pull\".")
+	f.BoolVar(&opts.Prune, "prune", false, "Remove the lock entries that the configuration does not need, though a remote state might.")
+	f.Func("link", "Give the working directory its files by `MODE`: auto, clone, hardlink, copy or symlink.", func(s string) (err error) {
+		a.options.Link, err = install.ParseLinkMode(s)
+		return err
+	})
+	inputFlags(f, &opts.Inputs)
+	a.recursiveFlag(f)
+	a.offlineFlag(f)
+	a.policyFlag(f)
+	for _, name := range []string{"backend", "cloud", "force-copy", "lock", "reconfigure", "migrate-state", "ignore-remote-version", "compact-warnings", "consolidate-warnings", "consolidate-errors"} {
+		f.Bool(name, false, "")
+	}
+	f.String("backend-config", "", "")
+	f.String("lock-timeout", "", "")
+
+	return func(ctx context.Context, _ []string) error {
+		opts.SkipModules = !*get
+		if a.recursive {
+			opts.PluginDirs = a.paths(opts.PluginDirs)
+		}
+		return runOnRoots(ctx, a, opts, view[tfdeps.InitResult]{
+			warnings: func(r *tfdeps.InitResult) []string { return r.Warnings },
+			print:    printInit,
+			line: func(r *tfdeps.InitResult) string {
+				line := count(len(r.Providers), "provider") + ", " + count(len(r.Modules), "module")
+				if r.LockChanged || r.ModuleLockChanged {
+					line += ", lock written"
+				}
+				return line
+			},
+		}, (*tfdeps.Client).Init, (*tfdeps.Client).InitAll)
+	}
+}
+
+func printInit(w io.Writer, r *tfdeps.InitResult) {
+	printModules(w, r.Modules)
+	for _, p := range r.Providers {
+		here := p.Platforms[0]
+		fmt.Fprintf(w, "- %s %s%s: %s\n", p.Addr.Short(r.Dialect), p.Version, previously(p), describePackage(here, "installed"))
+		for _, other := range p.Platforms[1:] {
+			if len(other.Added) > 0 {
+				fmt.Fprintf(w, "    %s: recorded\n", other.Platform)
+			}
+		}
+	}
+	for _, addr := range r.Removed {
+		fmt.Fprintf(w, "- %s: no longer needed\n", addr.Short(r.Dialect))
+	}
+	if r.ModuleLockChanged {
+		fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
+	}
+	if r.LockChanged {
+		fmt.Fprintf(w, "Wrote %s; keep it in version control.\n", lockfile.Name)
+	}
+	fmt.Fprintf(w, "Ready for %s: %s, %s.\n", r.Dialect, count(len(r.Providers), "provider"), count(len(r.Modules), "module"))
+}
+
+func previously(p install.Provider) string {
+	if p.Previous.IsZero() || p.Previous == p.Version {
+		return ""
+	}
+	return fmt.Sprintf(" (was %s)", p.Previous)
+}
+
+// describePackage says where a package came from and who signed it.
+func describePackage(p install.PlatformResult, verb string) string {
+	var s string
+	switch p.From {
+	case install.FromSlot:
+		s = "already " + verb
+	case install.FromCache:
+		s = verb + " from the store"
+	case install.FromPluginCache:
+		s = verb + " from the plugin cache"
+	default:
+		s = verb + " from " + text.Line(p.Origin)
+	}
+	switch {
+	case p.Unverified:
+		s += " (unverified)"
+	case p.Signer.Tier != "":
+		s += fmt.Sprintf(" (%s)", p.Signer)
+	}
+	return s
+}
+
+func printModules(w io.Writer, all []modules.Module) {
+	for _, m := range all {
+		source := m.Source
+		if m.Version != "" {
+			source += " " + m.Version
+		}
+		if m.Fetched {
+			fmt.Fprintf(w, "- module %s: installed %s\n", text.Line(m.Key), text.Line(source))
+		}
+	}
+}
+
+func getCommand() command {
+	return command{
+		name: "get", realName: "get", summary: "Install modules only",
+		help: `
+Installs the modules that the configuration calls, and no providers. If there is
+a module lock, it installs exactly what that records.`,
+		setup: func(a *app, f *flag.FlagSet) action {
+			var opts tfdeps.GetOptions
+			f.BoolVar(&opts.Update, "update", false, "Install the newest allowed version of every module afresh.")
+			inputFlags(f, &opts.Inputs)
+			a.recursiveFlag(f)
+			a.offlineFlag(f)
+			return func(ctx context.Context, _ []string) error {
+				return runOnRoots(ctx, a, opts, view[tfdeps.GetResult]{
+					warnings: func(r *tfdeps.GetResult) []string { return r.Warnings },
+					line:     func(r *tfdeps.GetResult) string { return count(len(r.Modules), "module") },
+					print: func(w io.Writer, r *tfdeps.GetResult) {
+						printModules(w, r.Modules)
+						if r.ModuleLockChanged {
+							fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
+						}
+						fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, count(len(r.Modules), "module"))
+					},
+				}, (*tfdeps.Client).Get, (*tfdeps.Client).GetAll)
+			}
+		},
+	}
+}

@@ -1,0 +1,26 @@
+// Command tfdeps does the dependency half of "terraform init" and "tofu init".
+// It is flags and printing over package tfdeps. Run "tfdeps -help" for its use.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal the job cleans up. A second one ends the process.
+	context.AfterFunc(ctx, stop)
+	a := newApp(os.Stdout, os.Stderr)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		a.interactive = term.IsTerminal(int(os.Stdin.Fd()))
+		if os.Getenv("TERM") != "dumb" {
+			a.terminal = os.Stderr
+		}
+	}
+	os.Exit(a.run(ctx, os.Args[1:]))
+}

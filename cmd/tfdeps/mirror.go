@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/mirror"
+)
+
+func mirrorCommand() command {
+	return command{
+		name: "mirror", realName: "providers mirror", args: "TARGET [ROOT...]", summary: "Write, verify or prune a provider mirror",
+		help: `
+Copies the providers that the configuration needs into a mirror, as "providers
+mirror" does, with their signatures, after checking them against the lock. A
+sound archive that is there is not fetched again. TARGET is a folder, or OCI
+repositories such as 'oci://example.com/providers/${namespace}/${type}'. The
+root modules are those named, or else the one in the working directory.`,
+		setup: setupMirror,
+	}
+}
+
+func setupMirror(a *app, f *flag.FlagSet) action {
+	var opts tfdeps.MirrorOptions
+	platformFlag(f, &opts.Platforms, "Mirror the packages for `OS_ARCH`. The default is the platforms of .tfdeps.hcl, or else this machine's.")
+	useLock := f.Bool("lock-file", true, "With -lock-file=false, take the newest allowed versions whatever the lock says.")
+	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false, "Follow provider_installation in place of the providers' registries.")
+	verify := f.Bool("verify", false, "Write nothing: check the folder's archives against their signatures and the policy, with no network. Exit with 2 on findings.")
+	allowUnchecked := f.Bool("allow-unchecked", false, "With -verify, pass though some packages have no signature to check.")
+	prune := f.Bool("prune", false, "Fetch nothing: remove the releases that none of the root modules locks.")
+	dryRun := f.Bool("dry-run", false, "With -prune, only list what would be removed.")
+	inputFlags(f, &opts.Inputs)
+	a.recursiveFlag(f)
+	a.offlineFlag(f)
+	a.policyFlag(f)
+
+	return func(ctx context.Context, args []string) error {
+		var misuse string
+		switch {
+		case len(args) == 0 || args[0] == "":
+			misuse = "name the mirror's folder"
+		case *verify && (*prune || len(args) > 1):
+			misuse = "-verify takes the mirror's folder alone"
+		case *dryRun && !*prune:
+			misuse = "-dry-run goes with -prune"
+		case (*verify || *prune) && isOCI(args[0]):
+			misuse = "-verify and -prune work on a folder, not on an OCI registry"
+		case *verify:
+			return a.verifyMirror(ctx, a.path(args[0]), *allowUnchecked)
+		case *prune:
+			return a.pruneMirror(ctx, a.path(args[0]), a.namedRoots(args[1:]), *dryRun)
+		default:
+			opts.IgnoreLock = !*useLock
+			return a.writeMirror(ctx, args[0], a.namedRoots(args[1:]), opts)
+		}
+		return usageError{"mirror", errors.New(misuse)}
+	}
+}
+
+func isOCI(target string) bool { return strings.HasPrefix(target, "oci://") }
+
+func (a *app) namedRoots(names []string) []string {
+	if len(names) == 0 {
+		return a.roots()
+	}
+	dirs := slices.Clone(names)
+	for i := range dirs {
+		if !filepath.IsAbs(dirs[i]) {
+			dirs[i] = filepath.Join(a.chdir, dirs[i])
+		}
+		if a.recursive {
+			dirs[i] = filepath.Join(dirs[i], "...")
+		}
+	}
+	return dirs
+}
+
+func (a *app) writeMirror(ctx context.Context, target string, roots []string, opts tfdeps.MirrorOptions) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	if !isOCI(target) {
+		target = a.path(target)
+	}
+	result, failure := client.Mirror(ctx, target, roots, opts)
+	if result == nil || failure != nil && ctx.Err() != nil {
+		return failure
+	}
+	v := view[tfdeps.MirroredRoot]{
+		warnings: func(r *tfdeps.MirroredRoot) []string { return r.Warnings },
+		line:     func(r *tfdeps.MirroredRoot) string { return count(len(r.Packages), "package") },
+	}
+	report := summarise(result.Roots, v)
+	if many := a.recursive || len(result.Roots) > 1; many && report.Failed > 0 {
+		failure = report.verdict()
+	}
+	document := struct {
+		*tfdeps.MirrorResult
+		rootsReport[tfdeps.MirroredRoot]
+		Error *errorReport `json:"error,omitempty"`
+	}{result, report, describe(failure)}
+	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
+		a.printMirrored(w, result.Packages)
+		if a.recursive || len(result.Roots) > 1 {
+			report.print(a, w, v)
+		} else if root := result.Roots[0].Result; root != nil {
+			a.warn("", root.Warnings)
+		}
+		if failure == nil {
+			fmt.Fprintf(w, "The mirror has the %s that were asked for.\n", count(len(result.Packages), "package"))
+		}
+	}), failure)
+}
+
+func (a *app) printMirrored(w io.Writer, packages []mirror.WrittenPackage) {
+	var warnings []string
+	for _, p := range packages {
+		state, signer := "already there", ""
+		if p.Downloaded {
+			state = "added"
+		}
+		if p.Unverified {
+			signer = " (unverified: the lock has nothing to compare it with)"
+		} else if p.Signer.Tier != "" {
+			signer = fmt.Sprintf(" (%s)", p.Signer)
+		}
+		if p.Err == nil {
+			fmt.Fprintf(w, "- %s: %s%s\n", p.Ref, state, signer)
+		}
+		warnings = append(warnings, p.Warnings...)
+	}
+	a.warn("", slices.Compact(warnings))
+}
+
+func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool) error {
+	a.options.Dir = a.chdir
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	report, err := client.VerifyMirror(ctx, dir)
+	if err != nil {
+		return err
+	}
+	counts := map[mirror.Status]int{}
+	var warnings []string
+	for _, p := range report.Packages {
+		counts[p.Status]++
+		warnings = append(warnings, p.Warnings...)
+	}
+	err = show(a, report, slices.Compact(warnings), func(w io.Writer) {
+		for _, p := range report.Packages {
+			if p.Status == mirror.StatusVerified || p.Status == mirror.StatusUnproven {
+				fmt.Fprintf(w, "- %s: %s (%s)\n", p.Ref, p.Status, p.Signer)
+			} else {
+				fmt.Fprintf(w, "- %s: %s\n", p.Ref, p.Status)
+			}
+		}
+		for _, f := range report.Findings {
+			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), f.Message)
+		}
+		if counts[mirror.StatusUnproven] > 0 {
+			fmt.Fprintln(w, "A key that only the mirror vouches for proves nothing about the publisher. Pin its fingerprint in a policy.")
+		}
+		fmt.Fprintf(w, "%s: %d verified, %d unproven, %d unchecked; %s.\n", count(len(report.Packages), "package"),
+			counts[mirror.StatusVerified], counts[mirror.StatusUnproven], counts[mirror.StatusUnchecked], count(len(report.Findings), "finding"))
+	})
+	switch n := counts[mirror.StatusUnchecked]; {
+	case err != nil:
+		return err
+	case len(report.Findings) > 0:
+		return errFindings
+	case n > 0 && !allowUnchecked:
+		return fmt.Errorf("the mirror has no signature for %s; write it with \"tfdeps mirror\" from the registry, or pass -allow-unchecked", count(n, "package"))
+	}
+	return nil
+}
+
+func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRun bool) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	result, err := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
+	if err != nil {
+		return err
+	}
+	return show(a, result, result.Warnings, func(w io.Writer) {
+		var size int64
+		for _, p := range result.Removed {
+			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
+			size += p.Bytes
+		}
+		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), count(len(result.Removed), "release"), byteSize(size))
+	})
+}
+
+func removed(dryRun bool) string {
+	if dryRun {
+		return "Would remove"
+	}
+	return "Removed"
+}

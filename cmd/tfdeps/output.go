@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/text"
+)
+
+// A safeWriter shows control characters rather than letting a terminal act on
+// them. Everything that the program prints goes through one.
+type safeWriter struct{ w io.Writer }
+
+func (s safeWriter) Write(p []byte) (int, error) {
+	if _, err := io.WriteString(s.w, text.Block(string(p))); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// printJSON prints the run's one JSON document.
+func printJSON[T any](a *app, document T) error {
+	var data strings.Builder
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	// JSON allows some characters in strings that a terminal would act on.
+	var safe strings.Builder
+	for _, r := range data.String() {
+		if r != '\n' && text.Unsafe(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	a.printed = true
+	_, err := io.WriteString(a.rawStdout, safe.String())
+	return err
+}
+
+// show prints a result: as JSON, or else its warnings and what forPeople writes.
+func show[T any](a *app, result T, warnings []string, forPeople func(w io.Writer)) error {
+	a.endProgress()
+	if a.json {
+		return printJSON(a, result)
+	}
+	a.warn("", warnings)
+	forPeople(a.stdout)
+	return nil
+}
+
+func (a *app) warn(prefix string, warnings []string) {
+	for _, w := range warnings {
+		fmt.Fprintf(a.stderr, "Warning: %s%s\n", prefix, w)
+	}
+}
+
+// count returns "1 root" or "2 roots".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// byteSize returns a size in decimal units.
+func byteSize(n int64) string {
+	size, unit := float64(n), "B"
+	for _, larger := range []string{"kB", "MB", "GB", "TB"} {
+		if size >= 1000 {
+			size, unit = size/1000, larger
+		}
+	}
+	if unit == "B" {
+		return fmt.Sprintf("%d B", n)
+	}
+	return fmt.Sprintf("%.1f %s", size, unit)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
+)
+
+func providersCommand() command {
+	return command{
+		name: "providers", realName: "providers", summary: "Show which modules need which providers",
+		help: `
+Prints the tree of modules with the providers that each one asks for, and those
+of the state. It needs no init first, and writes nothing in the root module.
+"providers lock" and "providers mirror" are other names for lock and mirror.`,
+		setup: func(a *app, f *flag.FlagSet) action {
+			var opts tfdeps.ProvidersOptions
+			f.StringVar(&opts.StateFile, "state", "", "Read the state in `FILE` in place of the local one.")
+			inputFlags(f, &opts.Inputs)
+			a.recursiveFlag(f)
+			a.offlineFlag(f)
+			return func(ctx context.Context, _ []string) error {
+				return runOnRoots(ctx, a, opts, view[tfdeps.ProvidersResult]{
+					warnings: func(r *tfdeps.ProvidersResult) []string { return r.Warnings },
+					print:    printProviders,
+				}, (*tfdeps.Client).Providers, (*tfdeps.Client).ProvidersAll)
+			}
+		},
+	}
+}
+
+func printProviders(w io.Writer, r *tfdeps.ProvidersResult) {
+	fmt.Fprint(w, "\nProviders required by configuration:\n.\n")
+	printTree(w, r.Root, "")
+	fmt.Fprintln(w)
+	if addrs := allAddrs(r.State); len(addrs) > 0 {
+		fmt.Fprint(w, "Providers required by state:\n\n")
+		for _, addr := range addrs {
+			fmt.Fprintf(w, "    provider[%s]\n\n", addr)
+		}
+	}
+}
+
+func printTree(w io.Writer, m *requirements.Module, indent string) {
+	addrs := allAddrs(m.Providers)
+	left := len(addrs) + len(m.Children)
+	branch := func(label string) (below string) {
+		mark, below := "├── ", "│   "
+		if left--; left == 0 {
+			mark, below = "└── ", "    "
+		}
+		fmt.Fprintln(w, indent+mark+label)
+		return indent + below
+	}
+	for _, addr := range addrs {
+		branch(strings.TrimSpace(fmt.Sprintf("provider[%s] %s", addr, m.Providers.Constraints(addr))))
+	}
+	for _, child := range m.Children {
+		printTree(w, child, branch(text.Line(child.Name)))
+	}
+}
+
+// allAddrs includes the built-in provider, as the real tools' tree does.
+func allAddrs(reqs provider.Requirements) []provider.Addr {
+	addrs := make([]provider.Addr, len(reqs))
+	for i, r := range reqs {
+		addrs[i] = r.Addr
+	}
+	slices.SortFunc(addrs, provider.Addr.Compare)
+	return slices.Compact(addrs)
+}
