@@ -1,6 +1,10 @@
 package requirements_test
 
-import "github.com/tfdeps/tfdeps/requirements"
+import (
+	"strings"
+
+	"github.com/tfdeps/tfdeps/requirements"
+)
 
 // A rule is a configuration and what each dialect needs for it, state included.
 //
@@ -41,6 +45,7 @@ var fileRules = []rule{
 	{name: "only tofu files", files: files{"x.tofu": uses("a")}, want: nothing, tofu: "a"},
 	{name: "BOM and CRLF", files: mainFile("\uFEFFprovider \"a\" {\r\n}\r\n"), want: "a"},
 	{name: "BOM in JSON", files: files{"x.tf.json": "\uFEFF" + `{"provider":{"a":{}}}`}, want: "a", refusedBy: "terraform tofu"},
+	{name: "long file", files: mainFile(bulk(0, 500) + `locals {;s = "./b";};` + calls("local.s")), want: "a | b"},
 	{name: "Latin-1 comment", files: mainFile("# caf\xe9;" + uses("a")), want: "a"},
 	{name: "JSON arrays", files: files{"x.tf.json": `[{"//":"x","terraform":[{"required_providers":[{"//":"x","a":{"source":"acme/a","version":"1.0.0"}}]}]},
 		{"resource":[{"b_x":[{"x":{}},{"y":{"provider":"c.z"}}]}],"provider":{"c":[{},{"alias":"z"}]}}]`}, want: "acme/a 1.0.0 | b | c"},
@@ -166,6 +171,7 @@ var callRules = []rule{
 	{name: "var after file", files: files{"main.tf": sourceV, "x.auto.tfvars": `v = "./c"`, "f": `v = "./a"`}, vars: []requirements.Var{{File: "f"}, {Name: "v", Value: "./b"}}, want: "b"},
 	{name: "file after var", files: files{"main.tf": sourceV, "f": `v = "./a"`}, vars: []requirements.Var{{Name: "v", Value: "./b"}, {File: "f"}}, want: "a"},
 	{name: "missing var file", files: mainFile(""), vars: []requirements.Var{{File: "f"}}, want: "!f: cannot read the variables file"},
+	{name: "set twice", files: files{"main.tf": sourceV, "terraform.tfvars": `v = "./a";` + strings.Repeat(";", 1000) + `v = "./b"`}, want: "!terraform.tfvars:1002: variable \"v\" is set twice"},
 	{name: "broken tfvars", files: files{"main.tf": sourceV, "terraform.tfvars": "v = ="}, want: "!terraform.tfvars:1: Invalid expression"},
 	{name: "broken tfvars and unused", files: files{"main.tf": uses("a"), "terraform.tfvars": "v = ="}, want: "a", refusedBy: "terraform tofu"},
 	{name: "undeclared var", files: mainFile(uses("a")), vars: []requirements.Var{{Name: "v", Value: "x"}}, want: "!does not declare", tofu: "a"},

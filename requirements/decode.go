@@ -10,14 +10,11 @@ import (
 
 // decodeFile reads a configuration or test file. A fault is in the result's err.
 func decodeFile(name string, src []byte, values bool) *file {
-	d, body := newDecoder(name, src)
-	d.values = values
-	switch {
-	case body == nil:
-	case isTestFile(name):
-		d.testFile(body)
-	default:
-		d.configFile(body)
+	d := &decoder{file: &file{name: name}, values: values}
+	if isTestFile(name) {
+		d.read(src, d.testFile)
+	} else {
+		d.read(src, d.configFile)
 	}
 	return d.file
 }

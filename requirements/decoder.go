@@ -24,17 +24,19 @@ type decoder struct {
 	budget hclx.Budget
 }
 
-// newDecoder parses src. The body is nil if that failed.
-func newDecoder(name string, src []byte) (*decoder, hcl.Body) {
-	parse := hclx.Parse
-	if isJSON(name) {
-		parse = hclx.ParseJSON
+// read parses src and hands decode its top level, perhaps in several parts. A
+// syntax error takes the place of any other fault.
+func (d *decoder) read(src []byte, decode func(hcl.Body)) {
+	use := func(part *hcl.File) {
+		d.src = part.Bytes
+		decode(part.Body)
 	}
-	parsed, err := parse(name, src)
-	if err != nil {
-		return &decoder{file: &file{name: name, err: err}}, nil
+	if !isJSON(d.name) {
+		err := hclx.ParseParts(d.name, src, use)
+		d.err = cmp.Or(err, d.err)
+	} else if whole, err := hclx.ParseJSON(d.name, src); d.check(err) {
+		use(whole)
 	}
-	return &decoder{file: &file{name: name}, src: parsed.Bytes}, parsed.Body
 }
 
 func (d *decoder) at(r hcl.Range) place { return place{d.name, r.Start.Line} }

@@ -84,12 +84,12 @@ func TestTree(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	dir := files{
-		"main.tf":     `resouce "a_x" "x" {};` + calls(`"./d"`) + named("n", `"./d"`) + required(`a = {};b = {source = "a"}`),
+		"main.tf":     `resourcy "a_x" "x" {};` + calls(`"./d"`) + named("n", `"./d"`) + required(`a = {};b = {source = "a"}`),
 		"d/x.tf":      `provider "a" {;version = "1";};data "a_x" "x" {;provider = "a";}`,
 		"d/y.tf.json": `{"//":"x","novel":{}}`,
 	}.create(t)
 	if diff := cmp.Diff([]string{
-		`main.tf:1: ignoring "resouce", which is not a known block type`,
+		`main.tf:1: ignoring "resourcy", which is not a known block type`,
 		`main.tf:11: "a" and "b" both name hashicorp/a, so the constraints of both apply`,
 		"d/x.tf:2: a version in a provider block is deprecated; move it to required_providers",
 		"d/x.tf:5: quoted references are deprecated; remove the quotes",

@@ -194,12 +194,15 @@ func (l *loader) readVarFile(name string, inputs map[string]input) error {
 	if err != nil {
 		return unreadableVarFile(name, err)
 	}
-	d, body := newDecoder(name, src)
-	if body != nil {
-		for name, expr := range d.keepAll(d.arguments(body)) {
-			inputs[name] = input{expr: expr}
+	d, seen := &decoder{file: &file{name: name}}, map[string]bool{}
+	d.read(src, func(body hcl.Body) {
+		for _, attr := range d.arguments(body) {
+			if seen[attr.Name] {
+				d.failf(attr.Range, "variable %q is set twice in this file; keep one", attr.Name)
+			}
+			inputs[attr.Name], seen[attr.Name] = input{expr: d.keep(attr)}, true
 		}
-	}
+	})
 	return locate(".", hclx.Discreet(d.err))
 }
 

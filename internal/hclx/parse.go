@@ -9,7 +9,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
+	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -20,47 +22,81 @@ const bom = "\uFEFF"
 
 // Parse parses a file in the native syntax. Ranges refer to the result's Bytes,
 // which have no byte order mark. An error is a [*Fault].
-func Parse(name string, src []byte) (*hcl.File, error) {
+func Parse(name string, src []byte) (file *hcl.File, err error) {
+	err = parseFile(name, src, math.MaxInt, func(whole *hcl.File) { file = whole })
+	return file, err
+}
+
+// ParseParts is like [Parse], but hands use a few top-level items at a time, and
+// does not notice a top-level argument that a later part repeats. It is faster,
+// and needs memory for one part: the library takes a hundred times a text's size.
+func ParseParts(name string, src []byte, use func(part *hcl.File)) error {
+	return parseFile(name, src, 512, use)
+}
+
+func parseFile(name string, src []byte, partSize int, use func(*hcl.File)) error {
 	src = bytes.TrimPrefix(src, []byte(bom))
-	return guarded(name, src, 1, inBody, func(src []byte, start hcl.Pos) (*hcl.File, hcl.Diagnostics) {
-		return hclsyntax.ParseConfig(src, name, start)
+	if !bytes.Contains(src, []byte("\n")) {
+		// With only carriage returns, a first comment would hide the whole file.
+		src = bytes.ReplaceAll(src, []byte("\r"), []byte("\n"))
+	}
+	s := scanner{src: src, partSize: partSize}
+	return s.parse(name, 1, inBody, func(part []byte, start hcl.Pos) hcl.Diagnostics {
+		file, diags := hclsyntax.ParseConfig(part, name, start)
+		if !diags.HasErrors() && s.err == nil {
+			file.Bytes = src
+			use(file)
+		}
+		return diags
 	})
 }
 
 // ParseExpression parses one expression that begins on the given line.
 func ParseExpression(name string, line int, src string) (hclsyntax.Expression, error) {
-	return guarded(name, []byte(src), line, inBrackets, func(src []byte, start hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics) {
-		return hclsyntax.ParseExpression(src, name, start)
-	})
+	return parseFragment(name, line, src, inBrackets, hclsyntax.ParseExpression)
 }
 
 // ParseTemplate parses a template, without quotes, that begins on the given line.
 func ParseTemplate(name string, line int, src string) (hclsyntax.Expression, error) {
-	return guarded(name, []byte(src), line, inTemplate, func(src []byte, start hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics) {
-		return hclsyntax.ParseTemplate(src, name, start)
-	})
+	return parseFragment(name, line, src, inTemplate, hclsyntax.ParseTemplate)
 }
 
-// guarded calls parse on as much of src as is known to be within the limits.
-func guarded[T any](name string, src []byte, line int, outer frameKind, parse func([]byte, hcl.Pos) (T, hcl.Diagnostics)) (T, error) {
-	var none T
-	s := scanner{src: src}
-	s.scan(outer)
-	if s.err != nil && !errors.Is(s.err, errMalformed) {
-		return none, &Fault{File: name, Line: line - 1 + lineAt(src, s.pos), Err: s.err}
+type fragmentParser func([]byte, string, hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics)
+
+func parseFragment(name string, line int, src string, outer frameKind, parse fragmentParser) (hclsyntax.Expression, error) {
+	var expr hclsyntax.Expression
+	s := scanner{src: []byte(src), partSize: math.MaxInt}
+	err := s.parse(name, line, outer, func(src []byte, start hcl.Pos) (diags hcl.Diagnostics) {
+		expr, diags = parse(src, name, start)
+		return diags
+	})
+	if err != nil {
+		return nil, err
 	}
-	checked := src[:s.pos]
-	if s.err == nil && s.top().kind == inHeredoc {
-		checked = append(slices.Clip(checked), '\n') // its closing marker counts only before a newline
+	return expr, nil
+}
+
+// parse calls each on the parts of the text that are known to be within the limits.
+func (s *scanner) parse(name string, line int, outer frameKind, each func([]byte, hcl.Pos) hcl.Diagnostics) error {
+	var refusal error
+	if s.scan(outer); s.err != nil {
+		refusal = &Fault{File: name, Line: line - 1 + lineAt(s.src, s.pos), Err: s.err}
+		if !errors.Is(s.err, errMalformed) {
+			return refusal
+		}
 	}
-	result, diags := parse(checked, hcl.Pos{Line: line, Column: 1})
-	switch {
-	case diags.HasErrors():
-		return none, explain(src, line, firstFault(diags))
-	case s.err != nil:
-		return none, &Fault{File: name, Line: line - 1 + lineAt(src, s.pos), Err: s.err}
+	start := hcl.Pos{Line: line, Column: 1}
+	for _, end := range append(s.cuts, s.pos) {
+		part := s.src[start.Byte:end]
+		if s.err == nil && end == s.pos && s.top().kind == inHeredoc {
+			part = append(slices.Clip(part), '\n') // its closing marker counts only before a newline
+		}
+		if diags := each(part, start); diags.HasErrors() {
+			return explain(s.src, line, firstFault(diags))
+		}
+		start.Byte, start.Line = end, start.Line+bytes.Count(part, []byte("\n"))
 	}
-	return result, nil
+	return refusal
 }
 
 // ParseJSON is like [Parse] for the JSON syntax. Its strings are not checked as
@@ -74,7 +110,8 @@ func ParseJSON(name string, src []byte) (*hcl.File, error) {
 	if !json.Valid(src) {
 		// Past the first mistake, the library's recovery can nest where the text does not.
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(src, new(struct{}))); ok {
-			checked = src[:syntax.Offset]
+			rest := bytes.TrimLeftFunc(src[syntax.Offset:], unicode.IsLetter) // so that a word is quoted whole
+			checked = src[:len(src)-len(rest)]
 		}
 	}
 	file, diags := hcljson.Parse(checked, name)

@@ -97,6 +97,8 @@ func TestMessages(t *testing.T) {
 		{"f", "\xff\xfea\x00=\x001\x00", "f:1: the text is not UTF-8"},
 		{"f", "a = 1\nb = \"caf\xe9\"", "f:2: the text is not UTF-8"},
 		{"f", "# caf\xe9\na = =", "f:2: Invalid expression"},
+		{"f", "a = <<X \nX\n", "f:1: there is white space after"},
+		{"f", "# only carriage returns\ra = =\r", "f:2: Invalid expression"},
 		{"f\x1b", "a", `f\x1b:1: `},
 		{"f.json", "{\n<<<<<<< HEAD\n}", "f.json:2: the file has merge conflict markers"},
 		{"f.json", "\xff\xfe{\x00}\x00", "f.json:1: the text is not UTF-8"},
@@ -112,9 +114,27 @@ func TestMessages(t *testing.T) {
 	}
 }
 
+func TestParts(t *testing.T) {
+	const item, n = "b {\n  a = <<X\n}\nX\n} /*\n*/\n", 500
+	parts, blocks := 0, 0
+	err := ParseParts("f", []byte(repeat(item, n)+"a = =\n"), func(part *hcl.File) {
+		parts++
+		for _, block := range part.Body.(*hclsyntax.Body).Blocks {
+			at := block.TypeRange
+			if at.Start.Line != 1+6*blocks || at.Start.Byte != blocks*len(item) || string(at.SliceBytes(part.Bytes)) != "b" {
+				t.Fatalf("block %d is at %#v", blocks, at)
+			}
+			blocks++
+		}
+	})
+	if parts < 2 || err == nil || !strings.HasPrefix(err.Error(), "f:3001: ") {
+		t.Errorf("got %v after %d parts", err, parts)
+	}
+}
+
 func TestDiscreet(t *testing.T) {
-	_, err := ParseJSON("f", []byte(`{"password": Z}`))
-	if !strings.Contains(err.Error(), "Z") || Discreet(err).Error() != "f:1: Invalid JSON keyword" {
+	_, err := ParseJSON("f", []byte(`{"password": hunter}`))
+	if !strings.Contains(err.Error(), "hunter") || Discreet(err).Error() != "f:1: Invalid JSON keyword" {
 		t.Errorf("got %v, then %v", err, Discreet(err))
 	}
 }
@@ -169,11 +189,14 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, src []byte) {
 		_, _ = ParseJSON("f", src)
 		_, err := Parse("f", src)
-		if len(src) > limits.Nesting || bytes.HasPrefix(src, []byte(bom+bom)) {
+		if len(src) > limits.Nesting || bytes.HasPrefix(src, []byte(bom+bom)) || !bytes.Contains(src, []byte("\n")) {
 			return
 		}
 		if _, diags := hclsyntax.ParseConfig(src, "f", hcl.InitialPos); diags.HasErrors() {
 			return
+		}
+		if err := parseFile("f", src, 1, func(*hcl.File) {}); err != nil {
+			t.Errorf("in parts: %v", err)
 		}
 		s := scanner{src: src}
 		if s.scan(inBody); err != nil || s.depth != 0 {

@@ -49,6 +49,10 @@ type scanner struct {
 	blocks    int  // after an error, the parser may take each as inside the last
 	afterName bool // the last token could be a block's type or label
 	err       error
+
+	partSize int   // the least distance between cuts
+	cuts     []int // starts of lines between top-level items
+	lastCut  int
 }
 
 func (s *scanner) scan(outer frameKind) {
@@ -119,6 +123,9 @@ func (s *scanner) token() {
 	case c == '\n':
 		if s.top().kind == inBody {
 			s.endExpression()
+		}
+		if len(s.stack) == 1 && s.pos-s.lastCut >= s.partSize {
+			s.cuts, s.lastCut = append(s.cuts, s.pos), s.pos
 		}
 	case c == '#' || c == '/' && s.skip("/"):
 		if !s.skipTo("\n") {
@@ -211,6 +218,10 @@ func (s *scanner) openHeredoc() {
 	s.skip("-")
 	line, _, complete := bytes.Cut(s.src[s.pos:], []byte("\n"))
 	marker := bytes.TrimSuffix(line, []byte("\r"))
+	if len(bytes.TrimRight(marker, " \t")) < len(marker) && bytes.IndexByte(marker, '<') < 0 {
+		s.err = errors.New("there is white space after the heredoc's opening marker; remove it")
+		return
+	}
 	if !complete || bytes.ContainsFunc(marker, func(r rune) bool { return r < 0x80 && r != '-' && !isWordByte(byte(r)) }) ||
 		!hclsyntax.ValidIdentifier(string(marker)) {
 		s.err = errMalformed
