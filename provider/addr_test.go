@@ -91,7 +91,7 @@ var addrs = map[string]string{
 	"a/b/":                   `!the type ""`,
 	"/a":                     `!the namespace ""`,
 	"/a/b":                   "!invalid host",
-	" a/b":                   "!the namespace",
+	" a/b":                   "!the namespace", //nolint:gocritic // the space is what is refused
 	"https://example.com/a":  "!write it as",
 	"example.com/a":          `!the namespace "example.com"`,
 	"host/org/my_x":          `!the type "my_x"`,
