@@ -113,10 +113,11 @@ func authorize(req *http.Request) (*http.Response, error) {
 		return resp, nil
 	}
 	f := c.failure()
+	c.note(failure{}) // the error may be that of another call, whose login this one shared
 	hop, network := errors.AsType[*url.Error](err)
 	token, fromTokenServer := errors.AsType[*errcode.ErrorResponse](err)
 	own, fromKeychain := errors.AsType[keychainError](err)
-	status := http.StatusUnauthorized
+	f.status = http.StatusUnauthorized
 	switch {
 	case req.Context().Err() != nil:
 		return nil, req.Context().Err()
@@ -128,12 +129,12 @@ func authorize(req *http.Request) (*http.Response, error) {
 		return nil, discreet{hop}
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 	case fromTokenServer && token.StatusCode != http.StatusNotFound: // that would read as "no such provider"
-		status = token.StatusCode
+		f.status = token.StatusCode
 	default:
 		f.refusal = discreet{err}
 	}
 	c.note(f)
-	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {f.retryAfter}}, Body: http.NoBody, Request: req}, nil
+	return &http.Response{StatusCode: f.status, Header: http.Header{"Retry-After": {f.retryAfter}}, Body: http.NoBody, Request: req}, nil
 }
 
 // A keychainError is a failure to get credentials.
