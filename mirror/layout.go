@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/provider"
@@ -54,7 +55,7 @@ func findFolders(root string, only provider.Addr) ([]folder, error) {
 			if !e.IsDir() {
 				continue
 			}
-			path, longer := filepath.Join(dir, e.Name()), append(parts[:len(parts):len(parts)], e.Name())
+			path, longer := filepath.Join(dir, e.Name()), slices.Concat(parts, []string{e.Name()})
 			addr, ok := completeAddr(longer, only)
 			if ok && len(longer) == 3 {
 				found = append(found, folder{path, addr})
