@@ -41,6 +41,9 @@ func (in *Installer) fetch(ctx context.Context, t target) (*pkg, error) {
 	if p == nil && err == nil {
 		p, err = in.download(ctx, fetcher, t)
 	}
+	if failure, ok := errors.AsType[*gitError](err); ok && in.opts.Offline && failure.says(refusedTransport) {
+		return nil, errNotStored("a submodule, or what git's configuration rewrites the URL to,")
+	}
 	if err != nil {
 		return nil, scrubError(err, t.parsed())
 	}

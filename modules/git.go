@@ -69,7 +69,7 @@ func (r *gitRepo) fetch(ctx context.Context, rev string) (string, error) {
 	if err == nil {
 		return r.commit(ctx, "FETCH_HEAD")
 	}
-	if failure := (*gitError)(nil); !errors.As(err, &failure) || failure.unreachable() {
+	if failure, ok := errors.AsType[*gitError](err); !ok || failure.unreachable() {
 		return "", err
 	}
 	// A full clone copes with an abbreviated commit, a server that hands out only

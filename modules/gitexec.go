@@ -156,9 +156,11 @@ func (e *gitError) Unwrap() error {
 	return nil
 }
 
+const refusedTransport = "' not allowed"
+
 // unreachable reports whether any other command would fail in the same way.
 func (e *gitError) unreachable() bool {
-	return e.Unwrap() != nil || e.says("unable to access", "ssh: ", "' not allowed")
+	return e.Unwrap() != nil || e.says("unable to access", "ssh: ", refusedTransport)
 }
 
 func (e *gitError) says(phrases ...string) bool {

@@ -55,9 +55,6 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err 
 	if c.module.Version, err = c.chooseVersion(ctx); err != nil {
 		return err
 	}
-	if err := c.checkCycle(c.module.Version); err != nil {
-		return err
-	}
 	return c.install(ctx)
 }
 

@@ -124,16 +124,6 @@ func (n *node) record() record {
 	return record{Key: n.key, Source: n.source.String(), Version: n.module.Version, Dir: filepath.ToSlash(n.dir)}
 }
 
-// checkCycle stops a package that calls itself before the limit on depth would.
-func (n *node) checkCycle(version string) error {
-	for above := n.parent; above != nil; above = above.parent {
-		if above.source == n.source && above.module.Version == version {
-			return fmt.Errorf("the calls form a cycle: module %s has this source too", text.Line(above.key))
-		}
-	}
-	return nil
-}
-
 // checkKey refuses a key that cannot be the name of a folder beside modules.json.
 func checkKey(key string) error {
 	if !filepath.IsLocal(key) || strings.ContainsAny(key, `/\`) || strings.HasPrefix(key, ".") || strings.EqualFold(key, manifestName) {

@@ -79,6 +79,10 @@ func parsePackage(s string) (Source, error) {
 	if subdir, err = cleanSubdir(subdir); err != nil {
 		return Source{}, err
 	}
+	src := Source{kind: PackageSource, addr: addr, subdir: subdir}
+	if reread, _ := splitSubdir(src.String()); reread != addr {
+		return Source{}, errors.New(`it is not clear which "//" starts the subdirectory; write the address as a URL`)
+	}
 	getter, u, err := splitGetter(addr)
 	if err == nil && getter == "git" {
 		_, err = parseGitURL(u)
@@ -86,7 +90,7 @@ func parsePackage(s string) (Source, error) {
 	if err == nil && u.Opaque != "" && !strings.Contains(u.Opaque, "://") {
 		err = errors.New(`write a URL with "://" after its scheme; a registry's host needs a dot, and ssh's short form the user "git"`)
 	}
-	return Source{kind: PackageSource, addr: addr, subdir: subdir}, err
+	return src, err
 }
 
 // splitSubdir cuts out what follows the first "//" after the scheme and before the query.

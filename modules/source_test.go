@@ -62,6 +62,7 @@ var badSources = map[string]string{
 	"git::../repo":                        `"./"`,
 	"git::--upload-pack=x":                `"./"`,
 	"localhost:8443/a/b/c":                "needs a dot",
+	"/a://b":                              "not clear",
 	"github.com/o":                        "OWNER/REPOSITORY",
 	"a/b/c//../x":                         "out of the package",
 	"a/b/c//..":                           "out of the package",
