@@ -97,7 +97,7 @@ var faults = map[string]string{
 	"policy {\n minimum_tier = 1\n}":          `f:2: unknown setting "minimum_tier"; did you mean "min_tier"?`,
 	"policy { ALLOW_UNSIGNED_ZIPS = false }":  `did you mean "allow_unsigned"?`,
 	"policy {\npins \"a/b\" {}\n}":            `did you mean "pin"?`,
-	"policy {\npin \"a/b\" { keys = [] }\n}":  `did you mean "fingerprints"?`,
+	"policy {\npin \"a/b\" { keys = [] }\n}":  `The settings here are: fingerprints`,
 	`policy = {}`:                             `f:1: Unsupported argument`,
 	`policy "x" {}`:                           `f:1: Extraneous label`,
 	`dialect = "opentofu"`:                    `f:1: unknown dialect "opentofu"`,

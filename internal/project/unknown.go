@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfdeps/tfdeps/internal/hclarg"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // known returns the content of a body that may hold only these arguments and
@@ -23,8 +23,11 @@ func known(r *hclarg.Reader, body hcl.Body, args []string, blocks ...hcl.BlockHe
 		names = append(names, block.Type)
 	}
 	if name, place := firstUnknown(body.(*hclsyntax.Body), names); name != "" {
-		r.Fail(place, fmt.Errorf("unknown setting %q; did you mean %q? The settings here are: %s",
-			name, nearest(name, names), strings.Join(names, ", ")))
+		advice := "."
+		if nearest := text.Nearest(strings.ToLower(name), names); nearest != "" {
+			advice = fmt.Sprintf("; did you mean %q?", nearest)
+		}
+		r.Fail(place, fmt.Errorf("unknown setting %q%s The settings here are: %s", name, advice, strings.Join(names, ", ")))
 	}
 	return r.Content(body, schema)
 }
@@ -42,29 +45,4 @@ func firstUnknown(body *hclsyntax.Body, names []string) (first string, place hcl
 		consider(block.Type, block.TypeRange)
 	}
 	return first, place
-}
-
-// nearest returns the name that the fewest edits turn s into.
-func nearest(s string, names []string) string {
-	s = strings.ToLower(s)
-	return slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(s, a), distance(s, b)) })
-}
-
-// distance is the Levenshtein distance, in bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
