@@ -35,7 +35,9 @@ func (in *Installer) Install(ctx context.Context, dataDir string, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := each(ctx, selections, func(s Selection) (*outcome, error) { return in.installOne(ctx, p, s, root) })
+	to := &target{dir: root}
+	defer to.close()
+	outcomes, err := each(ctx, selections, func(s Selection) (*outcome, error) { return in.installOne(ctx, p, s, to) })
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +70,7 @@ func (p *plan) checkReadOnly() error {
 	return nil
 }
 
-func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, root string) (*outcome, error) {
+func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *target) (*outcome, error) {
 	here := in.opts.Platform
 	others := slices.DeleteFunc(distinct(p.Platforms), func(pl provider.Platform) bool { return pl == here })
 	if p.ReadOnly {
@@ -88,8 +90,8 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, root 
 		})
 	}
 	out := newOutcome(s)
-	out.Dir = s.Ref(here).Slot(root)
-	err := in.supply(ctx, out, n)
+	out.Dir = s.Ref(here).Slot(to.dir)
+	err := in.supply(ctx, to, out, n)
 	wg.Wait()
 	if err != nil || othersErr != nil {
 		return nil, joinDistinct([]error{err, othersErr})

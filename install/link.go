@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 )
@@ -75,18 +77,52 @@ func (in *Installer) autoLinker(ctx context.Context, from, to string) error {
 	return fsx.CloneOrCopy(ctx, from, to)
 }
 
+// A target is one working directory's providers folder. Its slots share a
+// staging folder, since making one costs more than linking a package.
+type target struct {
+	dir string
+
+	mu      sync.Mutex
+	staging string
+	release func()
+	staged  int
+}
+
+// stage returns a new name on the target's file system.
+func (t *target) stage() (path string, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.staging == "" {
+		if t.staging, t.release, err = fsx.Stage(t.dir); err != nil {
+			return "", err
+		}
+	}
+	t.staged++
+	return filepath.Join(t.staging, strconv.Itoa(t.staged)), nil
+}
+
+// close removes what this run staged, or what killed runs did.
+func (t *target) close() {
+	if t.staging == "" {
+		fsx.Sweep(t.dir)
+	} else {
+		t.release()
+	}
+}
+
 // fill replaces slot whole by the package in dir. A foreign folder belongs to
 // someone else, who may rewrite it and whose modes are not ours to change.
-func (in *Installer) fill(ctx context.Context, slot string, exe executable, foreign bool) error {
+func (in *Installer) fill(ctx context.Context, to *target, slot string, exe executable, foreign bool) error {
 	if fsx.Same(slot, exe.dir) && (exe.runnable() || !isSymlink(slot)) {
 		return nil
 	}
-	stage, release, err := fsx.Stage(filepath.Dir(slot))
+	staged, err := to.stage()
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(slot), 0o777)
+	}
 	if err != nil {
 		return err
 	}
-	defer release()
-	staged := filepath.Join(stage, "slot")
 
 	mode := in.opts.Link
 	lasting := exe.runnable() && !in.scratch.holds(exe.dir)

@@ -13,7 +13,7 @@ import (
 )
 
 // supply makes the slot out.Dir hold a package that the lock allows.
-func (in *Installer) supply(ctx context.Context, out *outcome, n need) (err error) {
+func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n need) (err error) {
 	ref := out.Ref(in.opts.Platform)
 	n.files = true
 	if kept, err := in.keepSlot(ctx, out, ref, n); kept || err != nil {
@@ -25,7 +25,7 @@ func (in *Installer) supply(ctx context.Context, out *outcome, n need) (err erro
 	// A cache may be pruned between finding a package and linking it.
 	const tries = 5
 	for range tries {
-		if err = in.fillSlot(ctx, out, ref, n); !errors.As(err, new(vanished)) {
+		if err = in.fillSlot(ctx, to, out, ref, n); !errors.As(err, new(vanished)) {
 			break
 		}
 		in.packages.Forget(n.key(ref))
@@ -80,14 +80,14 @@ func (in *Installer) vouchFor(ctx context.Context, ref provider.Ref, h1 hashes.H
 	return pkg, hashes.NewSet(h1), nil
 }
 
-func (in *Installer) fillSlot(ctx context.Context, out *outcome, ref provider.Ref, n need) error {
+func (in *Installer) fillSlot(ctx context.Context, to *target, out *outcome, ref provider.Ref, n need) error {
 	s, err := in.findFiles(ctx, ref, n)
 	if err != nil {
 		return err
 	}
 	exe, err := findExecutable(ref, s.dir)
 	if err == nil {
-		err = in.fill(ctx, out.Dir, exe, s.foreign)
+		err = in.fill(ctx, to, out.Dir, exe, s.foreign)
 	}
 	if err != nil {
 		err = fmt.Errorf("installing %s from %s: %w", ref, s.dir, err)

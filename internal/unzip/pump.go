@@ -24,7 +24,7 @@ type content struct {
 }
 
 // A pump moves entries, one at a time, from an inflater to their hashes and
-// files. Inflating takes as long as all the rest, so it gets a goroutine to itself.
+// files. Inflating, hashing and writing overlap, each on a goroutine of its own.
 type pump struct {
 	free      chan []byte
 	allocated int
@@ -52,21 +52,27 @@ func (p *pump) run(ctx context.Context, r io.Reader, file string) (content, erro
 func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	full, done := make(chan []byte, chunkCount), make(chan content)
+	inflated, hashed, done := make(chan []byte, chunkCount), make(chan []byte, chunkCount), make(chan struct{})
+	var c content
 	go func() {
-		var c content
+		defer close(hashed)
 		sum := sha256.New()
-		for chunk := range full {
+		for chunk := range inflated {
 			sum.Write(chunk)
 			c.crc = crc32.Update(c.crc, crc32.IEEETable, chunk)
 			c.size += uint64(len(chunk))
+			hashed <- chunk
+		}
+		sum.Sum(c.sum[:0])
+	}()
+	go func() {
+		defer close(done)
+		for chunk := range hashed {
 			if _, err := w.Write(chunk); err != nil {
 				cancel(err)
 			}
 			p.free <- chunk[:chunkSize]
 		}
-		sum.Sum(c.sum[:0])
-		done <- c
 	}()
 
 	var err error
@@ -77,10 +83,10 @@ func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, err
 			got, err = r.Read(chunk[n:])
 			n += got
 		}
-		full <- chunk[:n]
+		inflated <- chunk[:n]
 	}
-	close(full)
-	c := <-done
+	close(inflated)
+	<-done
 	if err == io.EOF || err == nil { //nolint:errorlint // only a bare io.EOF is the proper end
 		err = context.Cause(ctx)
 	}
