@@ -96,6 +96,10 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *t
 	if err != nil || othersErr != nil {
 		return nil, joinDistinct([]error{err, othersErr})
 	}
+	if out.Platforms[0].From == FromSlot && in.opts.Dialect != provider.Tofu && len(p.Platforms) == 0 {
+		// Terraform refreshes an entry's constraints only when it installs.
+		out.recorded = p.lock.Providers[s.Addr].Constraints
+	}
 	for _, pkg := range packages {
 		out.add(pkg)
 	}

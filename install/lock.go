@@ -94,13 +94,14 @@ func distinct[T comparable](items []T) []T {
 // An outcome gathers one provider's result.
 type outcome struct {
 	Provider
-	hashes   hashes.Set // of the new entry
+	hashes   hashes.Set           // of the new entry
+	recorded provider.Constraints // likewise
 	warnings []string
 	partial  bool // no package brought the hashes of a whole release
 }
 
 func newOutcome(s Selection) *outcome {
-	return &outcome{Provider: Provider{Selection: s}, hashes: s.Locked, warnings: slices.Clone(s.Warnings), partial: true}
+	return &outcome{Provider: Provider{Selection: s}, hashes: s.Locked, recorded: s.Constraints, warnings: slices.Clone(s.Warnings), partial: true}
 }
 
 func (o *outcome) warn(format string, args ...any) {
@@ -134,7 +135,7 @@ func (o *outcome) add(s *supplied) {
 func (p *plan) result(outcomes []*outcome) *Result {
 	r := &Result{Lock: p.lock, Providers: []Provider{}, Warnings: p.warnings}
 	for _, o := range outcomes {
-		r.Lock.Providers[o.Addr] = lockfile.Entry{Version: o.Version, Constraints: o.Constraints, Hashes: o.hashes}
+		r.Lock.Providers[o.Addr] = lockfile.Entry{Version: o.Version, Constraints: o.recorded, Hashes: o.hashes}
 		r.Providers = append(r.Providers, o.Provider)
 		r.Warnings = append(r.Warnings, o.warnings...)
 	}

@@ -104,7 +104,7 @@ func (ms Methods) Package(ctx context.Context, ref Ref) (*Package, error) {
 
 func noneHas(addr Addr, errs []error) error {
 	if len(errs) == 0 {
-		return fmt.Errorf("provider %s: %w: no installation method covers it; add one, or check their include and exclude patterns", addr, ErrNotFound)
+		return fmt.Errorf("provider %s: %w: no installation method covers it; add one to the provider_installation block of the CLI configuration, or check the include and exclude patterns there", addr, ErrNotFound)
 	}
 	return errors.Join(errs...)
 }
