@@ -1,6 +1,7 @@
 package tfdeps
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,7 +24,8 @@ import (
 type InitOptions struct {
 	Inputs
 
-	// Upgrade chooses the newest allowed version of every provider and module.
+	// Upgrade chooses the newest allowed version of every provider and module. In
+	// the terraform dialect, a provider that only the state needs stays as locked.
 	Upgrade bool
 	// UpgradeOnly does so for the named providers, such as "hashicorp/aws", and
 	// leaves the text of the other entries as it is.
@@ -54,6 +56,8 @@ type InitResult struct {
 	Providers []install.Provider `json:"providers"`
 	// Removed are the entries that the lock no longer needs.
 	Removed []provider.Addr `json:"removed,omitempty"`
+	// Kept are the entries that only a state that could not be read may need.
+	Kept []provider.Addr `json:"kept,omitempty"`
 	// Lock is the provider lock as it now stands. It is nil if there is none.
 	Lock *lockfile.File `json:"-"`
 	// LockChanged and ModuleLockChanged say which files were written.
@@ -115,6 +119,13 @@ func (r *root) initProviders(ctx context.Context, l *loaded, o InitOptions, many
 	}
 	r.warn(done.Warnings...)
 	result.Providers, result.Removed = done.Providers, done.Removed
+	if req.KeepUnused {
+		result.Kept = without(r.lock.Addrs(), slices.Concat(req.Requirements.Addrs(), req.Skip, done.Removed))
+	}
+	if len(result.Kept) > 0 {
+		r.warn(fmt.Sprintf("The configuration does not need %s, but the state in the %q backend may, and it cannot be read from here.",
+			text.Join(result.Kept), cmp.Or(l.Backend, "local")))
+	}
 	if err := r.savePluginPath(o.PluginDirs); err != nil || o.ReadOnly {
 		return err
 	}
@@ -146,6 +157,10 @@ func (r *root) initRequest(l *loaded, o InitOptions, many bool) (req install.Req
 	if req.UpgradeOnly, err = r.named(o.UpgradeOnly, req, many); err != nil {
 		return req, err
 	}
+	if o.Upgrade && r.dialect == provider.Terraform {
+		// Unlike tofu, it does not upgrade what only the state needs.
+		req.Upgrade, req.UpgradeOnly = false, append(req.UpgradeOnly, l.Requirements().Addrs()...)
+	}
 	if err := r.checkPolicy(needed); err != nil {
 		return req, err
 	}
@@ -154,10 +169,6 @@ func (r *root) initRequest(l *loaded, o InitOptions, many bool) (req install.Req
 		if r.dialect == provider.Terraform && len(inState.For(addr)) == 0 {
 			req.Skip = append(req.Skip, addr)
 		}
-	}
-	if unused := without(r.lock.Addrs(), needed); req.KeepUnused && len(unused) > 0 {
-		r.warn(fmt.Sprintf("The configuration does not need %s, but the state in the %q backend may, and it cannot be read from here. Give a copy of the state, or prune the lock, to be rid of them.",
-			text.Join(unused), l.Backend))
 	}
 	return req, nil
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/install"
@@ -116,6 +118,9 @@ func (o LockOptions) task(many bool) task[LockResult] {
 func (o LockOptions) route(r *root) (route, error) {
 	via := route{configured: o.ConfiguredSources, only: r.folderMethods(o.FilesystemMirror), pluginCache: o.UsePluginCache}
 	if o.NetworkMirror != "" {
+		if u, err := url.Parse(o.NetworkMirror); err == nil && u.Host != "" && u.Path != "" && !strings.HasSuffix(u.EscapedPath(), "/") {
+			r.warn(fmt.Sprintf("A final slash was added to %s. Without it, terraform and tofu drop the last part of the path.", text.URL(u)))
+		}
 		via.only = append(via.only, cliconfig.Method{Kind: cliconfig.NetworkMirror, Location: o.NetworkMirror})
 	}
 	if len(via.only) > 1 || len(via.only) > 0 && via.configured {

@@ -113,6 +113,9 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return usageError{cmd.name, flagError(f, err)}
 	}
+	if cmd.name == "providers" && len(args) > 0 && args[0] == "schema" {
+		return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; run "terraform providers schema" or "tofu providers schema"`)}
+	}
 	if cmd.args == "" && len(args) > 0 {
 		return usageError{cmd.name, fmt.Errorf("unexpected argument %q; to work in another folder, use -chdir", args[0])}
 	}

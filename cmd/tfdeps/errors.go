@@ -29,6 +29,8 @@ type errorReport struct {
 	Message string `json:"message"`
 	// Hint is the remedy, as a command line.
 	Hint string `json:"hint,omitempty"`
+
+	parts []*errorReport // of joined errors, which people are shown one by one
 }
 
 func describe(err error) *errorReport {
@@ -37,6 +39,11 @@ func describe(err error) *errorReport {
 	}
 	r := &errorReport{Message: err.Error()}
 	r.Code, r.Hint = classify(err)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == r.Message {
+		for _, part := range joined.Unwrap() {
+			r.parts = append(r.parts, describe(part))
+		}
+	}
 	return r
 }
 
@@ -53,7 +60,7 @@ func classify(err error) (code, hint string) {
 	}
 	if e, ok := errors.AsType[*provider.ConflictError](err); ok {
 		if !e.Locked.IsZero() {
-			hint = fmt.Sprintf("To choose again, run with -upgrade=%s, or with -upgrade for everything.", e.Addr)
+			hint = fmt.Sprintf("To choose again, run init or lock with -upgrade=%s, or with -upgrade for everything.", e.Addr)
 		}
 		return "version_conflict", hint
 	}
@@ -92,6 +99,12 @@ func (a *app) fail(err error) {
 }
 
 func (a *app) printError(prefix string, report *errorReport) {
+	if len(report.parts) > 0 {
+		for _, part := range report.parts {
+			a.printError(prefix, part)
+		}
+		return
+	}
 	fmt.Fprintf(a.stderr, "Error: %s%s\n", prefix, report.Message)
 	if report.Hint != "" {
 		fmt.Fprintln(a.stderr, report.Hint)

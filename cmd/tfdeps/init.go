@@ -86,6 +86,9 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 	for _, addr := range r.Removed {
 		fmt.Fprintf(w, "- %s: no longer needed\n", addr.Short(r.Dialect))
 	}
+	if len(r.Kept) > 0 {
+		fmt.Fprintf(w, "Kept %s for the state's sake. To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", count(len(r.Kept), "provider"))
+	}
 	if r.ModuleLockChanged {
 		fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
 	}

@@ -91,6 +91,8 @@ func additions(p install.PlatformResult, check bool) string {
 	switch {
 	case h1+zh == 0:
 		return "already recorded"
+	case h1 == 0:
+		return fmt.Sprintf("%s %d zh", verb, zh)
 	case zh == 0:
 		return fmt.Sprintf("%s %d h1", verb, h1)
 	}
@@ -112,7 +114,7 @@ func lockChanges(r *tfdeps.LockResult) []string {
 	var lines []string
 	for _, c := range r.Changes {
 		if c.Kind == lockfile.HashesAdded {
-			lines = append(lines, fmt.Sprintf("%s %s: %d more hashes", c.Addr, c.New.Version, len(c.AddedHashes)))
+			lines = append(lines, fmt.Sprintf("%s %s: %s", c.Addr, c.New.Version, count(len(c.AddedHashes), "more checksum")))
 		} else {
 			lines = append(lines, c.String())
 		}

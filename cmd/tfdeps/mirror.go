@@ -116,7 +116,7 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 			a.warn("", root.Warnings)
 		}
 		if failure == nil {
-			fmt.Fprintf(w, "The mirror has the %s that were asked for.\n", count(len(result.Packages), "package"))
+			fmt.Fprintf(w, "The mirror has all that was asked for: %s.\n", count(len(result.Packages), "package"))
 		}
 	}), failure)
 }
