@@ -15,7 +15,8 @@ import (
 func commands() []command {
 	return []command{
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
-		providersCommand(), configCommand(), hashCommand(),
+		providersCommand(), whyCommand(), configCommand(), hashCommand(),
+		diffCommand(), auditCommand(), outdatedCommand(), migrateCommand(),
 		cacheInfoCommand(), cacheVerifyCommand(), cachePruneCommand(),
 		serveCommand(), versionCommand(),
 	}

@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// Changes audits only what a diff brought in: the added hashes of a version that
+// stayed, and all those of any other. Where a provider changed version or
+// registry, it also compares the signers before and after. Errors are as for
+// [Auditor.Audit].
+func (a *Auditor) Changes(ctx context.Context, changes []lockfile.Change, t Trust) (*Report, error) {
+	if err := t.validate(); err != nil {
+		return nil, err
+	}
+	report := gather(changes, func(c lockfile.Change) *Report {
+		e := a.newEntry(t, c.Addr, c.New)
+		sameRelease := c.Old.Version == c.New.Version && c.Kind != lockfile.Moved
+		if sameRelease {
+			e.focus = c.AddedHashes
+		}
+		if c.Kind == lockfile.Removed || sameRelease && len(e.focus) == 0 {
+			return &Report{}
+		}
+		e.account(ctx)
+		if c.Kind != lockfile.Added && !sameRelease && len(e.release.packages) > 0 {
+			e.compareSigners(ctx, cmp.Or(c.From, c.Addr), c.Old.Version)
+		}
+		return &e.report
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func (e *entry) compareSigners(ctx context.Context, addr provider.Addr, version provider.Version) {
+	old := e.auditor.find(ctx, e.trust, addr, version)
+	if old.err != nil {
+		e.report.doubt(e.about(Unavailable).saying("Confirm the new signer with the publisher, or pin it in a policy.",
+			"the signer of %s cannot be compared with that of %s %s: %v", e, addr, version, old.err))
+		return
+	}
+	before, after := old.signers(), e.release.signers()
+	isNew := func(s provider.Signer) bool {
+		return !slices.ContainsFunc(before, func(b provider.Signer) bool { return b.Fingerprint == s.Fingerprint })
+	}
+	if slices.ContainsFunc(after, isNew) {
+		e.report.find(e.about(SignerChanged).saying("Confirm with the publisher that the key was meant to change.",
+			"%s is %s, but %s %s was %s", e, describeSigners(after), addr, version, describeSigners(before)))
+	}
+}
+
+func describeSigners(signers []provider.Signer) string {
+	shown := make([]string, len(signers))
+	for i, s := range signers {
+		if shown[i] = string(s.Tier); s.Fingerprint != "" {
+			shown[i] = "signed by " + s.Fingerprint + " (" + shown[i] + ")"
+		}
+	}
+	return strings.Join(shown, " and ")
+}

@@ -1,0 +1,238 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// An entry is the work on one entry of a lock.
+type entry struct {
+	auditor *Auditor
+	trust   Trust
+	addr    provider.Addr
+	version provider.Version
+	locked  hashes.Set
+	focus   hashes.Set // those of locked to account for
+
+	release  *release
+	status   map[hashes.Hash]Status
+	replaced bool
+	report   Report
+}
+
+func (a *Auditor) newEntry(t Trust, addr provider.Addr, e lockfile.Entry) *entry {
+	locked := hashes.NewSet(e.Hashes...)
+	return &entry{auditor: a, trust: t, addr: addr, version: e.Version, locked: locked, focus: locked, status: map[hashes.Hash]Status{}}
+}
+
+func (e *entry) String() string { return e.addr.String() + " " + e.version.String() }
+
+func (e *entry) about(code Code, concerned ...hashes.Hash) Finding {
+	return Finding{Code: code, Addr: e.addr, Version: e.version, Hashes: concerned}
+}
+
+// account finds out whose each hash is.
+func (e *entry) account(ctx context.Context) {
+	if e.report.checkAllowed(e.trust, e.addr) {
+		e.release = e.auditor.find(ctx, e.trust, e.addr, e.version)
+	} else {
+		e.release = &release{survey: survey{err: errors.New("no request is made about a provider that a policy does not allow")}}
+	}
+	e.hashPackages(ctx)
+	p := e.describe()
+	e.report.Providers = []Provider{p}
+	e.checkSource()
+	e.checkSigners()
+	e.checkHashes(p.Hashes)
+}
+
+// hashPackages downloads until every h1 is explained or no platform is left.
+func (e *entry) hashPackages(ctx context.Context) {
+	r := e.release
+	unexplained := func() hashes.Set {
+		known := r.known()
+		return slices.DeleteFunc(e.focus.Only(hashes.H1), func(h hashes.Hash) bool { return known[h].Hash != "" })
+	}
+	if len(r.packages) == 0 || len(unexplained()) == 0 {
+		return
+	}
+	for _, pkg := range e.auditor.explain(ctx, r.releaseKey, unexplained()) {
+		r.packages[pkg.Ref.Platform] = pkg
+	}
+	if len(unexplained()) > 0 {
+		r.fetch(ctx, platformsOf(r.packages)...)
+	}
+}
+
+func (e *entry) describe() Provider {
+	r := e.release
+	p := Provider{Addr: e.addr, Version: e.version, Signers: r.signers(), Hashes: []Hash{}}
+	if platforms := platformsOf(r.packages); len(platforms) > 0 {
+		first := r.packages[platforms[0]]
+		p.Origin, p.FromMirror = first.Origin, !first.Evidence.Authoritative
+	}
+	known := r.known()
+	published, all := r.published()
+	// A hash is unsigned only once all that it could stand for has been seen.
+	seenAll := map[hashes.Scheme]bool{hashes.ZH: all, hashes.H1: all && len(r.unhashed(published)) == 0}
+	for _, h := range e.focus {
+		about, ok := known[h]
+		if !ok {
+			about = Hash{Hash: h, Status: StatusUnchecked}
+		}
+		if about.Status != StatusVerified && seenAll[h.Scheme()] {
+			about = Hash{Hash: h, Status: StatusUnsigned}
+		}
+		p.Hashes, e.status[h] = append(p.Hashes, about), about.Status
+	}
+	return p
+}
+
+// checkSource reports a release that is gone, or that contradicts itself.
+func (e *entry) checkSource() {
+	r := e.release
+	// A registry that never had the provider has lost nothing if a mirror has it.
+	if r.gone != nil && (len(r.packages) == 0 && r.absent || errors.Is(r.gone, errUnlisted)) {
+		e.report.find(e.about(VersionGone).saying("Find out why it was withdrawn, and move to a version that is on offer.",
+			"%s is not in its registry: %v", e, r.gone))
+	}
+	if r.unreached != nil && len(r.packages) > 0 && !isOffline(r.unreached) {
+		e.report.warn("%s was checked against a mirror, because its registry did not answer: %v", e, r.unreached)
+	}
+	var refused error
+	for _, p := range platformsOf(r.failures) {
+		if bad, ok := errors.AsType[*provider.ChecksumError](r.failures[p]); ok {
+			f := e.about(ArchiveChanged, bad.Found...)
+			f.Platform = p
+			e.report.find(f.saying("Do not use this source. Have whoever runs it restore the archive, and find out who changed it.",
+				"%s serves an archive for %s that is not the one in its own checksums", bad.Origin, bad.Ref))
+		} else if isRefusal(r.failures[p]) {
+			refused = cmp.Or(refused, r.failures[p])
+		}
+	}
+	if refused != nil {
+		e.report.find(e.about(BadEvidence).saying("Do not use this release until its publisher, or whoever runs the source, has explained and mended it.", "%v", refused))
+	}
+}
+
+func (e *entry) checkSigners() {
+	r := e.release
+	var seen []provider.Signer
+	for _, p := range platformsOf(r.packages) {
+		pkg := r.packages[p]
+		for _, w := range pkg.Verdict.Warnings {
+			e.report.warn("%s", w)
+		}
+		if slices.Contains(seen, pkg.Verdict.Signer) {
+			continue
+		}
+		seen = append(seen, pkg.Verdict.Signer)
+		if pkg.Evidence.Authoritative && pkg.Verdict.Signer.Tier == provider.TierUnsigned {
+			e.report.warn("%s has no signature, so its hashes are only its registry's word.", e)
+		}
+		for _, policy := range e.trust.Policies {
+			_, err := applyPolicy(policy, pkg)
+			e.report.breach(e.about(PolicyBreach), err)
+		}
+	}
+}
+
+func (e *entry) checkHashes(all []Hash) {
+	var unsigned, open, strange hashes.Set
+	for _, h := range all {
+		switch {
+		case h.Hash.Scheme() != hashes.H1 && h.Hash.Scheme() != hashes.ZH:
+			strange = append(strange, h.Hash)
+		case h.Status == StatusUnsigned:
+			unsigned = append(unsigned, h.Hash)
+		case h.Status != StatusVerified:
+			open = append(open, h.Hash)
+		}
+	}
+	checkable := e.locked.Only(hashes.H1, hashes.ZH)
+	if len(checkable) == 0 {
+		e.report.find(e.about(NoHashes).saying("Lock the provider again, to record its hashes.", "%s has no h1 or zh hash, so the lock holds it to no package", e))
+	}
+	if len(strange) > 0 {
+		e.report.doubt(e.about(UnknownScheme, strange...).saying("Delete these hashes from the lock, unless a newer tool wrote them.",
+			"%s has hashes that are neither h1 nor zh, which a later tool might accept: %s", e, list(strange)))
+	}
+	anchored := e.anchored()
+	if e.replaced = !anchored && len(checkable) > 0 && len(open) == 0 && len(e.focus) == len(e.locked); e.replaced {
+		e.report.find(e.about(ReleaseReplaced, checkable...).saying(
+			"Find out from the publisher and the lock's history which of the two changed. Only if you trust the release as it is now, delete the entry and lock it again.",
+			"none of the hashes of %s belongs to a package that its publisher offers: the release was replaced, or the entry forged", e))
+		return
+	}
+	for _, h := range unsigned {
+		f, remedy := e.about(UnsignedHash, h), "Find out who added it. It is not removed for you until another of the entry's hashes is shown to be the publisher's."
+		if f.Fixable = anchored; anchored {
+			remedy = "Remove it from the lock, and find out who added it."
+		}
+		e.report.find(f.saying(remedy, "%s has the hash %.100s, which belongs to no file of the publisher's release", e, h))
+	}
+	if len(open) > 0 && !slices.ContainsFunc(e.report.Findings, func(f Finding) bool { return f.Code == VersionGone && len(e.release.packages) == 0 }) {
+		e.report.doubt(e.whyOpen(open))
+	}
+}
+
+// anchored reports whether the entry has a hash of one of the publisher's
+// packages. The manifest's shows nothing: most releases have the same one.
+func (e *entry) anchored() bool {
+	known := e.release.known()
+	return slices.ContainsFunc(e.locked, func(h hashes.Hash) bool {
+		return known[h].Status == StatusVerified && known[h].Platform != provider.Platform{}
+	})
+}
+
+const tryAgain = "Audit again where the provider's registry can be reached."
+
+// whyOpen says why some hashes are neither verified nor unsigned.
+func (e *entry) whyOpen(open hashes.Set) Finding {
+	r := e.release
+	what := fmt.Sprintf("%d of the hashes of %s could not be checked", len(open), e)
+	if r.err != nil {
+		return e.about(Unavailable, open...).saying(tryAgain, "%s: %v", what, r.err)
+	}
+	published, _ := r.published()
+	if len(published) == 0 {
+		return e.unproven(what, open)
+	}
+	if err := r.failure(isFault); err != nil {
+		return e.about(Unavailable, open...).saying(tryAgain, "%s: %v", what, err)
+	}
+	const remedy = "Audit again against the provider's registry, or a mirror that has the signed archive of every locked platform."
+	if missing := r.unhashed(sortedPlatforms(published, r.listed)); len(missing) > 0 {
+		return e.about(Unavailable, open...).saying(remedy, "%s: no signed archive is at hand for %s", what, text.Join(missing))
+	}
+	return e.about(Unavailable, open...).saying(remedy, "%s: the sums at hand may not cover the whole release", what)
+}
+
+func (e *entry) unproven(what string, open hashes.Set) Finding {
+	p := e.report.Providers[0]
+	if i := slices.IndexFunc(p.Signers, func(s provider.Signer) bool { return s.Tier == provider.TierSelfSigned }); i >= 0 {
+		key := p.Signers[i].Fingerprint
+		return e.about(UnprovenKey, open...).saying(fmt.Sprintf("If the publisher confirms that %s is their key, pin it in a policy.", key),
+			"%s: only the mirror %s vouches for the key %s, which proves nothing", what, p.Origin, key)
+	}
+	return e.about(UnsignedMirror, open...).saying("Write the mirror with tfdeps, which keeps signatures beside the archives, or audit where the provider's registry may be asked.",
+		"%s: only the mirror %s has it, with no signature", what, p.Origin)
+}
+
+// list shows the first few of some hashes.
+func list(set hashes.Set) string {
+	const shown = 3
+	s := fmt.Sprintf("%.100q", set[:min(len(set), shown)])
+	if len(set) > shown {
+		s += fmt.Sprintf(" and %d more", len(set)-shown)
+	}
+	return s
+}

@@ -1,0 +1,157 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// This file compares a lock with its root module.
+
+// fits reports whether the entry is one that the configuration would keep.
+func (e *entry) fits(req Request) bool {
+	asked := req.Requirements.For(e.addr)
+	switch {
+	case len(asked) == 0 && req.Exhaustive:
+		e.report.find(e.about(UnusedEntry).saying("Install, which removes the entry, and commit the lock.", "%s is locked, but neither the configuration nor the state needs it", e))
+	case len(asked) > 0 && !asked.Constraints(e.addr).Allows(e.version):
+		against := slices.DeleteFunc(slices.Clone(asked), func(r provider.Requirement) bool { return !r.Constraints.Excludes(e.version) })
+		reason := "a prerelease must be named exactly"
+		if len(against) > 0 {
+			reason = text.Join(against)
+		}
+		e.report.find(e.about(ConstraintMismatch).saying("Upgrade the provider, or change the constraints.", "%s is locked, which the configuration does not allow: %s", e, reason))
+	default:
+		return true
+	}
+	return false
+}
+
+func (e *entry) checkPlatforms(ctx context.Context, wanted []provider.Platform) {
+	r, h1s := e.release, e.locked.Only(hashes.H1)
+	if len(h1s) > 0 {
+		r.fetch(ctx, wanted...)
+	}
+	known := r.known()
+	allPlaced := !slices.ContainsFunc(h1s, func(h hashes.Hash) bool { return known[h].Hash == "" && e.status[h] != StatusUnsigned })
+	published, all := r.published()
+	for _, p := range sortedPlatforms(wanted) {
+		f := e.about(PlatformMissing)
+		f.Platform = p
+		switch {
+		case h1s.ContainsAny(r.h1(p)):
+		case all && !slices.Contains(published, p):
+			f.Code = PlatformUnavailable
+			e.report.find(f.saying("Move to a version that has this platform, or stop declaring it.", "%s has no package for %s, only for %s", e, p, text.Join(published)))
+		case r.h1(p) != "" || allPlaced:
+			e.report.find(f.saying("Lock this platform, and commit the lock.", "%s has no h1 hash for %s", e, p))
+		case !slices.ContainsFunc(e.report.Unchecked, func(u Finding) bool { return u.Code == Unavailable }) && r.err == nil:
+			f.Code = Unavailable
+			e.report.doubt(f.saying(tryAgain, "whether %s has an h1 hash for %s is unknown, since that package is not at hand", e, p))
+		}
+	}
+}
+
+// checkInstalled hashes the entry's slots. It never relies on a stamp.
+func (e *entry) checkInstalled(ctx context.Context, dataDir string) {
+	if dataDir == "" {
+		return
+	}
+	parent := provider.Ref{Addr: e.addr, Version: e.version}.Slot(filepath.Join(dataDir, "providers"))
+	slots, err := os.ReadDir(parent)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		e.unreadable(parent, err)
+	}
+	for _, slot := range slots {
+		dir := filepath.Join(parent, slot.Name())
+		p, err := provider.ParsePlatform(slot.Name())
+		if _, statErr := os.Stat(dir); err != nil || errors.Is(statErr, fs.ErrNotExist) {
+			continue // not a slot, or a link into a cache that was emptied
+		}
+		if h1, err := hashes.Dir(ctx, dir); err != nil {
+			e.unreadable(dir, err)
+		} else {
+			e.checkSlot(ctx, dir, p, h1)
+		}
+	}
+}
+
+const reinstall = "Do not run it. Delete the folder, and any copy in a cache that shares its files, and install again."
+
+func (e *entry) unreadable(dir string, err error) {
+	f := e.about(Unreadable)
+	f.Path = dir
+	e.report.doubt(f.saying(reinstall, "the installed files of %s cannot be hashed: %v", e, err))
+}
+
+func (e *entry) checkSlot(ctx context.Context, dir string, p provider.Platform, h1 hashes.Hash) {
+	r, f := e.release, e.about(InstalledMismatch, h1)
+	f.Platform, f.Path = p, dir
+	if e.status[h1] == StatusUnsigned {
+		e.report.find(f.saying(reinstall, "%s holds files that are not the publisher's, and that only the unsigned hash %s lets in", dir, h1))
+		return
+	}
+	if e.locked.ContainsAny(h1) || len(e.locked.Only(hashes.H1, hashes.ZH)) == 0 {
+		return
+	}
+	// The lock may know the package by its zh alone.
+	r.fetch(ctx, p)
+	switch {
+	case r.h1(p) == h1 && e.locked.ContainsAny(r.packages[p].Digests.Set()...):
+	case r.h1(p) == "" && len(e.locked.Only(hashes.H1)) == 0:
+		f.Code = Unavailable
+		e.report.doubt(f.saying(tryAgain, "%s cannot be compared with a lock that has only zh hashes, since its archive is not at hand", dir))
+	default:
+		e.report.find(f.saying(reinstall, "%s holds files with the hash %s, which the lock does not have for %s", dir, h1, e))
+	}
+}
+
+func (r *Report) checkUnlocked(req Request) {
+	locked := req.Lock.Addrs()
+	for _, addr := range req.Requirements.Addrs() {
+		if !slices.Contains(locked, addr) {
+			r.checkAllowed(req.Trust, addr)
+			r.find(Finding{Code: NotLocked, Addr: addr}.saying("Lock the provider, and commit the lock.", "%s is not locked, and %s", addr, req.Requirements.For(addr)[0]))
+		}
+	}
+}
+
+func (r *Report) checkOverrides(req Request) {
+	used := slices.Concat(req.Lock.Addrs(), req.Requirements.Addrs())
+	for _, addr := range slices.SortedFunc(maps.Keys(req.DevOverrides), provider.Addr.Compare) {
+		dir := req.DevOverrides[addr]
+		if !slices.Contains(used, addr) {
+			r.warn("%s is under dev_overrides, but is not used here.", addr)
+			continue
+		}
+		r.find(Finding{Code: DevOverride, Addr: addr, Path: dir}.saying("Take it out of dev_overrides in the CLI configuration.",
+			"the real tools run %s from %s, with no check of its version or hash", addr, dir))
+		for _, p := range req.Policies {
+			r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckDevOverride(addr))
+		}
+	}
+}
+
+// checkAllowed reports whether every policy allows the address.
+func (r *Report) checkAllowed(t Trust, addr provider.Addr) bool {
+	before := len(r.Findings)
+	for _, p := range t.Policies {
+		r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckAddr(addr))
+	}
+	return len(r.Findings) == before
+}
+
+// breach adds f unless err is nil.
+func (r *Report) breach(f Finding, err error) {
+	if err != nil {
+		r.find(f.saying("Use a release that the policy accepts, or have the policy's owner change it.", "%v", err))
+	}
+}

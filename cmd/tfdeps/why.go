@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/text"
+)
+
+func whyCommand() command {
+	return command{
+		name: "why", args: "ADDR", summary: "Show who asks for a provider",
+		help: `
+Lists each module, file and line that asks for the provider, such as
+hashicorp/aws, with the versions that it allows. It needs no init first.`,
+		setup: func(a *app, f *flag.FlagSet) action {
+			var opts tfdeps.WhyOptions
+			f.StringVar(&opts.StateFile, "state", "", "Read the state in `FILE` in place of the local one.")
+			inputFlags(f, &opts.Inputs)
+			a.recursiveFlag(f)
+			a.offlineFlag(f)
+			return func(ctx context.Context, args []string) error {
+				if len(args) != 1 {
+					return usageError{"why", errors.New("name one provider, such as hashicorp/aws")}
+				}
+				opts.Provider = args[0]
+				return runOnRoots(ctx, a, opts, view[tfdeps.WhyResult]{
+					warnings: func(r *tfdeps.WhyResult) []string { return r.Warnings },
+					print:    func(w io.Writer, r *tfdeps.WhyResult) { fmt.Fprintln(w, explainWhy(r)) },
+					line:     explainWhy,
+				}, (*tfdeps.Client).Why, (*tfdeps.Client).WhyAll)
+			}
+		},
+	}
+}
+
+func explainWhy(r *tfdeps.WhyResult) string {
+	s := r.Addr.Short(r.Dialect)
+	switch unneeded := len(r.Requirements) == 0; {
+	case unneeded && r.Locked.IsZero():
+		return s + " is not used"
+	case unneeded:
+		return fmt.Sprintf("%s is locked at %s, but nothing asks for it", s, r.Locked)
+	case r.Locked.IsZero():
+		s += " is not locked"
+	default:
+		s += " is locked at " + r.Locked.String()
+	}
+	if !r.Constraints.IsZero() {
+		s += fmt.Sprintf(", and must be %s", r.Constraints)
+	}
+	for _, req := range r.Requirements {
+		s += "\n    " + text.Line(req.String())
+	}
+	return s
+}
