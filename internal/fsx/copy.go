@@ -20,17 +20,19 @@ func CloneOrCopy(ctx context.Context, from, to string) error {
 
 // Copy creates to with the content, mode and modification time of from.
 func Copy(ctx context.Context, from, to string) error {
-	return derive(from, to, func(dst, src *os.File) error {
-		// In pieces, to notice cancellation. The kernel still does the copying.
-		for ctx.Err() == nil {
-			if _, err := io.CopyN(dst, src, 64<<20); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
+	return derive(from, to, func(dst, src *os.File) error { return copyContent(ctx, dst, src) })
+}
+
+// copyContent works in pieces, to notice cancellation. The kernel still does the copying.
+func copyContent(ctx context.Context, dst, src *os.File) error {
+	for ctx.Err() == nil {
+		if _, err := io.CopyN(dst, src, 64<<20); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		return ctx.Err()
-	})
+	}
+	return ctx.Err()
 }
 
 // derive creates to, has fill give it the content of from, and copies mode and time.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"runtime"
 	"time"
 )
 
@@ -25,7 +26,28 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 
 // TryLock is like [Lock], but does not wait. The holder may delete the file.
 func TryLock(path string) (unlock func(), held bool, err error) {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|noFollow, 0o666)
+	return openAndLock(path, os.O_CREATE)
+}
+
+// RemoveUnlocked removes the file at path unless someone holds its lock.
+func RemoveUnlocked(path string) {
+	if unlock, held, _ := openAndLock(path, 0); held {
+		RemoveLock(path, unlock)
+	}
+}
+
+// RemoveLock ends a lock and removes its file.
+func RemoveLock(path string, unlock func()) {
+	err := os.Remove(path)
+	unlock()
+	// Windows cannot remove an open file, and so not the next holder's either.
+	if err != nil && runtime.GOOS == "windows" {
+		_ = os.Remove(path)
+	}
+}
+
+func openAndLock(path string, create int) (unlock func(), held bool, err error) {
+	f, err := os.OpenFile(path, os.O_RDWR|create|noFollow, 0o666)
 	if err != nil {
 		return nil, false, err
 	}

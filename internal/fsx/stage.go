@@ -7,14 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 const (
 	stagePrefix    = tempPrefix + "d"
 	tempFilePrefix = tempPrefix + "f"
-	// A temporary file has no lock, and is taken for abandoned at this age.
-	tempFileLife = 10 * time.Minute
 )
 
 // Stage makes an empty working folder below parent, which it creates if need
@@ -26,7 +23,7 @@ func Stage(parent string) (dir string, release func(), err error) {
 	}
 	Sweep(parent)
 	// Another process's sweep may take the new folder before it is locked.
-	for range 100 {
+	for range attempts {
 		top, err := os.MkdirTemp(parent, stagePrefix)
 		if err != nil {
 			return "", nil, err
@@ -57,14 +54,21 @@ func Sweep(dir string) {
 		path := filepath.Join(dir, e.Name())
 		switch {
 		case e.IsDir() && strings.HasPrefix(e.Name(), stagePrefix):
-			if unlock, held, _ := TryLock(filepath.Join(path, "lock")); held {
-				removeStage(path, unlock)
-			}
-		case strings.HasPrefix(e.Name(), tempFilePrefix):
-			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > tempFileLife {
-				_ = os.Remove(path)
-			}
+			sweepStage(path)
+		case e.Type().IsRegular() && strings.HasPrefix(e.Name(), tempFilePrefix):
+			RemoveUnlocked(path)
 		}
+	}
+}
+
+// sweepStage makes no lock file in an empty folder. Its owner may be about to,
+// and would then hold a second lock in a folder that is being removed.
+func sweepStage(top string) {
+	if os.Remove(top) == nil {
+		return
+	}
+	if unlock, held, _ := TryLock(filepath.Join(top, "lock")); held {
+		removeStage(top, unlock)
 	}
 }
 

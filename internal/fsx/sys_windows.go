@@ -20,7 +20,7 @@ func Rename(from, to string) error {
 		if !errors.Is(err, windows.ERROR_ACCESS_DENIED) && !errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
 			return err
 		}
-		if info, statErr := os.Lstat(to); statErr == nil && info.IsDir() {
+		if info, statErr := os.Lstat(to); statErr == nil && !info.Mode().IsRegular() {
 			return &os.LinkError{Op: "rename", Old: from, New: to, Err: fs.ErrExist}
 		}
 		if time.Now().After(deadline) {

@@ -3,6 +3,7 @@
 package fsx
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,45 +13,61 @@ import (
 // tempPrefix starts the name of everything temporary. The real tools ignore such names.
 const tempPrefix = ".tfdeps-tmp-"
 
+// attempts bounds the loops that go round again only after losing a race.
+const attempts = 100
+
 // WriteFile replaces path by a file with this content and mode, whatever the
 // umask. The content is flushed first, so a power cut leaves the old or the new.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return writeFile(path, data, mode, true)
+	return writeFile(filepath.Dir(path), path, data, mode, true)
 }
 
 // WriteFileUnflushed is like [WriteFile], for a file whose reader copes with
 // finding it empty or garbled after a power cut.
 func WriteFileUnflushed(path string, data []byte, mode fs.FileMode) error {
-	return writeFile(path, data, mode, false)
+	return writeFile(filepath.Dir(path), path, data, mode, false)
 }
 
-func writeFile(path string, data []byte, mode fs.FileMode, flush bool) error {
-	dir := filepath.Dir(path)
+// WriteFileVia is like [WriteFileUnflushed], with the temporary file in tempDir,
+// which must be on the file system of path.
+func WriteFileVia(tempDir, path string, data []byte, mode fs.FileMode) error {
+	return writeFile(tempDir, path, data, mode, false)
+}
+
+func writeFile(tempDir, path string, data []byte, mode fs.FileMode, flush bool) (err error) {
+	Sweep(tempDir)
+	// Another process's sweep may take the file in the instants when it is not locked.
+	for range attempts {
+		var temp string
+		if temp, err = writeTemp(tempDir, data, mode, flush); err != nil {
+			break
+		}
+		if err = Rename(temp, path); err == nil {
+			return nil
+		}
+		if swept := errors.Is(os.Remove(temp), fs.ErrNotExist); !swept {
+			break
+		}
+	}
+	return writeError(path, err)
+}
+
+func writeTemp(dir string, data []byte, mode fs.FileMode, flush bool) (name string, err error) {
 	f, err := os.CreateTemp(dir, tempFilePrefix)
 	if err != nil {
-		return writeError(path, err)
+		return "", err
 	}
-	_, err = f.Write(data)
-	if err == nil {
+	_, _ = tryLock(f) // keeps sweeps away until the file is closed
+	if _, err = f.Write(data); err == nil {
 		err = f.Chmod(mode)
 	}
 	if err == nil && flush {
 		err = f.Sync()
 	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = Rename(f.Name(), path)
-	}
-	if err != nil {
+	if err = cmp.Or(err, f.Close()); err != nil {
 		_ = os.Remove(f.Name())
-		return writeError(path, err)
 	}
-	if flush {
-		Sweep(dir)
-	}
-	return nil
+	return f.Name(), err
 }
 
 // writeError names the file that was meant, not the temporary one.
@@ -61,27 +78,49 @@ func writeError(path string, err error) error {
 	return &fs.PathError{Op: "write", Path: path, Err: err}
 }
 
-// Replace renames staged to path, whatever is there. What was there is moved
-// into the folder of staged, to be removed with it. A reader finds the old
-// content, the new, or for an instant nothing.
-func Replace(staged, path string) error {
-	var err error
-	// Another process may put its own folder there between the two renames.
-	for range 100 {
-		if _, statErr := os.Lstat(path); statErr == nil {
-			aside, err := os.MkdirTemp(filepath.Dir(staged), "old")
-			if err != nil {
-				return err
-			}
-			if err := Rename(path, filepath.Join(aside, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+// Replace renames staged to path, whatever is there. A folder that was there is
+// moved into the folder of staged, to be removed with it. If Replace fails, path
+// is as it was. A reader finds the old content or the new; only where the system
+// cannot exchange two names does it find nothing for an instant.
+func Replace(staged, path string) (err error) {
+	// Other processes may be replacing or removing path too.
+	for range attempts {
+		if err = Rename(staged, path); err == nil || !exists(staged) {
+			return err
 		}
-		if err = Rename(staged, path); !errors.Is(err, fs.ErrExist) {
-			break
+		if !errors.Is(err, fs.ErrExist) && !exists(path) {
+			return err
+		}
+		if err = displace(staged, path, exchange); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return err
+}
+
+// displace puts staged in the place of something that a rename cannot overwrite.
+func displace(staged, path string, exchange func(a, b string) error) error {
+	aside, err := os.MkdirTemp(filepath.Dir(staged), "old")
+	if err != nil {
+		return err
+	}
+	old := filepath.Join(aside, "old")
+	if exchange(staged, path) == nil {
+		_ = Rename(staged, old)
+		return nil
+	}
+	if err := Rename(path, old); err != nil {
+		return err
+	}
+	if err = Rename(staged, path); err != nil {
+		_ = Rename(old, path)
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // RemoveAll is like [os.RemoveAll], and also removes folders that are read-only.
