@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -15,25 +16,37 @@ import (
 // layout has room for files alone, so it knows no scope, origin or evidence, and
 // of an entry's digests only H1. It takes the same lock as tofu.
 type PluginCache struct {
-	dir    string
-	stamps *Store
+	dir      string
+	store    *Store   // may be nil
+	reserved sync.Map // the slots whose lock this value holds
 }
 
 // NewPluginCache returns the plugin cache in dir, which is created when needed.
-// If stamps is not nil, that store remembers the hashes of unchanged packages.
-func NewPluginCache(dir string, stamps *Store) *PluginCache {
+// If store is not nil, it remembers the hashes of unchanged packages, and new
+// ones are staged there rather than in the system's temporary folder.
+func NewPluginCache(dir string, store *Store) *PluginCache {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
-	return &PluginCache{dir: dir, stamps: stamps}
+	return &PluginCache{dir: dir, store: store}
 }
 
-// Get implements [provider.Cache].
+// Get implements [provider.Cache]. With no hash to tell a whole package from
+// half of one, a slot that another process has locked is a miss.
 func (c *PluginCache) Get(ctx context.Context, q provider.CacheQuery) (*provider.CacheEntry, error) {
 	e := &provider.CacheEntry{Key: q.Key, Dir: q.Key.Ref.Slot(c.dir)}
+	fsx.Sweep(filepath.Dir(e.Dir))
+	missing := fmt.Errorf("%s in the plugin cache: %w", q.Key.Ref, provider.ErrNotFound)
+	if _, ours := c.reserved.Load(e.Dir); len(q.Hashes) == 0 && !ours {
+		if unlock, held, err := fsx.TryLock(e.Dir + ".lock"); held {
+			defer unlock()
+		} else if err == nil { // a read-only cache cannot be locked, and is read as it is
+			return nil, missing
+		}
+	}
 	hash := hashes.Dir
-	if c.stamps != nil {
-		hash = c.stamps.HashFolder
+	if c.store != nil {
+		hash = c.store.HashFolder
 	}
 	var err error
 	if e.Digests.H1, err = hash(ctx, e.Dir); err == nil && q.Matches(e) {
@@ -42,30 +55,55 @@ func (c *PluginCache) Get(ctx context.Context, q provider.CacheQuery) (*provider
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%s in the plugin cache: %w", q.Key.Ref, provider.ErrNotFound)
+	return nil, missing
 }
 
 // Reserve implements [provider.Cache]. The lock file stays, as tofu expects.
 func (c *PluginCache) Reserve(ctx context.Context, key provider.CacheKey) (dir string, release func(), err error) {
 	slot := key.Ref.Slot(c.dir)
-	return reserve(ctx, slot+".lock", filepath.Dir(slot), func() {})
+	unlock, err := lockFile(ctx, slot+".lock")
+	if err != nil {
+		return "", nil, err
+	}
+	dir, unstage, err := c.stage()
+	if err != nil {
+		unlock()
+		return "", nil, err
+	}
+	c.reserved.Store(slot, true)
+	return dir, func() {
+		c.reserved.Delete(slot)
+		unlock()
+		unstage()
+	}, nil
+}
+
+// stage works outside the plugin cache. Terraform walks all of that, and fails
+// if a name vanishes meanwhile.
+func (c *PluginCache) stage() (dir string, release func(), err error) {
+	if c.store != nil {
+		if dir, release, err = c.store.stage(); err == nil {
+			return dir, release, nil
+		}
+	}
+	return fsx.Stage(os.TempDir())
 }
 
 // Put implements [provider.Cache]. The entry's files must not be hard links,
 // since the real tools rewrite a plugin cache in place.
-func (c *PluginCache) Put(_ context.Context, e provider.CacheEntry) (dir string, err error) {
+func (c *PluginCache) Put(ctx context.Context, e provider.CacheEntry) (dir string, err error) {
 	if e.Dir == "" {
 		return "", nil
 	}
-	if c.stamps != nil {
-		_ = c.stamps.seal(e.Dir, e.Digests.H1) // without a stamp the folder is just hashed again
+	if c.store != nil {
+		c.store.seal(e.Dir, e.Digests.H1)
 	}
 	slot := e.Key.Ref.Slot(c.dir)
 	if err = os.MkdirAll(filepath.Dir(slot), 0o777); err == nil {
-		err = fsx.Replace(e.Dir, slot)
+		err = fsx.Move(ctx, e.Dir, slot)
 	}
 	if err != nil {
-		return "", fmt.Errorf("keeping %s in the plugin cache: %w", e.Key.Ref, err)
+		return "", fmt.Errorf("keeping %s in the plugin cache at %s: %w", e.Key.Ref, c.dir, err)
 	}
 	return slot, nil
 }

@@ -5,10 +5,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
-	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -37,16 +39,13 @@ func (s *Store) writeRecord(e provider.CacheEntry) error {
 	if err != nil {
 		return err
 	}
-	dir := s.recordDir(e.Key)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	name := digestName(e.Origin, string(e.Digests.ZH)) + ".json"
-	return fsx.WriteFileUnflushed(filepath.Join(dir, name), data, 0o644)
+	return s.writeFile(filepath.Join(s.recordDir(e.Key), digestName(e.Origin, string(e.Digests.ZH))+".json"), data)
 }
 
+// readRecords returns the newest first: that is what a source last offered.
 func readRecords(dir string) []*provider.CacheEntry {
 	files, _ := os.ReadDir(dir)
+	slices.SortStableFunc(files, func(a, b fs.DirEntry) int { return modTime(b).Compare(modTime(a)) })
 	var entries []*provider.CacheEntry
 	for _, f := range files {
 		if filepath.Ext(f.Name()) != ".json" {
@@ -59,6 +58,15 @@ func readRecords(dir string) []*provider.CacheEntry {
 		}
 	}
 	return entries
+}
+
+// modTime returns the zero time for a file that has gone.
+func modTime(f fs.DirEntry) time.Time {
+	info, err := f.Info()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // recordDirs returns the folder of every package that has records.

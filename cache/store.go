@@ -19,6 +19,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
@@ -37,6 +38,7 @@ const (
 	stampsDir   = "stamps"   // the h1 of folders, by their files' identity
 	locksDir    = "locks"
 	stagingDir  = "tmp"
+	modulesDir  = "modules" // belongs to internal/modstore
 )
 
 // A Store keeps packages unpacked, by content, with the evidence and the facts
@@ -44,6 +46,8 @@ const (
 type Store struct {
 	dir  string
 	boot string // names this run of the operating system; empty if it cannot be known
+
+	tidied sync.Once
 }
 
 // Open returns the store in dir. Nothing is created until something is kept,
@@ -73,6 +77,7 @@ func (s *Store) packageDir(h1 hashes.Hash) string {
 
 // Get implements [provider.Cache]. It returns files only if they are unchanged.
 func (s *Store) Get(ctx context.Context, q provider.CacheQuery) (*provider.CacheEntry, error) {
+	s.tidied.Do(s.tidy)
 	for _, e := range readRecords(s.recordDir(q.Key)) {
 		if !q.Matches(e) {
 			continue
@@ -97,7 +102,7 @@ func (s *Store) holds(ctx context.Context, h1 hashes.Hash) bool {
 	if dir == "" {
 		return false
 	}
-	found, err := s.hashFolder(ctx, dir, true)
+	found, err := s.hashFolder(ctx, dir)
 	if err != nil || found != h1 {
 		return false
 	}
@@ -107,34 +112,44 @@ func (s *Store) holds(ctx context.Context, h1 hashes.Hash) bool {
 
 // touch records a use of a package, as the time of its folder.
 func (s *Store) touch(h1 hashes.Hash) {
-	_ = os.Chtimes(s.packageDir(h1), time.Time{}, time.Now())
+	if dir := s.packageDir(h1); dir != "" {
+		_ = os.Chtimes(dir, time.Time{}, time.Now())
+	}
+}
+
+// writeFile keeps its temporary file in the staging folder, where the next run
+// looks for leftovers.
+func (s *Store) writeFile(path string, data []byte) error {
+	for _, dir := range []string{filepath.Dir(path), s.path(stagingDir)} {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+	}
+	return fsx.WriteFileVia(s.path(stagingDir), path, data, 0o644)
 }
 
 // Reserve implements [provider.Cache]. It excludes other processes too.
 func (s *Store) Reserve(ctx context.Context, key provider.CacheKey) (dir string, release func(), err error) {
 	lock := s.path(locksDir, keyName(key))
-	return reserve(ctx, lock, s.path(stagingDir), func() { _ = os.Remove(lock) })
+	unlock, err := lockFile(ctx, lock)
+	if err != nil {
+		return "", nil, err
+	}
+	dir, unstage, err := s.stage()
+	if err != nil {
+		fsx.RemoveLock(lock, unlock)
+		return "", nil, err
+	}
+	return dir, func() { unstage(); fsx.RemoveLock(lock, unlock) }, nil
 }
 
-// reserve takes a lock and then makes a staging folder below parent.
-func reserve(ctx context.Context, lock, parent string, beforeUnlock func()) (dir string, release func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(lock), 0o777); err != nil {
-		return "", nil, err
+func (s *Store) stage() (dir string, release func(), err error) { return fsx.Stage(s.path(stagingDir)) }
+
+func lockFile(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
 	}
-	unlock, err := fsx.Lock(ctx, lock)
-	if err != nil {
-		return "", nil, err
-	}
-	dir, unstage, err := fsx.Stage(parent)
-	if err != nil {
-		unlock()
-		return "", nil, err
-	}
-	return dir, func() {
-		unstage()
-		beforeUnlock()
-		unlock()
-	}, nil
+	return fsx.Lock(ctx, path)
 }
 
 // Put implements [provider.Cache].
@@ -160,9 +175,10 @@ func (s *Store) keepFiles(ctx context.Context, staged string, h1 hashes.Hash) (s
 	if s.holds(ctx, h1) {
 		return dir, nil
 	}
-	if err := s.seal(staged, h1); err != nil {
+	if err := ctx.Err(); err != nil {
 		return "", err
 	}
+	s.seal(staged, h1)
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return "", err
 	}

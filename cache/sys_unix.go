@@ -12,11 +12,10 @@ import (
 
 const openForFlush = os.O_RDONLY
 
-// identify returns a file's device and inode, and when that inode last changed.
-func identify(path string) (id [2]uint64, changed time.Time, err error) {
+func identify(path string) (identity, error) {
 	var st unix.Stat_t
 	if err := unix.Stat(path, &st); err != nil {
-		return id, changed, &fs.PathError{Op: "stat", Path: path, Err: err}
+		return identity{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	return [2]uint64{uint64(st.Dev), uint64(st.Ino)}, time.Unix(st.Ctim.Unix()), nil //nolint:unconvert // the types differ between systems
+	return identity{uint64(st.Dev), uint64(st.Ino), birthTime(path, &st), time.Unix(st.Ctim.Unix())}, nil //nolint:unconvert // the types differ between systems
 }

@@ -10,17 +10,20 @@ import (
 
 const openForFlush = os.O_RDWR
 
-// identify returns a file's volume and index, and when it was created.
-func identify(path string) (id [2]uint64, changed time.Time, err error) {
+// With no way to notice a restart, files are flushed before they are stamped.
+func bootID() string { return "" }
+
+// identify gives the creation time for the change time too.
+func identify(path string) (identity, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return id, changed, err
+		return identity{}, err
 	}
 	defer f.Close()
 	var info windows.ByHandleFileInformation
 	if err := windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info); err != nil {
-		return id, changed, &fs.PathError{Op: "stat", Path: path, Err: err}
+		return identity{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	id = [2]uint64{uint64(info.VolumeSerialNumber), uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}
-	return id, time.Unix(0, info.CreationTime.Nanoseconds()), nil
+	created := time.Unix(0, info.CreationTime.Nanoseconds())
+	return identity{uint64(info.VolumeSerialNumber), uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow), created, created}, nil
 }

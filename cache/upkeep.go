@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
-	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -119,123 +118,29 @@ func (s *Store) Verify(ctx context.Context) (*VerifyResult, error) {
 }
 
 func (s *Store) isSound(ctx context.Context, item Item) (bool, error) {
+	dir := s.itemDir(item)
+	before, _ := os.Lstat(dir)
+	sound, err := s.hasItsHash(ctx, item)
+	if after, statErr := os.Lstat(dir); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && !os.SameFile(before, after) {
+		return true, nil // pruned or replaced meanwhile
+	}
+	return sound, err
+}
+
+func (s *Store) hasItsHash(ctx context.Context, item Item) (bool, error) {
 	if item.Kind == ModuleItem {
 		return modstore.Open(s.dir).Verify(ctx, modstore.Item{ID: item.ID})
 	}
-	dir := s.path(packagesDir, item.ID)
-	h1, err := hashes.Dir(ctx, dir)
+	h1, err := hashes.Dir(ctx, s.itemDir(item))
 	if errors.Is(err, fs.ErrPermission) {
 		return false, err
 	}
-	if _, statErr := os.Lstat(dir); errors.Is(statErr, fs.ErrNotExist) {
-		return true, nil // pruned meanwhile
-	}
-	return err == nil && s.packageDir(h1) == dir, nil
+	return err == nil && s.packageDir(h1) == s.itemDir(item), nil
 }
 
-// PruneOptions say what [Store.Prune] removes. The zero value removes only what
-// killed processes left behind.
-type PruneOptions struct {
-	// UnusedFor, if positive, removes the items that were last used longer ago.
-	UnusedFor time.Duration
-	// MaxSize, if positive, removes the least recently used items until the rest
-	// take at most this many bytes.
-	MaxSize int64
-	// All removes every item.
-	All bool
-	// DryRun reports what would be removed, and changes nothing.
-	DryRun bool
-}
-
-// A PruneResult says what [Store.Prune] removed, or would remove.
-type PruneResult struct {
-	Removed []Item `json:"removed"`
-	// Freed and Kept are sizes in bytes. The disk gets a file's space back only
-	// when no working directory has a hard link to it.
-	Freed  int64 `json:"freed"`
-	Kept   int64 `json:"kept"`
-	DryRun bool  `json:"dry_run"`
-}
-
-// Prune removes packages and keeps the small facts about them. It is safe beside
-// running installs, and working directories keep working unless their slots are
-// symbolic links.
-func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, error) {
-	info, err := s.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result := &PruneResult{Removed: []Item{}, Kept: info.Size, DryRun: opts.DryRun}
-	for _, item := range info.Items {
-		old := opts.UnusedFor > 0 && time.Since(item.LastUsed) > opts.UnusedFor
-		if !opts.All && !old && (opts.MaxSize <= 0 || result.Kept <= opts.MaxSize) {
-			break
-		}
-		if !opts.DryRun {
-			if err := s.remove(ctx, item); err != nil {
-				return result, err
-			}
-		}
-		result.Removed = append(result.Removed, item)
-		result.Freed += item.Size
-		result.Kept -= item.Size
-	}
-	if !opts.DryRun {
-		s.sweep()
-	}
-	return result, nil
-}
-
-// remove renames first, so that nobody finds half of a package.
-func (s *Store) remove(ctx context.Context, item Item) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (s *Store) itemDir(item Item) string {
 	if item.Kind == ModuleItem {
-		return modstore.Open(s.dir).Remove(ctx, modstore.Item{ID: item.ID})
+		return s.path(modulesDir, packagesDir, item.ID)
 	}
-	dir := s.path(packagesDir, item.ID)
-	if v, err := surveyFolder(dir); err == nil {
-		_ = os.Remove(s.path(stampsDir, v.name))
-	}
-	// On a full disk there may be no room even for a staging folder. A package
-	// that is half removed has another hash, and is not used either.
-	bin, release, err := fsx.Stage(s.path(stagingDir))
-	if err != nil {
-		return fsx.RemoveAll(dir)
-	}
-	defer release()
-	if err := fsx.Rename(dir, filepath.Join(bin, "package")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("removing a package from the store: %w", err)
-	}
-	return nil
-}
-
-// stampLife is how long the stamp of a folder outside the store is kept.
-const stampLife = 30 * 24 * time.Hour
-
-// sweep removes what killed processes left, and old stamps of other folders.
-func (s *Store) sweep() {
-	for _, dir := range append(s.recordDirs(), s.path(stagingDir), s.path(stampsDir)) {
-		fsx.Sweep(dir)
-	}
-	locks, _ := os.ReadDir(s.path(locksDir))
-	for _, l := range locks {
-		if unlock, held, _ := fsx.TryLock(s.path(locksDir, l.Name())); held {
-			_ = os.Remove(s.path(locksDir, l.Name()))
-			unlock()
-		}
-	}
-	inUse := map[string]bool{}
-	packages, _ := os.ReadDir(s.path(packagesDir))
-	for _, p := range packages {
-		v, _ := surveyFolder(s.path(packagesDir, p.Name()))
-		inUse[v.name] = true
-	}
-	stamps, _ := os.ReadDir(s.path(stampsDir))
-	for _, st := range stamps {
-		if info, err := st.Info(); err == nil && !inUse[st.Name()] && time.Since(info.ModTime()) > stampLife {
-			_ = os.Remove(s.path(stampsDir, st.Name()))
-		}
-	}
+	return s.path(packagesDir, item.ID)
 }

@@ -1,0 +1,129 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/modstore"
+)
+
+// PruneOptions say what [Store.Prune] removes. The zero value removes only what
+// killed processes left behind.
+type PruneOptions struct {
+	// UnusedFor, if positive, removes the items that were last used longer ago.
+	UnusedFor time.Duration
+	// MaxSize, if positive, removes the least recently used items until the rest
+	// take at most this many bytes.
+	MaxSize int64
+	// All removes every item.
+	All bool
+	// DryRun reports what would be removed, and changes nothing.
+	DryRun bool
+}
+
+// A PruneResult says what [Store.Prune] removed, or would remove.
+type PruneResult struct {
+	Removed []Item `json:"removed"`
+	// Freed and Kept are sizes in bytes. The disk gets a file's space back only
+	// when no working directory has a hard link to it.
+	Freed  int64 `json:"freed"`
+	Kept   int64 `json:"kept"`
+	DryRun bool  `json:"dry_run"`
+}
+
+// Prune removes packages and keeps the small facts about them. It is safe beside
+// running installs, and working directories keep working unless their slots are
+// symbolic links.
+func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, error) {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result := &PruneResult{Removed: []Item{}, Kept: info.Size, DryRun: opts.DryRun}
+	for _, item := range info.Items {
+		old := opts.UnusedFor > 0 && time.Since(item.LastUsed) > opts.UnusedFor
+		if !opts.All && !old && (opts.MaxSize <= 0 || result.Kept <= opts.MaxSize) {
+			break
+		}
+		if !opts.DryRun {
+			if err := s.remove(ctx, item); err != nil {
+				return result, err
+			}
+		}
+		result.Removed = append(result.Removed, item)
+		result.Freed += item.Size
+		result.Kept -= item.Size
+	}
+	if !opts.DryRun {
+		s.tidy()
+		s.dropOldStamps()
+	}
+	return result, nil
+}
+
+// remove renames first, so that nobody finds half of a package.
+func (s *Store) remove(ctx context.Context, item Item) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	bin, release, err := s.stage()
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("the store at %s is read-only: %w", s.dir, err)
+	} else if err == nil {
+		defer release()
+	}
+	if item.Kind == ModuleItem {
+		return modstore.Open(s.dir).Remove(ctx, modstore.Item{ID: item.ID})
+	}
+	dir := s.itemDir(item)
+	// Working directories of hard links share the stamp, and any damage.
+	if v, err := surveyFolder(dir); err == nil {
+		_ = os.Remove(s.path(stampsDir, v.name))
+	}
+	if err == nil {
+		if err := fsx.Rename(dir, filepath.Join(bin, "package")); err == nil || errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	// A full disk may have no room for a staging folder or a new name. A package
+	// that is half removed has another hash, and is not used either.
+	if err := os.RemoveAll(dir); err != nil {
+		return fmt.Errorf("removing a package from the store: %w", err)
+	}
+	return nil
+}
+
+// tidy removes what killed processes left.
+func (s *Store) tidy() {
+	for _, top := range []string{s.path(), s.path(modulesDir)} {
+		fsx.Sweep(filepath.Join(top, stagingDir))
+		locks, _ := os.ReadDir(filepath.Join(top, locksDir))
+		for _, l := range locks {
+			fsx.RemoveUnlocked(filepath.Join(top, locksDir, l.Name()))
+		}
+	}
+}
+
+// stampLife is how long the stamp of a folder outside the store is kept.
+const stampLife = 30 * 24 * time.Hour
+
+func (s *Store) dropOldStamps() {
+	inUse := map[string]bool{}
+	packages, _ := os.ReadDir(s.path(packagesDir))
+	for _, p := range packages {
+		v, _ := surveyFolder(s.path(packagesDir, p.Name()))
+		inUse[v.name] = true
+	}
+	stamps, _ := os.ReadDir(s.path(stampsDir))
+	for _, st := range stamps {
+		if !inUse[st.Name()] && time.Since(modTime(st)) > stampLife {
+			_ = os.Remove(s.path(stampsDir, st.Name()))
+		}
+	}
+}
