@@ -2,6 +2,7 @@ package fsx
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -25,18 +26,19 @@ func elsewhere(t *testing.T) string {
 	return dir
 }
 
-// watchVanishing returns a function that reports whether a name has left dir.
-func watchVanishing(t *testing.T, dir string) func() bool {
+// watch returns a function that reports whether one of the events has happened in dir.
+func watch(t *testing.T, dir string, events uint32) func() bool {
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		t.Skip(err)
 	}
 	t.Cleanup(func() { must(t, unix.Close(fd)) })
-	_, err = unix.InotifyAddWatch(fd, dir, unix.IN_DELETE|unix.IN_MOVED_FROM)
+	_, err = unix.InotifyAddWatch(fd, dir, events)
 	must(t, err)
 	return func() bool {
-		n, _ := unix.Read(fd, make([]byte, 4096))
-		return n > 0
+		first := make([]byte, 4096)
+		_, _ = unix.Read(fd, first) // with no event it stays zero
+		return binary.NativeEndian.Uint32(first[4:])&events != 0
 	}
 }
 
@@ -55,7 +57,7 @@ func TestMoveAcrossFileSystems(t *testing.T) {
 			path, when := c.old.write(t, filepath.Join(parent, "slot")), time.Unix(1e9, 5)
 			must(t, os.Chmod(filepath.Join(staged, "bin"), 0o750))
 			must(t, os.Chtimes(filepath.Join(staged, "bin"), when, when))
-			vanished := watchVanishing(t, parent)
+			vanished := watch(t, parent, unix.IN_DELETE|unix.IN_MOVED_FROM)
 
 			must(t, Move(t.Context(), staged, path))
 			if vanished() == c.quiet {
@@ -93,4 +95,15 @@ func TestLockConflictsWithAClassicLock(t *testing.T) {
 	if _, held, err := TryLock(path); held || err != nil {
 		t.Errorf("beside tofu's kind of lock, TryLock = %t, %v", held, err)
 	}
+}
+
+// Otherwise an owner that has just made the folder could lock a second file of
+// that name, and go on to work in a folder that the sweep is removing.
+func TestSweepMakesNoLockInAnEmptyStage(t *testing.T) {
+	dir := tree{stagePrefix + "1/": ""}.write(t, t.TempDir())
+	created := watch(t, filepath.Join(dir, stagePrefix+"1"), unix.IN_CREATE)
+	if Sweep(dir); created() {
+		t.Error("the sweep made a file")
+	}
+	tree{}.check(t, dir)
 }
