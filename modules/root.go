@@ -102,6 +102,9 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 	if r.ledger, err = openLedger(from(dir, r.modulesDir), in.opts.Dialect); err != nil {
 		return nil, err
 	}
+	if !opts.NoWrite {
+		fsx.Sweep(r.ledger.dir)
+	}
 	r.staging.stage = func() (string, func(), error) { return fsx.Stage(r.ledger.dir) }
 	return r, nil
 }

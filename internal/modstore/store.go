@@ -142,7 +142,7 @@ func (s *Store) touch(id string) {
 func (s *Store) Put(ctx context.Context, scope string, tree *Tree, names map[Name]Facts) error {
 	record := nameRecord{Fingerprint: tree.fingerprint()}
 	record.ID = string(NewName(scope, record.Fingerprint))
-	for _, dir := range []string{"packages", "names"} {
+	for _, dir := range []string{"packages", "names", "tmp"} {
 		if err := os.MkdirAll(s.path(dir), 0o777); err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func (s *Store) Put(ctx context.Context, scope string, tree *Tree, names map[Nam
 		if err != nil {
 			return err
 		}
-		if err := fsx.WriteFileUnflushed(s.path("names", string(name)), data, 0o644); err != nil {
+		if err := fsx.WriteFileVia(s.path("tmp"), s.path("names", string(name)), data, 0o644); err != nil {
 			return err
 		}
 	}
