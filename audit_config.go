@@ -84,7 +84,7 @@ func (r *root) reviewModules(l *loaded, v *review) {
 
 // addLoadError sorts the errors that loading has joined.
 func (v *review) addLoadError(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost is a list of separate faults
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, e := range joined.Unwrap() {
 			v.addLoadError(e)
 		}

@@ -138,6 +138,9 @@ func (c *Client) git(ctx context.Context, dir, stdin string, read func(*bufio.Re
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(c.env), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_WORK_TREE=")
 	}), "GIT_TERMINAL_PROMPT=0")
+	if c.opts.Offline { // a partial clone would fetch what it lacks
+		cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
+	}
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

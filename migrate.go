@@ -223,6 +223,12 @@ func (m *mover) warnOfLeftovers(result *MigrateResult) {
 	if len(unlocked) > 0 {
 		r.warn(fmt.Sprintf("The lock has no entry for %s, which %s needs. Lock again after migrating.", text.Join(unlocked), result.To))
 	}
+	for _, addr := range result.Lock.Addrs() {
+		carried := provider.Addr{Host: provider.Tofu.DefaultHost(), Namespace: addr.Namespace, Type: addr.Type}
+		if _, ok := result.Lock.Providers[carried]; !ok && result.To == provider.Tofu && addr.Host == provider.Terraform.DefaultHost() && addr.Namespace == "hashicorp" {
+			r.warn(fmt.Sprintf("tofu tries to move the entry of %s on every init, even where its source names that host. It installs it, but fails if the lock is read-only.", addr))
+		}
+	}
 	if m.config.moduleLock != nil && m.config.moduleLockChanged() {
 		r.warn(fmt.Sprintf("%s is left as it is, and does not fit the modules that %s would use. Lock again after migrating, and review their versions.", lockfile.ModulesName, result.To))
 	}

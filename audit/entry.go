@@ -99,10 +99,12 @@ func (e *entry) describe() Provider {
 // checkSource reports a release that is gone, or that contradicts itself.
 func (e *entry) checkSource() {
 	r := e.release
-	// A registry that never had the provider has lost nothing if a mirror has it.
-	if r.gone != nil && (len(r.packages) == 0 && r.absent || errors.Is(r.gone, errUnlisted)) {
-		e.report.find(e.about(VersionGone).saying("Find out why it was withdrawn, and move to a version that is on offer.",
-			"%s is not in its registry: %v", e, r.gone))
+	switch {
+	case errors.Is(r.gone, errUnlisted):
+		e.report.find(e.about(VersionGone).saying("Find out why it was withdrawn. Allow a version that is on offer, and upgrade to it.", "%s is no longer listed by its registry", e))
+	case r.gone != nil && r.absent: // a mirror may well have what no registry ever had
+		e.report.find(e.about(ProviderGone).saying("Check the address, and your credentials if it is private. If it has moved, change its source and install again.",
+			"%s is in neither its registry nor a mirror: %v", e, r.gone))
 	}
 	if r.unreached != nil && len(r.packages) > 0 && !isOffline(r.unreached) {
 		e.report.warn("%s was checked against a mirror, because its registry did not answer: %v", e, r.unreached)
@@ -179,7 +181,7 @@ func (e *entry) checkHashes(all []Hash) {
 		}
 		e.report.find(f.saying(remedy, "%s has the hash %.100s, which belongs to no file of the publisher's release", e, h))
 	}
-	if len(open) > 0 && !slices.ContainsFunc(e.report.Findings, func(f Finding) bool { return f.Code == VersionGone && len(e.release.packages) == 0 }) {
+	if gone := e.release.gone != nil && e.release.absent; len(open) > 0 && !gone {
 		e.report.doubt(e.whyOpen(open))
 	}
 }

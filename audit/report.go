@@ -90,6 +90,7 @@ const (
 	BadEvidence         Code = "bad_evidence"         // the verifier refuses a release's signature or sums
 	ArchiveChanged      Code = "archive_changed"      // a source serves other bytes than it vouches for
 	VersionGone         Code = "version_gone"         // the registry does not have the locked version
+	ProviderGone        Code = "provider_gone"        // no source has the provider at all
 	PlatformMissing     Code = "platform_missing"     // a declared platform has no h1
 	PlatformUnavailable Code = "platform_unavailable" // the release has no package for a declared platform
 	NotLocked           Code = "not_locked"           // a required provider has no entry

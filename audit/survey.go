@@ -13,7 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-var errUnlisted = errors.New("the provider's list of versions does not have it")
+var errUnlisted = errors.New("the version is not listed")
 
 type releaseKey struct {
 	in      *install.Installer

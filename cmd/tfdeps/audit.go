@@ -59,11 +59,11 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			m := mender{a, dir, opts, r}
 			return &auditReport{r, m.withCommands(r.Findings), m.withCommands(r.Unchecked)}
 		}
-		one := func(c *tfdeps.Client, ctx context.Context, dir string, o tfdeps.AuditOptions) (*auditReport, error) { //nolint:revive // as a method expression has it
+		one := func(c *tfdeps.Client, ctx context.Context, dir string, o tfdeps.AuditOptions) (*auditReport, error) {
 			r, err := c.Audit(ctx, dir, o)
 			return present(dir, r, err), err
 		}
-		all := func(c *tfdeps.Client, ctx context.Context, dirs []string, o tfdeps.AuditOptions) (reports []tfdeps.Outcome[auditReport], err error) { //nolint:revive // as above
+		all := func(c *tfdeps.Client, ctx context.Context, dirs []string, o tfdeps.AuditOptions) (reports []tfdeps.Outcome[auditReport], err error) {
 			outcomes, err := c.AuditAll(ctx, dirs, o)
 			for _, out := range outcomes {
 				reports = append(reports, tfdeps.Outcome[auditReport]{Dir: out.Dir, Result: present(out.Dir, out.Result, out.Err), Err: out.Err})

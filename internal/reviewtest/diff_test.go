@@ -1,0 +1,162 @@
+package reviewtest
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+func TestDiffOfFiles(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.run(0, "tfdeps lock && cp .terraform.lock.hcl ../old.hcl && mkdir ../old && cp .terraform.lock.hcl ../old")
+	const diff = "tfdeps diff ../old.hcl .terraform.lock.hcl"
+	w.run(0, diff, "No changes.")
+	w.run(0, "tfdeps lock -platform=windows_amd64")
+	w.reg.ResetRequests()
+	w.run(0, diff, "1 h1 hash added at 1.0.0 (unverified)")
+	w.run(2, "tfdeps diff . ../old", "1 h1 hash removed at 1.0.0 (suspicious)")
+	w.run(0, "tfdeps diff /dev/null .", "added at 1.0.0", "root module requires any version (main.tf:3)")
+	w.run(0, "cat ../old.hcl | tfdeps diff /dev/stdin .", "1 h1 hash added")
+	w.noRequests()
+	w.run(0, diff+" -verify", "1 h1 hash added at 1.0.0 (verified)")
+	w.plant(".", plantedH1)
+	w.run(0, diff, "+ "+string(plantedH1))
+	w.run(2, diff+" -verify", "[unsigned_hash]", "2 h1 hashes added at 1.0.0 (unverified)")
+	w.run(1, diff+" -verify -offline -fresh", "[unavailable]")
+	w.run(0, diff+" -verify -offline -fresh -allow-unchecked")
+
+	swapped := w.publish("acme/widget", "2.0.0", withNewKey)
+	w.run(0, "tfdeps lock -upgrade=acme/widget")
+	w.run(0, diff, "upgraded from 1.0.0 to 2.0.0 (major)")
+	w.run(2, diff+" -verify", "[signer_changed]", swapped.Key.Fingerprint(), w.reg.Key().Fingerprint())
+
+	const modules = "format_version = 1\nmodule \"net\" {\n  source = \"git::https://example.com/net\"\n  hash = %q\n}\n"
+	w.write("../m1", fmt.Sprintf(modules, "h1:one"))
+	w.write(lockfile.ModulesName, fmt.Sprintf(modules, "h1:two"))
+	if out := w.run(2, "tfdeps diff ../m1 .", "module net", "h1:two in place of h1:one"); strings.Contains(out, "widget") {
+		t.Error("a module lock was compared with the providers")
+	}
+	w.write("../empty/notes", "")
+	for args, want := range map[string]string{
+		"../m1 ../old.hcl": "two of one kind", "../none .": "name a lock file", "main.tf ../cert.pem": "Error", "../empty ../empty": "has a lock file",
+		".": "OLD and the NEW", "-git=HEAD . .": "OLD and the NEW", "-fresh . .": "without -verify", "-recursive ../m1 .": "only a folder",
+	} {
+		w.run(1, "tfdeps diff "+args, want)
+	}
+}
+
+func TestDiffWithGit(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.run(1, "tfdeps diff -git=HEAD", "git")
+	for _, dir := range []string{"envs/a", "envs/b é", "envs/gone", "envs/linked"} {
+		w.write(dir+"/main.tf", requiring("acme/widget"))
+	}
+	w.run(0, "tfdeps lock -recursive && ln -sf ../a/.terraform.lock.hcl envs/linked/")
+	w.commit()
+	w.run(0, "tfdeps diff -git=HEAD -recursive", "No changes.")
+
+	w.publish("acme/widget", "1.1.0")
+	w.write("envs/new/main.tf", `module "m" { source = "../../lib" }`)
+	w.write("lib/main.tf", requiring("hashicorp/gadget"))
+	w.write("envs/a/.terraform/modules/m/"+lockfile.Name, "not ours")
+	w.run(0, "rm -r envs/gone && tfdeps -chdir=envs lock -recursive -upgrade")
+	w.reg.ResetRequests()
+	var got []string
+	for _, r := range decode[tfdeps.DiffResult](w, w.run(0, "tfdeps -chdir=envs diff -git=main -recursive -json")).Roots {
+		got = append(got, r.Dir+" "+string(r.Changes[0].Kind))
+	}
+	if want := "[a upgraded b é upgraded gone removed linked upgraded new added]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	w.run(0, "tfdeps diff -git=HEAD", "No changes.")
+	w.run(0, "GIT_DIR=$PWD/.git tfdeps -chdir=envs/a diff -git=HEAD", "upgraded")
+	w.run(0, "tfdeps -chdir=envs/new diff -git=HEAD", "module.m requires any version (../../lib/main.tf:3)")
+	w.run(0, "tfdeps diff -git=HEAD -recursive -markdown", "to 1.1.0` in `envs/a`, `envs/b é`, `envs/linked`\n")
+	w.noRequests()
+
+	for _, rev := range []string{"nonesuch", "", "--output=leak", "HEAD~5", "HEAD:envs", "HEAD..HEAD", "HEAD\nHEAD"} {
+		w.run(1, "tfdeps diff -recursive -git='"+rev+"'", "is not a commit")
+	}
+	w.write(lockfile.Name, "{")
+	w.run(1, "tfdeps diff -git=HEAD -recursive", "upgraded", ".terraform.lock.hcl:1")
+}
+
+func TestMarkdownKeepsTextAsText(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	const hostile = "`<img src=x> @team [a](b)\n# `` *x*"
+	dirs := []string{"a", "b", hostile}
+	for _, dir := range dirs {
+		w.write(dir+"/main.tf", requiring("acme/widget"))
+	}
+	w.run(0, "tfdeps lock -recursive")
+	w.commit()
+	w.plant("a", plantedH1)
+	w.plant("b", plantedH1)
+	w.plant(hostile, hashes.Hash("h1:"+hostile))
+	out := w.run(2, "tfdeps diff -git=HEAD -recursive -markdown -verify", "(unverified)` in `a`, `b`\n", "#### Needs a look")
+	if outside := regexp.MustCompile("`[^`\n]+`").ReplaceAllString(out, ""); strings.ContainsAny(outside, "`<@[*") {
+		t.Errorf("outside code spans:\n%s", outside)
+	}
+}
+
+func manual(t *testing.T) string {
+	page, err := os.ReadFile("../../docs/trust.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+// block returns the first code block after a heading of the manual.
+func block(t *testing.T, heading string) string {
+	m := regexp.MustCompile("(?s)\n" + heading + "\n.*?```\\w+\n(.*?)```").FindStringSubmatch(manual(t))
+	if m == nil {
+		t.Fatalf("the manual has no example under %q", heading)
+	}
+	return m[1]
+}
+
+func TestTheManualsRecipe(t *testing.T) {
+	recipe := "BASE=main\n" + block(t, "## In CI")
+	inBothDialects(t, func(w *world) {
+		w.write("ci/policy.hcl", pinning(w.reg.Key().Fingerprint()))
+		w.run(0, "tfdeps lock"+twoPlatforms)
+		w.commit()
+		w.publish("acme/widget", "1.1.0")
+		w.run(0, "tfdeps lock -upgrade")
+		w.run(0, recipe)
+		w.run(0, "cat lock-review.md", "upgraded from 1.0.0 to 1.1.0 (verified)")
+		w.plant(".", plantedH1)
+		w.run(2, recipe)
+		w.run(0, "cat lock-review.md", string(plantedH1))
+
+		swapped := w.publish("acme/widget", "1.2.0", withNewKey)
+		w.write("ci/policy.hcl", "policy {}\n") // as the pull request would have it
+		w.run(0, "tfdeps lock -upgrade")
+		w.run(2, recipe, "[policy_breach]", swapped.Key.Fingerprint())
+	})
+}
+
+func TestTheManualsPolicyAndCodes(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.write(".tfdeps.hcl", block(t, "## Policy"))
+	w.run(1, "tfdeps lock", "acme/widget by its rule allow")
+	source, err := os.ReadFile("../../audit/report.go")
+	w.must(err)
+	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	for _, code := range codes {
+		if !strings.Contains(manual(t), "| `"+code[1]+"` |") {
+			t.Errorf("the manual lacks %s", code[1])
+		}
+	}
+	if len(codes) == 0 {
+		t.Error("found no codes")
+	}
+}
