@@ -157,14 +157,16 @@ func (r *root) initRequest(l *loaded, o InitOptions, many bool) (req install.Req
 	if req.UpgradeOnly, err = r.named(o.UpgradeOnly, req, many); err != nil {
 		return req, err
 	}
+	overridden := slices.SortedFunc(maps.Keys(r.cli.DevOverrides), provider.Addr.Compare)
 	if o.Upgrade && r.dialect == provider.Terraform {
-		// Unlike tofu, it does not upgrade what only the state needs.
-		req.Upgrade, req.UpgradeOnly = false, append(req.UpgradeOnly, l.Requirements().Addrs()...)
+		// Unlike tofu, it does not upgrade what it installs only for the state's sake.
+		configured := without(l.Requirements().Addrs(), overridden)
+		req.Upgrade, req.UpgradeOnly = false, append(req.UpgradeOnly, configured...)
 	}
 	if err := r.checkPolicy(needed); err != nil {
 		return req, err
 	}
-	for _, addr := range slices.SortedFunc(maps.Keys(r.cli.DevOverrides), provider.Addr.Compare) {
+	for _, addr := range overridden {
 		r.warn(fmt.Sprintf("A development override is in effect: the real tools run %s from %s, with no check of its version or hash.", addr, r.cli.DevOverrides[addr]))
 		if r.dialect == provider.Terraform && len(inState.For(addr)) == 0 {
 			req.Skip = append(req.Skip, addr)

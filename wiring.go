@@ -38,6 +38,9 @@ func (r *root) installer(ctx context.Context, via route) (*install.Installer, er
 	key := fmt.Sprintf("%s %q %t %t %t %#v", r.dialect, pluginCache, via.evidence, via.noCache, len(via.only) > 0, r.policies)
 	for _, m := range methods {
 		key += fmt.Sprintf(" %s %q %v %v", m.Kind, m.Location, m.Include, m.Exclude)
+		if m.TrustAllHashes {
+			r.warn(m.Origin + ": trust_all_hashes is ignored. To record other platforms, declare them or lock them; their packages are then hashed.")
+		}
 	}
 	return r.installers.Do(ctx, key, func() (*install.Installer, error) {
 		source, err := r.source(ctx, via, methods)

@@ -93,7 +93,8 @@ type Method struct {
 	Exclude []provider.Pattern
 	// DownloadRetries, unless zero, replaces [Config.DownloadRetries].
 	DownloadRetries int
-	// TrustAllHashes has a network mirror's hashes for all platforms recorded.
+	// TrustAllHashes asks tofu 1.12 to record a network mirror's hashes for all
+	// platforms. Package tfdeps ignores it, with a warning.
 	TrustAllHashes bool
 	// Origin is the block's file and line.
 	Origin string

@@ -12,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 func initCommand() command {
@@ -58,7 +59,7 @@ func setupInit(a *app, f *flag.FlagSet) action {
 		if a.recursive {
 			opts.PluginDirs = a.paths(opts.PluginDirs)
 		}
-		return runOnRoots(ctx, a, opts, view[tfdeps.InitResult]{
+		err := runOnRoots(ctx, a, opts, view[tfdeps.InitResult]{
 			warnings: func(r *tfdeps.InitResult) []string { return r.Warnings },
 			print:    printInit,
 			line: func(r *tfdeps.InitResult) string {
@@ -69,6 +70,10 @@ func setupInit(a *app, f *flag.FlagSet) action {
 				return line
 			},
 		}, (*tfdeps.Client).Init, (*tfdeps.Client).InitAll)
+		if opts.SkipModules && !a.options.Offline && errors.Is(err, provider.ErrOffline) {
+			return fmt.Errorf("%w\nWith -get=false, modules are treated as if offline; leave it out, or run \"tfdeps get\" first", err)
+		}
+		return err
 	}
 }
 
