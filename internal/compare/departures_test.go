@@ -180,6 +180,31 @@ func TestDeparturesInSources(t *testing.T) {
 			})
 			equal(t, "lock", ours.lock(), theirs.lock())
 		},
+		"may-break and a cached package that the lock excludes": func(t *testing.T, w *world) {
+			theirs, ours := w.pair(func(m *machine) {
+				m.ok("providers", "lock")
+				m.configure(fmt.Sprintf("plugin_cache_dir = %q\nplugin_cache_may_break_dependency_lock_file = true", w.folderOf(w.unpacked(w.otherBuild("1.1.0")))))
+			})
+			status, _ := theirs.run("init")
+			equal(t, "the real tool fails", status != 0, !w.isTofu())
+			ours.ok("init")
+			equal(t, "lock", ours.lock(), theirs.lock())
+			ours.realTool().ok("providers") // which checks the installed packages
+		},
+		"a mirror of nothing": func(_ *testing.T, w *world) {
+			theirs, ours := w.pair(func(m *machine) { m.need() })
+			theirs.fails("providers", "mirror", "out")
+			ours.mirror()
+		},
+		"the address of a provider in terraform's state": func(t *testing.T, w *world) {
+			written := "registry.terraform.io/" + extra
+			theirs, ours := w.pair(func(m *machine) {
+				m.write(files{"terraform.tfstate": stateOf(written)})
+				m.ok("init")
+			})
+			contains(t, theirs.ok("providers"), written)
+			contains(t, ours.ok("providers"), w.addr(extra))
+		},
 		"what is left to the real tool": func(t *testing.T, w *world) {
 			for _, config := range []string{"terraform {\n  required_version = \"< 0.1\"\n}\n", backend("unheard-of", "")} {
 				theirs, ours := w.pair(func(m *machine) { m.write(files{"more.tf": config}) })

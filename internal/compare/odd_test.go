@@ -78,7 +78,7 @@ func TestOddPackages(t *testing.T) {
 				equal(t, "zh hashes", len(m.locked().Only(hashes.ZH)), 5)
 			})
 		},
-		"assets replaced after release": func(t *testing.T, w *world) {
+		"assets replaced after release": func(_ *testing.T, w *world) {
 			release := w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Platforms: []string{here}})
 			signed, stale := strings.TrimPrefix(string(release.Current().ZH), "zh:"), strings.Repeat("ab", 32)
 			w.rewrite(registrytest.KindPackage, func(body string) string { return strings.ReplaceAll(body, signed, stale) })
@@ -129,6 +129,8 @@ func TestOddServers(t *testing.T) {
 			w.rewrite(registrytest.KindVersions, func(body string) string {
 				return regexp.MustCompile(`"versions":\s*\[`).ReplaceAllString(body, `$0{"version": "v1.0.1-alpha1", "protocols": ["5.0"]},`)
 			})
+			status, _ := w.theirs().run("init")
+			equal(t, "the real tool fails", status != 0, w.isTofu())
 			contains(t, ours.ok("init"), "Warning", "v1.0.1-alpha1")
 			equal(t, "lock", ours.lock(), want)
 		},

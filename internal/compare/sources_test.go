@@ -11,7 +11,7 @@ import (
 )
 
 // fromSource installs with no lock, and in a new checkout with that lock and with
-// one that was made from the registry.
+// the registry's hashes added. Last comes no lock again, when a store has seen it all.
 func (m *machine) fromSource(flags ...string) {
 	init := append([]string{"init"}, flags...)
 	m.ok(init...)
@@ -19,6 +19,8 @@ func (m *machine) fromSource(flags ...string) {
 	m.ok(init...)
 	m.remove(".terraform")
 	m.ok("providers", "lock")
+	m.ok(init...)
+	m.remove(".terraform", lockName)
 	m.ok(init...)
 }
 
@@ -131,6 +133,12 @@ func TestSourcesOutsideTheConfiguration(t *testing.T) {
 			m.mirror()
 			m.setenv("TF_CLI_ARGS", "'unclosed")
 			m.says(m.fails("init"), "TF_CLI_ARGS")
+		},
+		"trust_all_hashes": func(m *machine) {
+			m.configure(installation(networkMirror(m.serveMirror(listBoth, m.mirrored()...), "trust_all_hashes = true")))
+			if out := m.ok("init"); m.isTofu() {
+				m.says(out, "trust_all_hashes is ignored")
+			}
 		},
 		"dev_overrides": func(m *machine) {
 			m.configure(installation(devOverride(widget, m.folder()), direct()))

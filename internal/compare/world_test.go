@@ -132,7 +132,6 @@ func (w *world) alike(script func(m *machine)) {
 		{"that is empty for each command", ""},
 		{"warmed from the registry", w.warmStore("", "1.0.0", "1.1.0")},
 		{"warmed from a mirror", fromMirror},
-		{"warmed by the same script", fromMirror},
 	} {
 		ours := w.ours()
 		ours.store = store.dir
