@@ -68,6 +68,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitFindings
 	case ctx.Err() != nil:
 		err = errInterrupted
+	case errors.As(err, new(usageError)): // parsing may have stopped before the flag
+		a.json = a.json || slices.Contains(args, "-json") || slices.Contains(args, "--json")
 	}
 	a.fail(err)
 	return exitError

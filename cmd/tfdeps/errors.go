@@ -67,6 +67,8 @@ func classify(err error) (code, hint string) {
 	switch {
 	case errors.Is(err, errInterrupted):
 		return "interrupted", ""
+	case errors.Is(err, errUnchecked):
+		return "unchecked", ""
 	case errors.As(err, new(*modules.ChecksumError)):
 		return "checksum_mismatch", ""
 	case errors.As(err, new(*install.LockChangeError)) || errors.Is(err, modules.ErrReadOnly):

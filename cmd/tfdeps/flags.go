@@ -36,6 +36,9 @@ func parseAnywhere(f *flag.FlagSet, args []string) (plain []string, err error) {
 
 // flagError adds the nearest flag to the report of an unknown one.
 func flagError(f *flag.FlagSet, err error) error {
+	if strings.HasSuffix(err.Error(), errVarSyntax.Error()) {
+		return errVarSyntax // without the value, which may be a secret
+	}
 	name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !ok {
 		return err
@@ -100,12 +103,14 @@ func platformFlag(f *flag.FlagSet, platforms *[]provider.Platform, usage string)
 	})
 }
 
+var errVarSyntax = errors.New("write -var as NAME=VALUE")
+
 // inputFlags are those of every command that reads a configuration.
 func inputFlags(f *flag.FlagSet, inputs *tfdeps.Inputs) {
 	f.Func("var", "Set a variable that a module's source uses, as `NAME=VALUE`. Repeatable.", func(s string) error {
 		name, value, ok := strings.Cut(s, "=")
 		if !ok || name == "" {
-			return errors.New("write it as NAME=VALUE")
+			return errVarSyntax
 		}
 		inputs.Vars = append(inputs.Vars, requirements.Var{Name: name, Value: value})
 		return nil
