@@ -9,13 +9,18 @@ import (
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // EvidenceOptions say where an audit gets the publishers' signatures. By default
 // it asks each provider's own registry, unless the CLI configuration rules that
 // out, and then the configured mirrors about what no registry answered for.
+//
+// A repository cannot vouch for itself. Its terraform.d/plugins does not rule a
+// registry out, and if the Client has policies, only their pins prove a mirror's key.
 type EvidenceOptions struct {
 	// FilesystemMirror or NetworkMirror, if set, is asked in place of all those.
 	FilesystemMirror string
@@ -79,10 +84,15 @@ func (o AuditOptions) task() task[AuditResult] {
 		if err != nil {
 			return nil, err
 		}
-		auditor, trust, err := shared.get(ctx, r, o.EvidenceOptions, slices.Concat(lock.Addrs(), without(config.needs.Addrs(), lock.Addrs())))
+		auditor, trust, err := shared.get(ctx, r, o.EvidenceOptions, lock.Addrs())
 		if err != nil {
 			return nil, err
 		}
+		methods, err := o.methods(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		mirrored := slices.Concat(trust.MirrorOnly, mirrorOnly(methods, without(config.needs.Addrs(), lock.Addrs())))
 		report, err := auditor.Audit(ctx, audit.Request{
 			Trust: trust, Lock: lock, Requirements: config.needs, Exhaustive: config.exhaustive,
 			Platforms: slices.Concat(r.project.Platforms, o.Platforms), DataDir: r.path(r.dataDir), DevOverrides: r.cli.DevOverrides,
@@ -94,7 +104,7 @@ func (o AuditOptions) task() task[AuditResult] {
 		report.Unchecked = append(report.Unchecked, config.unchecked...)
 		r.warn(report.Warnings...)
 		report.Warnings = r.warnings
-		result := &AuditResult{Dir: r.dir, Dialect: r.dialect, Report: *report, StateOnly: config.stateOnly, MirrorOnly: trust.MirrorOnly}
+		result := &AuditResult{Dir: r.dir, Dialect: r.dialect, Report: *report, StateOnly: config.stateOnly, MirrorOnly: mirrored}
 		if o.Fix {
 			result.Fixed = result.Fix(lock)
 		}
@@ -124,21 +134,15 @@ type auditors struct {
 
 // get returns the auditor for a root, and what the root's settings say about addrs.
 func (s *auditors) get(ctx context.Context, r *root, o EvidenceOptions, addrs []provider.Addr) (*audit.Auditor, audit.Trust, error) {
-	trust := audit.Trust{Policies: r.policies}
 	methods, err := o.methods(ctx, r)
+	if err != nil {
+		return nil, audit.Trust{}, err
+	}
+	trust, err := o.trust(ctx, r, mirrorOnly(methods, addrs))
 	if err != nil {
 		return nil, trust, err
 	}
-	var direct provider.Methods
-	var mirrors []cliconfig.Method
-	for _, m := range methods {
-		if m.Kind == cliconfig.Direct {
-			direct = append(direct, provider.Method{Include: m.Include, Exclude: m.Exclude})
-		} else {
-			mirrors = append(mirrors, m)
-		}
-	}
-	trust.MirrorOnly = slices.DeleteFunc(slices.Clone(addrs), func(addr provider.Addr) bool { return len(direct.For(addr)) > 0 })
+	mirrors := slices.DeleteFunc(slices.Clone(methods), func(m cliconfig.Method) bool { return m.Kind == cliconfig.Direct })
 
 	var sources audit.Options
 	sources.Registry, err = r.withoutPolicy().installer(ctx, route{noCache: o.Fresh})
@@ -150,6 +154,40 @@ func (s *auditors) get(ctx context.Context, r *root, o EvidenceOptions, addrs []
 	}
 	auditor, err := s.Do(ctx, sources, func() (*audit.Auditor, error) { return audit.New(sources), nil })
 	return auditor, trust, err
+}
+
+// mirrorOnly returns those of addrs that no direct method covers.
+func mirrorOnly(methods []cliconfig.Method, addrs []provider.Addr) []provider.Addr {
+	var direct provider.Methods
+	for _, m := range methods {
+		if m.Kind == cliconfig.Direct {
+			direct = append(direct, provider.Method{Include: m.Include, Exclude: m.Exclude})
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(addrs), func(addr provider.Addr) bool { return len(direct.For(addr)) > 0 })
+}
+
+// trust sets aside what a change to the repository could bring to vouch for its
+// own lock: a local mirror in place of a registry, and a pin of that mirror's key.
+func (o EvidenceOptions) trust(ctx context.Context, r *root, mirrored []provider.Addr) (trust audit.Trust, err error) {
+	trust = audit.Trust{Policies: r.policies, MirrorOnly: mirrored}
+	if o.FilesystemMirror == "" && o.NetworkMirror == "" {
+		for _, dir := range r.localMirrors() {
+			vendored, err := r.implied.Do(ctx, dir, mirror.NewFilesystem(dir).Addrs)
+			if err != nil {
+				return trust, err
+			}
+			trust.MirrorOnly = without(trust.MirrorOnly, vendored)
+		}
+	}
+	outside := *r
+	outside.project = &project.Settings{}
+	if err := outside.loadPolicies(ctx); err != nil || len(outside.policies) == 0 {
+		return trust, err
+	}
+	trust.Policies = outside.policies
+	trust.Restrictions, err = r.project.Policies(r.dialect)
+	return trust, err
 }
 
 func (o EvidenceOptions) methods(ctx context.Context, r *root) ([]cliconfig.Method, error) {

@@ -85,7 +85,7 @@ func isRepository(dir string) bool {
 	return err == nil
 }
 
-// readFile tells a lock's kind by its content, since a copy may have any name.
+// readFile tells a lock's kind by its name, or by its content for a copy under another.
 func (s *side) readFile(abs string) error {
 	src, err := limits.ReadFile(abs, limits.Settings)
 	if err != nil {
@@ -98,9 +98,12 @@ func (s *side) readFile(abs string) error {
 		s.roots["."] = locks{}
 		return nil
 	}
-	kind := lockfile.Name
-	if _, err := lockfile.ParseModules(s.name, src); err == nil || filepath.Base(abs) == lockfile.ModulesName {
-		kind = lockfile.ModulesName
+	kind := filepath.Base(abs)
+	if !isLockName(kind) {
+		kind = lockfile.Name
+		if _, err := lockfile.ParseModules(s.name, src); err == nil {
+			kind = lockfile.ModulesName
+		}
 	}
 	s.add(kind, s.name, src, nil)
 	return s.roots["."].err

@@ -49,6 +49,9 @@ type Trust struct {
 	// Policies all apply. No request is made about a provider that one does not
 	// allow. Their pins are what can prove a self-signed key that a mirror carries.
 	Policies []verify.Policy
+	// Restrictions apply as Policies do, but their pins prove nothing. They are for
+	// policies that the lock's author can edit.
+	Restrictions []verify.Policy
 	// MirrorOnly are the providers whose registries must not be asked.
 	MirrorOnly []provider.Addr
 }
@@ -94,8 +97,11 @@ func (a *Auditor) Audit(ctx context.Context, req Request) (*Report, error) {
 	return report, nil
 }
 
+// rules returns every policy that can be breached.
+func (t Trust) rules() []verify.Policy { return slices.Concat(t.Restrictions, t.Policies) }
+
 func (t Trust) validate() error {
-	for _, p := range t.Policies {
+	for _, p := range t.rules() {
 		if err := p.Validate(); err != nil {
 			return err
 		}

@@ -140,7 +140,7 @@ func (e *entry) checkSigners() {
 		if pkg.Evidence.Authoritative && pkg.Verdict.Signer.Tier == provider.TierUnsigned {
 			e.report.warn("%s has no signature, so its hashes are only its registry's word.", e)
 		}
-		for _, policy := range e.trust.Policies {
+		for _, policy := range e.trust.rules() {
 			_, err := applyPolicy(policy, pkg)
 			e.report.breach(e.about(PolicyBreach), err)
 		}
@@ -222,10 +222,14 @@ func (e *entry) unproven(what string, open hashes.Set) Finding {
 	p := e.report.Providers[0]
 	if i := slices.IndexFunc(p.Signers, func(s provider.Signer) bool { return s.Tier == provider.TierSelfSigned }); i >= 0 {
 		key := p.Signers[i].Fingerprint
-		return e.about(UnprovenKey, open...).saying(fmt.Sprintf("If the publisher confirms that %s is their key, pin it in a policy.", key),
+		where := "a policy"
+		if len(e.trust.Restrictions) > 0 {
+			where = "the policy that is given from outside the repository"
+		}
+		return e.about(UnprovenKey, open...).saying(fmt.Sprintf("If the publisher confirms that %s is their key, pin it in %s.", key, where),
 			"%s: only the mirror %s vouches for the key %s, which proves nothing", what, p.Origin, key)
 	}
-	return e.about(UnsignedMirror, open...).saying("Write the mirror with tfdeps, which keeps signatures beside the archives, or audit where the provider's registry may be asked.",
+	return e.about(UnsignedMirror, open...).saying("Audit where the provider's registry may be asked, or use a filesystem or network mirror that tfdeps wrote, which keeps the signatures.",
 		"%s: only the mirror %s has it, with no signature", what, p.Origin)
 }
 

@@ -134,7 +134,7 @@ func (r *Report) checkOverrides(req Request) {
 		}
 		r.find(Finding{Code: DevOverride, Addr: addr, Path: dir}.saying("Take it out of dev_overrides in the CLI configuration.",
 			"the real tools run %s from %s, with no check of its version or hash", addr, dir))
-		for _, p := range req.Policies {
+		for _, p := range req.rules() {
 			r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckDevOverride(addr))
 		}
 	}
@@ -143,7 +143,7 @@ func (r *Report) checkOverrides(req Request) {
 // checkAllowed reports whether every policy allows the address.
 func (r *Report) checkAllowed(t Trust, addr provider.Addr) bool {
 	before := len(r.Findings)
-	for _, p := range t.Policies {
+	for _, p := range t.rules() {
 		r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckAddr(addr))
 	}
 	return len(r.Findings) == before

@@ -46,7 +46,13 @@ func vouch(verdict *provider.Verdict, ref provider.Ref, evidence provider.Eviden
 	warn := func(format string, args ...any) {
 		verdict.Warnings = append(verdict.Warnings, fmt.Sprintf("%s %s: ", ref.Addr, ref.Version)+fmt.Sprintf(format, args...))
 	}
-	if other, ok := strings.CutPrefix(name.product, "terraform-provider-"); ok && other != ref.Addr.Type {
+	switch other, isProvider := strings.CutPrefix(name.product, "terraform-provider-"); {
+	case other == "" || other == ref.Addr.Type:
+	case verdict.Signer.Carried:
+		// One key signs many products, and only a registry can say that one was renamed.
+		verdict.Signer = provider.Signer{Tier: provider.TierUnsigned}
+		warn("the signature that the mirror carries is for another product, %.100q, so it counts as unsigned", other)
+	case isProvider:
 		warn("its archive is named for another provider, %.100q; check that the provider was renamed", other)
 	}
 	if junk > 0 {

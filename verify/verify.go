@@ -67,7 +67,8 @@ func New(opts Options) *OpenPGP {
 //
 // A registry must supply signed sums, except that in the tofu dialect OpenTofu's
 // registry may list no key. A mirror need supply nothing, and the verdict is then
-// unsigned and vouches for no hash; what it does carry is checked in full.
+// unsigned and vouches for no hash; what it does carry is checked in full, and
+// counts as unsigned if the archive's signed name is another product's.
 func (v *OpenPGP) Verify(ctx context.Context, ref provider.Ref, evidence provider.Evidence) (*provider.Verdict, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

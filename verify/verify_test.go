@@ -225,6 +225,16 @@ func TestSignedNames(t *testing.T) {
 	}
 	renamed := "terraform-provider-gadget_1.2.0_linux_amd64.zip"
 	wantWarning(t, accept(t, v, widget, key.evidence(renamed, sumsOf(renamed))), `"gadget"`)
+	for name, tier := range map[string]provider.Tier{
+		renamed: provider.TierUnsigned, "gadget_1.2.0_linux_amd64.zip": provider.TierUnsigned,
+		"widget_1.2.0_linux_amd64.zip": provider.TierSelfSigned, "package.zip": provider.TierSelfSigned,
+	} {
+		carried := key.evidence(name, sumsOf(name))
+		carried.Authoritative = false
+		if got := accept(t, v, widget, carried).Signer; got.Tier != tier {
+			t.Errorf("%s from a mirror is %s", name, got)
+		}
+	}
 }
 
 func TestOnlyPackagesOfTheReleaseHavePlatforms(t *testing.T) {

@@ -141,11 +141,26 @@ func (p policy) resolve(d provider.Dialect) (verify.Policy, error) {
 		rules.Allow = append(rules.Allow, pattern)
 	}
 	for _, pin := range p.pins {
-		pattern, err := provider.ParsePattern(pin.pattern, d)
+		patterns, err := onBothRegistries(pin.pattern)
 		if err != nil {
 			return rules, err
 		}
-		rules.Pins = append(rules.Pins, verify.Pin{Pattern: pattern, Fingerprints: slices.Clone(pin.fingerprints)})
+		for _, pattern := range patterns {
+			rules.Pins = append(rules.Pins, verify.Pin{Pattern: pattern, Fingerprints: slices.Clone(pin.fingerprints)})
+		}
 	}
 	return rules, nil
+}
+
+// onBothRegistries gives a pattern without a host each meaning that it can have.
+// A repository chooses its dialect, and must not escape a pin by that.
+func onBothRegistries(s string) (patterns []provider.Pattern, err error) {
+	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
+		pattern, err := provider.ParsePattern(s, d)
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, pattern)
+	}
+	return slices.Compact(patterns), nil
 }

@@ -69,7 +69,10 @@ func TestStoredSampleAsPeopleSaveIt(t *testing.T) {
 			if diff := cmp.Diff([]verify.Policy{{
 				Name: "f:5", MinTier: provider.TierSelfSigned, DenyUnsigned: true, DenyDevOverrides: true,
 				Allow: []provider.Pattern{acme, {Host: "example.com", Namespace: "*", Type: "*"}},
-				Pins:  []verify.Pin{{Pattern: acme, Fingerprints: []string{fingerprint}}},
+				Pins: []verify.Pin{
+					{Pattern: provider.Pattern{Host: "registry.terraform.io", Namespace: "acme", Type: "*"}, Fingerprints: []string{fingerprint}},
+					{Pattern: provider.Pattern{Host: "registry.opentofu.org", Namespace: "acme", Type: "*"}, Fingerprints: []string{fingerprint}},
+				},
 			}}, got); diff != "" {
 				t.Error(diff)
 			}

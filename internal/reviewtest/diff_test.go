@@ -131,6 +131,7 @@ func TestTheManualsRecipe(t *testing.T) {
 		w.commit()
 		w.publish("acme/widget", "1.1.0")
 		w.run(0, "tfdeps lock -upgrade")
+		w.run(0, "! (unset TFDEPS_DIALECT\n"+recipe+")", "set it to terraform or tofu")
 		w.run(0, recipe)
 		w.run(0, "cat lock-review.md", "upgraded from 1.0.0 to 1.1.0 (verified)")
 		w.plant(".", plantedH1)
