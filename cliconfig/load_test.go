@@ -270,8 +270,11 @@ const methodsJSON = `{"provider_installation": [{
 `
 
 func TestMethodsAsPeopleSaveThem(t *testing.T) {
-	for _, clean := range []string{methodsHCL, methodsJSON} {
-		for _, src := range []string{clean, "\ufeff" + clean, "\n\n" + strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", "\r\n")} {
+	for _, clean := range []string{"# Our mirrors\n" + methodsHCL, methodsJSON} {
+		for _, src := range []string{
+			clean, "\ufeff" + clean, "\n\n" + strings.TrimSpace(clean),
+			strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
+		} {
 			for _, d := range []provider.Dialect{terraform, tofu} {
 				h := newHome(t, map[string]string{".terraformrc": src})
 				c := must(Load(h.options(d)))

@@ -49,7 +49,8 @@ const (
 // parse parses HCL 1 or its JSON form. The library's own messages quote the
 // input, which may be a token, so none of them is passed on.
 func parse(src []byte) (*node, *Error) {
-	src = bytes.ReplaceAll(bytes.TrimPrefix(src, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	// A lone carriage return ends a line too, or a first comment would hide the whole file.
+	src = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(src), "\ufeff")))
 	line := 0
 	for content := range bytes.Lines(src) {
 		if line++; !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
