@@ -143,6 +143,12 @@ var callRules = []rule{
 	{name: "parentheses", files: mainFile(calls(`(1 > 2 ?;"./a" : "./b") # note`)), want: "b"},
 	{name: "file", files: files{"main.tf": calls(`"./d"`), "d/x.tf": calls(`jsondecode(file("${path.module}/s.json")).s`), "d/s.json": `{"s":"../b"}`}, want: "b"},
 	{name: "template file", files: files{"main.tf": calls(`templatefile("t", {x = "B"})`), "t": "./${lower(x)}"}, want: "b"},
+	{name: "file set", files: files{"main.tf": calls(`"./${dirname(one(fileset(path.module, "*/chosen")))}"`), "b/chosen": ""}, want: "b"},
+	{name: "file set patterns", files: files{
+		"main.tf": calls(`join(" ", [for p in ["**", "**/*.{x,yy}", "?.[^y]", "../d/e/*", "e", "no/*"] : join(",", fileset("d", p))])` +
+			` == ".h,1.x,e/2.yy,e/f/3.z 1.x,e/2.yy 1.x e/2.yy  " ? "./a" : "./b"`),
+		"d/.h": "", "d/1.x": "", "d/e/2.yy": "", "d/e/f/3.z": "",
+	}, want: "a"},
 	{name: "file tests", files: files{"main.tf": calls(`fileexists("t") && !fileexists("u") && filemd5("t") == md5("x") ? "./a" : "./b"`), "t": "x"}, want: "a"},
 	{name: "paths", files: files{"main.tf": calls(`"./d"`), "d/x.tf": calls(`"${path.root}${path.module}" == ".d" && abspath(".") == path.cwd ? "../a" : "../b"`)}, want: "a"},
 	{name: "JSON template", files: files{"x.tf.json": `{"locals":{"s":{"k":["${\"a\"}"]}},"module":{"m":{"source":"./${local.s.k[0]}","version":null}}}`}, want: "a"},

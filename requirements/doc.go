@@ -23,6 +23,5 @@
 // As in the real tools, a function such as file reads any file that the process
 // can. The functions for YAML, network addresses, compression, other text
 // encodings, passwords, keys, UUIDs and the clock are not available, nor are
-// fileset and those of providers. A source that needs one gets an error that
-// names it.
+// those of providers. A source that needs one gets an error that names it.
 package requirements

@@ -60,6 +60,8 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 		return funcs.OfString(e.readText), true
 	case "fileexists":
 		return funcs.TestString(e.fileExists), true
+	case "fileset":
+		return e.fileSet(), true
 	case "templatefile", "templatestring":
 		return e.template(name == "templatefile", r), !e.inTemplate
 	}

@@ -2,6 +2,8 @@ package funcs
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -66,6 +68,57 @@ func sum(args []cty.Value) (cty.Value, error) {
 		}
 	}
 	return total, nil
+}
+
+// matchKeys returns the values whose keys, at the same index, are among those sought.
+func matchKeys(args []cty.Value) (cty.Value, error) {
+	common, _ := convert.UnifyUnsafe([]cty.Type{args[1].Type(), args[2].Type()})
+	if common == cty.NilType || args[0].LengthInt() != args[1].LengthInt() {
+		return cty.NilVal, errors.New("there must be a key for each value, and the keys must be of the type of those sought")
+	}
+	keys, keysErr := convert.Convert(args[1], common)
+	sought, err := convert.Convert(args[2], common)
+	if err := errors.Join(keysErr, err); err != nil {
+		return cty.NilVal, err
+	}
+	values, wanted := args[0].AsValueSlice(), sought.AsValueSlice()
+	var found []cty.Value
+	for i, key := range keys.AsValueSlice() {
+		if slices.ContainsFunc(wanted, key.RawEquals) {
+			found = append(found, values[i])
+		}
+	}
+	if len(found) == 0 {
+		return cty.ListValEmpty(args[0].Type().ElementType()), nil
+	}
+	return cty.ListVal(found), nil
+}
+
+func transpose(args []cty.Value) (cty.Value, error) {
+	if !args[0].IsWhollyKnown() {
+		return cty.DynamicVal, nil
+	}
+	errNull := errors.New("the map must hold no null")
+	lists, keysOf := args[0].AsValueMap(), map[string][]cty.Value{}
+	for _, key := range slices.Sorted(maps.Keys(lists)) {
+		if lists[key].IsNull() {
+			return cty.NilVal, errNull
+		}
+		for _, v := range lists[key].AsValueSlice() {
+			if v.IsNull() {
+				return cty.NilVal, errNull
+			}
+			keysOf[v.AsString()] = append(keysOf[v.AsString()], cty.StringVal(key))
+		}
+	}
+	if len(keysOf) == 0 {
+		return cty.MapValEmpty(cty.List(cty.String)), nil
+	}
+	result := map[string]cty.Value{}
+	for value, keys := range keysOf {
+		result[value] = cty.ListVal(keys)
+	}
+	return cty.MapVal(result), nil
 }
 
 // quantifier folds a list of booleans, in which null counts as false.

@@ -26,6 +26,7 @@ var costs = map[string]cost{
 	"indent":     indentCost,
 	"join":       func(a []cty.Value) float64 { return size(a[0]) * total(a[1:], count) },
 	"jsondecode": jsonCost,
+	"matchkeys":  func(a []cty.Value) float64 { return count(a[1]) * size(a[2]) },
 	"regexall":   func(a []cty.Value) float64 { return size(a[0]) * size(a[1]) },
 	"replace":    replaceCost,
 	"setproduct": productCost,
