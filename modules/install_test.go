@@ -95,6 +95,7 @@ func TestUnfinishedRunLeavesNoFalseRecord(t *testing.T) {
 	must(t, err)
 	_, err = killed.Resolve(t.Context(), requirements.Call{Key: "m", Source: w.publish("/files/b.zip", zipOf(t, says("b")))})
 	must(t, err)
+	must(t, in.Close())
 
 	w.install(dir, modules.RootOptions{})
 	wantInstalled(t, dir, "m/main.tf", "# a")

@@ -83,6 +83,7 @@ type Installer struct {
 	locations memo.Map[release, registry.ModuleLocation]
 
 	scratch    workspace
+	claims     claims
 	progressMu sync.Mutex
 }
 
@@ -120,9 +121,11 @@ func New(opts Options) *Installer {
 }
 
 // Close removes the job's working files, and with them any folder outside a
-// data directory that [Root.Resolve] returned.
+// data directory that [Root.Resolve] returned. It ends the turn of any [Root]
+// that was not finished.
 func (in *Installer) Close() error {
 	in.scratch.close()
+	in.claims.releaseAll()
 	return nil
 }
 

@@ -3,11 +3,8 @@ package modules
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
@@ -32,41 +29,44 @@ func (r record) digest() modstore.Name { return modstore.NewName("", r.Source, r
 
 // A ledger holds what a data directory says about its modules.
 type ledger struct {
-	dir string
-	// found and its sorted keys are the records as they were at the start.
-	found     map[string]record
-	foundKeys []string
+	dir     string
+	dialect provider.Dialect
+	// found holds the records from before this run's first remote call.
+	found map[string]record
 
 	mu          sync.Mutex
-	records     map[string]record
+	changes     map[string]change
 	written     []byte             // modules.json as it is on disk, or nil
 	receipts    map[string]receipt // nil until first needed
 	newReceipts bool
 }
 
-func openLedger(dir string, dialect provider.Dialect) (*ledger, error) {
-	found, data, err := readManifest(filepath.Join(dir, manifestName), dialect)
-	if err != nil {
-		return nil, err
-	}
-	return &ledger{dir: dir, found: found, foundKeys: slices.Sorted(maps.Keys(found)), records: maps.Clone(found), written: data}, nil
+// A change is a call's new record. The zero change withdraws the old one.
+type change struct {
+	record
+	afresh bool
 }
 
-// set records a call. If it was installed afresh, so will its descendants be.
+func openLedger(dir string, dialect provider.Dialect) (*ledger, error) {
+	l := &ledger{dir: dir, dialect: dialect, changes: map[string]change{}}
+	return l, l.read()
+}
+
+// read may be called again for as long as nothing uses found.
+func (l *ledger) read() error {
+	found, data, err := readManifest(filepath.Join(l.dir, manifestName), l.dialect)
+	if err == nil {
+		l.found, l.written = found, data
+	}
+	return err
+}
+
+// set records a call. If it was installed afresh or has a new source, the old
+// records of its descendants no longer apply.
 func (l *ledger) set(rec record, afresh bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.records[rec.Key] = rec
-	if afresh {
-		prefix := rec.Key + "."
-		first, _ := slices.BinarySearch(l.foundKeys, prefix)
-		for _, key := range l.foundKeys[first:] {
-			if !strings.HasPrefix(key, prefix) {
-				break
-			}
-			delete(l.records, key)
-		}
-	}
+	l.changes[rec.Key] = change{rec, afresh}
 }
 
 // withdraw takes a record off the disk before its folder gets another package,
@@ -74,8 +74,37 @@ func (l *ledger) set(rec record, afresh bool) {
 func (l *ledger) withdraw(key string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.records, key)
+	l.changes[key] = change{}
 	return l.writeManifest()
+}
+
+// records returns what was found, with the changes applied.
+func (l *ledger) records() map[string]record {
+	records := map[string]record{}
+	for key, rec := range l.found {
+		if _, changed := l.changes[key]; !changed && !l.outdated(key) {
+			records[key] = rec
+		}
+	}
+	for key, c := range l.changes {
+		if c.Key != "" {
+			records[key] = c.record
+		}
+	}
+	return records
+}
+
+// outdated reports whether a call above key has been replaced.
+func (l *ledger) outdated(key string) bool {
+	for i, r := range key {
+		if r != '.' {
+			continue
+		}
+		if c, changed := l.changes[key[:i]]; changed && (c.afresh || c.Source != l.found[key[:i]].Source) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *ledger) receipt(key string) receipt {
@@ -121,10 +150,11 @@ func (l *ledger) save() error {
 
 // writeManifest does not flush: an empty file reads as no records.
 func (l *ledger) writeManifest() error {
-	if len(l.records) == 0 && l.written == nil {
+	records := l.records()
+	if len(records) == 0 && l.written == nil {
 		return nil
 	}
-	data, err := formatManifest(l.records)
+	data, err := formatManifest(records)
 	if err != nil || bytes.Equal(data, l.written) {
 		return err
 	}

@@ -39,6 +39,9 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err 
 	if err := checkKey(n.key); err != nil {
 		return err
 	}
+	if err := r.claim(ctx); err != nil {
+		return err
+	}
 	c := &remote{node: n, root: r, slot: filepath.Join(r.ledger.dir, n.key)}
 	if c.constraint, err = parseConstraint(version, r.in.opts.Dialect); err != nil {
 		return err
@@ -117,7 +120,7 @@ func (c *remote) consultRecord() {
 	if suits {
 		c.subdir = c.recordedSubdir()
 	}
-	c.current = suits && !c.root.opts.Upgrade && !c.parent.replaced
+	c.current = suits && !c.root.opts.Upgrade && !c.root.replaced(c.parent)
 	c.replaced = !c.current
 }
 

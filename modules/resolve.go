@@ -26,7 +26,7 @@ type node struct {
 	packageDir string
 	// detached says that nothing is written for this call or those below it.
 	detached bool
-	// replaced says that the call's record no longer applied, so neither do those below it.
+	// replaced says that a remote call's record no longer applied, so neither do those below it.
 	replaced bool
 
 	module Module
@@ -106,11 +106,20 @@ func (r *Root) resolveLocal(n *node) (err error) {
 		return err
 	}
 	n.module.Pinned = true
-	n.replaced = r.opts.Upgrade || n.parent.replaced || r.ledger.found[n.key].Source != n.source.String()
 	if !n.detached {
-		r.ledger.set(n.record(), n.replaced)
+		r.ledger.set(n.record(), r.opts.Upgrade)
 	}
 	return nil
+}
+
+// replaced reports whether the records of the calls below n no longer apply.
+func (r *Root) replaced(n *node) bool {
+	for ; n.source.kind == LocalSource; n = n.parent {
+		if r.ledger.found[n.key].Source != n.source.String() {
+			return true
+		}
+	}
+	return n.replaced
 }
 
 func realPath(dir string) string {

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
@@ -35,6 +37,9 @@ type RootOptions struct {
 
 // A Root installs the calls of one root module. It is a [requirements.Resolver]
 // for one Load, and is safe for concurrent use.
+//
+// Roots that install into one data directory take turns, in one process or many.
+// A turn lasts from the first remote call to [Root.Finish].
 type Root struct {
 	in   *Installer
 	opts RootOptions
@@ -43,6 +48,8 @@ type Root struct {
 	modulesDir string
 	ledger     *ledger
 	staging    workspace
+	claimed    memo.Map[struct{}, struct{}]
+	borrowed   memo.Map[hashes.Hash, *pkg]
 
 	mu       sync.Mutex
 	nodes    map[string]*node
@@ -114,6 +121,7 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 // only the calls that were reached: do not write its lock, and report the Load's
 // error in preference to this one.
 func (r *Root) Finish() (*Result, error) {
+	defer r.in.claims.release(r)
 	r.staging.close()
 	r.mu.Lock()
 	defer r.mu.Unlock()

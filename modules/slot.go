@@ -31,6 +31,12 @@ func (c *remote) install(ctx context.Context) error {
 		c.useSlot(c.subdir, present)
 		return nil
 	}
+	if c.usable() && c.locked && present != nil {
+		if p := c.root.borrow(ctx, c.old.Hash); p != nil {
+			c.entry, c.module.Commit = c.old, c.old.Commit
+			return c.replace(ctx, p, c.subdir, present)
+		}
+	}
 	p, subdir, err := c.obtain(ctx)
 	if errors.Is(err, ErrNoFetcher) && c.makeDo() {
 		return nil

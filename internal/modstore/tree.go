@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -154,7 +155,10 @@ func (t *Tree) CheckLinks() error {
 		if e.target == "" {
 			continue
 		}
-		if _, err := root.Stat(filepath.FromSlash(e.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		_, err := root.Stat(filepath.FromSlash(e.name))
+		// A link to nothing is judged by its text, as Windows would read it.
+		dangles := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+		if err != nil && (!dangles || !filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.target))) {
 			return fmt.Errorf("the link %q points to %q, which is not inside the package; ask its author to remove the link", e.name, e.target)
 		}
 	}
@@ -189,32 +193,4 @@ func (t *Tree) CopyTo(ctx context.Context, dir string) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// Differences lists the files that only one of the trees has, or that differ.
-// It leaves out names with a part that starts with a dot if only the original
-// has them, since the real tools omit those when they copy a package.
-func (t *Tree) Differences(original *Tree) []string {
-	want := map[string][sha256.Size]byte{}
-	for _, e := range original.entries {
-		if !e.mode.IsDir() {
-			want[e.name] = e.sum
-		}
-	}
-	var names []string
-	for _, e := range t.entries {
-		if !e.mode.IsDir() {
-			if want[e.name] != e.sum {
-				names = append(names, e.name)
-			}
-			delete(want, e.name)
-		}
-	}
-	for name := range want {
-		if !strings.Contains("/"+name, "/.") {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }
