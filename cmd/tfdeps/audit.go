@@ -103,7 +103,7 @@ func auditVerdict(found bool, unchecked int, allowUnchecked bool) error {
 	case found:
 		return errFindings
 	case unchecked > 0 && !allowUnchecked:
-		return fmt.Errorf("%s %w", count(unchecked, "check"), errUnchecked)
+		return fmt.Errorf("%s %w", text.Count(unchecked, "check"), errUnchecked)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func auditLine(r *auditReport) string {
 }
 
 func auditSummary(r *auditReport) string {
-	s := count(len(r.Providers), "provider") + ": " + count(len(r.Findings), "finding")
+	s := text.Count(len(r.Providers), "provider") + ": " + text.Count(len(r.Findings), "finding")
 	if len(r.Unchecked) > 0 {
 		s += fmt.Sprintf(", %d unchecked", len(r.Unchecked))
 	}

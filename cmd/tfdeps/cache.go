@@ -45,7 +45,7 @@ The store is TFDEPS_CACHE_DIR, or "tfdeps" in the user's cache folder.`,
 				return show(a, info, nil, func(w io.Writer) {
 					printItems(w, info.Items)
 					fmt.Fprintf(w, "%s (format %d): %s, %s; facts about %s.\n", text.Line(info.Dir), info.FormatVersion,
-						count(len(info.Items), "package"), byteSize(info.Size), count(info.Facts, "archive"))
+						text.Count(len(info.Items), "package"), byteSize(info.Size), text.Count(info.Facts, "archive"))
 				})
 			})
 		},
@@ -65,11 +65,11 @@ so that the next init fetches them again, and the exit status is then 1.`,
 					return failure
 				}
 				if n := len(result.Damaged); n > 0 && failure == nil {
-					failure = fmt.Errorf("removed %s from the store; run \"tfdeps init\" where they are used", count(n, "damaged package"))
+					failure = fmt.Errorf("removed %s from the store; run \"tfdeps init\" where they are used", text.Count(n, "damaged package"))
 				}
 				return errors.Join(show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Damaged)
-					fmt.Fprintf(w, "Checked %s: %d damaged.\n", count(result.Checked, "package"), len(result.Damaged))
+					fmt.Fprintf(w, "Checked %s: %d damaged.\n", text.Count(result.Checked, "package"), len(result.Damaged))
 				}), failure)
 			})
 		},
@@ -104,7 +104,7 @@ installs, and working directories keep working unless made with -link=symlink.`,
 				}
 				return show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Removed)
-					fmt.Fprintf(w, "%s %s, %s; %s stays.\n", removed(opts.DryRun), count(len(result.Removed), "package"), byteSize(result.Freed), byteSize(result.Kept))
+					fmt.Fprintf(w, "%s %s, %s; %s stays.\n", removed(opts.DryRun), text.Count(len(result.Removed), "package"), byteSize(result.Freed), byteSize(result.Kept))
 					if opts == (cache.PruneOptions{DryRun: opts.DryRun}) {
 						fmt.Fprintln(w, "To remove packages, give -older-than, -max-size or -all.")
 					}

@@ -63,7 +63,7 @@ func setupInit(a *app, f *flag.FlagSet) action {
 			warnings: func(r *tfdeps.InitResult) []string { return r.Warnings },
 			print:    printInit,
 			line: func(r *tfdeps.InitResult) string {
-				line := count(len(r.Providers), "provider") + ", " + count(len(r.Modules), "module")
+				line := text.Count(len(r.Providers), "provider") + ", " + text.Count(len(r.Modules), "module")
 				if r.LockChanged || r.ModuleLockChanged {
 					line += ", lock written"
 				}
@@ -92,7 +92,7 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 		fmt.Fprintf(w, "- %s: no longer needed\n", addr.Short(r.Dialect))
 	}
 	if len(r.Kept) > 0 {
-		fmt.Fprintf(w, "Kept %s for the state's sake. To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", count(len(r.Kept), "provider"))
+		fmt.Fprintf(w, "Kept %s for the state's sake. To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", text.Count(len(r.Kept), "provider"))
 	}
 	if r.ModuleLockChanged {
 		fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
@@ -100,7 +100,7 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 	if r.LockChanged {
 		fmt.Fprintf(w, "Wrote %s; keep it in version control.\n", lockfile.Name)
 	}
-	fmt.Fprintf(w, "Ready for %s: %s, %s.\n", r.Dialect, count(len(r.Providers), "provider"), count(len(r.Modules), "module"))
+	fmt.Fprintf(w, "Ready for %s: %s, %s.\n", r.Dialect, text.Count(len(r.Providers), "provider"), text.Count(len(r.Modules), "module"))
 }
 
 func previously(p install.Provider) string {
@@ -159,13 +159,13 @@ a module lock, it installs exactly what that records.`,
 			return func(ctx context.Context, _ []string) error {
 				return runOnRoots(ctx, a, opts, view[tfdeps.GetResult]{
 					warnings: func(r *tfdeps.GetResult) []string { return r.Warnings },
-					line:     func(r *tfdeps.GetResult) string { return count(len(r.Modules), "module") },
+					line:     func(r *tfdeps.GetResult) string { return text.Count(len(r.Modules), "module") },
 					print: func(w io.Writer, r *tfdeps.GetResult) {
 						printModules(w, r.Modules)
 						if r.ModuleLockChanged {
 							fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
 						}
-						fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, count(len(r.Modules), "module"))
+						fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, text.Count(len(r.Modules), "module"))
 					},
 				}, (*tfdeps.Client).Get, (*tfdeps.Client).GetAll)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
@@ -114,7 +115,7 @@ func lockChanges(r *tfdeps.LockResult) []string {
 	var lines []string
 	for _, c := range r.Changes {
 		if c.Kind == lockfile.HashesAdded {
-			lines = append(lines, fmt.Sprintf("%s %s: %s", c.Addr, c.New.Version, count(len(c.AddedHashes), "more checksum")))
+			lines = append(lines, fmt.Sprintf("%s %s: %s", c.Addr, c.New.Version, text.Count(len(c.AddedHashes), "more checksum")))
 		} else {
 			lines = append(lines, c.String())
 		}

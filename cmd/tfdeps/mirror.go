@@ -97,7 +97,7 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 	}
 	v := view[tfdeps.MirroredRoot]{
 		warnings: func(r *tfdeps.MirroredRoot) []string { return r.Warnings },
-		line:     func(r *tfdeps.MirroredRoot) string { return count(len(r.Packages), "package") },
+		line:     func(r *tfdeps.MirroredRoot) string { return text.Count(len(r.Packages), "package") },
 	}
 	report := summarise(result.Roots, v)
 	if many := a.recursive || len(result.Roots) > 1; many && report.Failed > 0 {
@@ -116,7 +116,7 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 			a.warn("", root.Warnings)
 		}
 		if failure == nil {
-			fmt.Fprintf(w, "The mirror has all that was asked for: %s.\n", count(len(result.Packages), "package"))
+			fmt.Fprintf(w, "The mirror has all that was asked for: %s.\n", text.Count(len(result.Packages), "package"))
 		}
 	}), failure)
 }
@@ -171,8 +171,8 @@ func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool)
 		if counts[mirror.StatusUnproven] > 0 {
 			fmt.Fprintln(w, "A key that only the mirror vouches for proves nothing about the publisher. Pin its fingerprint in a policy.")
 		}
-		fmt.Fprintf(w, "%s: %d verified, %d unproven, %d unchecked; %s.\n", count(len(report.Packages), "package"),
-			counts[mirror.StatusVerified], counts[mirror.StatusUnproven], counts[mirror.StatusUnchecked], count(len(report.Findings), "finding"))
+		fmt.Fprintf(w, "%s: %d verified, %d unproven, %d unchecked; %s.\n", text.Count(len(report.Packages), "package"),
+			counts[mirror.StatusVerified], counts[mirror.StatusUnproven], counts[mirror.StatusUnchecked], text.Count(len(report.Findings), "finding"))
 	})
 	switch n := counts[mirror.StatusUnchecked]; {
 	case err != nil:
@@ -180,7 +180,7 @@ func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool)
 	case len(report.Findings) > 0:
 		return errFindings
 	case n > 0 && !allowUnchecked:
-		return fmt.Errorf("the mirror has no signature for %s; write it with \"tfdeps mirror\" from the registry, or pass -allow-unchecked", count(n, "package"))
+		return fmt.Errorf("the mirror has no signature for %s; write it with \"tfdeps mirror\" from the registry, or pass -allow-unchecked", text.Count(n, "package"))
 	}
 	return nil
 }
@@ -200,7 +200,7 @@ func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRu
 			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
 			size += p.Bytes
 		}
-		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), count(len(result.Removed), "release"), byteSize(size))
+		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), text.Count(len(result.Removed), "release"), byteSize(size))
 	})
 }
 

@@ -60,14 +60,6 @@ func (a *app) warn(prefix string, warnings []string) {
 	}
 }
 
-// count returns "1 root" or "2 roots".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // byteSize returns a size in decimal units.
 func byteSize(n int64) string {
 	size, unit := float64(n), "B"

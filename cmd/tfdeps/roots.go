@@ -107,7 +107,7 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 	for _, warning := range warnings {
 		prefix := where[warning][0]
 		if more := len(where[warning]) - 1; more > 0 {
-			prefix += " and " + count(more, "other root")
+			prefix += " and " + text.Count(more, "other root")
 		}
 		a.warn(prefix+": ", []string{warning})
 	}
@@ -116,7 +116,7 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 			a.printError(text.Line(root.Dir)+": ", root.Error)
 		}
 	}
-	fmt.Fprintf(w, "%s: %d succeeded, ", count(len(r.Roots), "root"), len(r.Roots)-r.Failed-r.WithFindings)
+	fmt.Fprintf(w, "%s: %d succeeded, ", text.Count(len(r.Roots), "root"), len(r.Roots)-r.Failed-r.WithFindings)
 	if r.WithFindings > 0 {
 		fmt.Fprintf(w, "%d with findings, ", r.WithFindings)
 	}
@@ -126,7 +126,7 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 func (r rootsReport[T]) verdict() error {
 	switch {
 	case r.Failed > 0:
-		return fmt.Errorf("%d of %s failed", r.Failed, count(len(r.Roots), "root"))
+		return fmt.Errorf("%d of %s failed", r.Failed, text.Count(len(r.Roots), "root"))
 	case r.WithFindings > 0:
 		return errFindings
 	}

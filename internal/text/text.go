@@ -47,3 +47,11 @@ func Join[T interface{ String() string }](values []T) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Count returns a number and a noun whose plural ends in "s".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

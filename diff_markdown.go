@@ -1,13 +1,11 @@
-package main
+package tfdeps
 
 import (
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -17,16 +15,19 @@ type sharedItem struct {
 	dirs []string
 }
 
-// printMarkdown puts all that comes from a lock, a path or a server in code
-// spans, where no markup, link or mention has any effect.
-func printMarkdown(w io.Writer, result *tfdeps.DiffResult) {
-	fmt.Fprint(w, "### Lock file changes\n\n")
-	if len(result.Roots) == 0 {
-		fmt.Fprintf(w, "No changes in %s.\n", count(result.Compared, "root"))
-		return
+// Markdown returns a comment for a pull request, with one line for a change that
+// several roots share. All that comes from a lock, a path or a server is in code
+// spans, where no markup, link or mention has any effect. The wording may change
+// in later releases.
+func (d *DiffResult) Markdown() string {
+	const top = "### Lock file changes\n\n"
+	compared := text.Count(d.Compared, "root")
+	if len(d.Roots) == 0 {
+		return top + "No changes in " + compared + ".\n"
 	}
-	fmt.Fprintf(w, "Changes in %d of %s.\n", len(result.Roots), count(result.Compared, "root"))
-	items := shareItems(result)
+	w := new(strings.Builder)
+	fmt.Fprintf(w, "%sChanges in %d of %s.\n", top, len(d.Roots), compared)
+	items := shareItems(d.Roots)
 	for s, title := range []string{needsALook: "Needs a look", notChecked: "Could not be checked", ordinary: "Changes"} {
 		heading := "\n#### " + title + "\n\n"
 		for _, item := range items {
@@ -39,12 +40,13 @@ func printMarkdown(w io.Writer, result *tfdeps.DiffResult) {
 			}
 		}
 	}
+	return w.String()
 }
 
-func shareItems(result *tfdeps.DiffResult) (all []*sharedItem) {
+func shareItems(roots []RootDiff) (all []*sharedItem) {
 	byKey := map[[2]string]*sharedItem{}
-	for _, r := range result.Roots {
-		for _, item := range diffItems(r) {
+	for _, r := range roots {
+		for _, item := range r.items() {
 			key := [2]string{item.line, item.content}
 			shared := byKey[key]
 			if shared == nil {
