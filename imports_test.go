@@ -71,3 +71,17 @@ func layer(name string) int {
 	}
 	return 2
 }
+
+// TestExamplesCanBeCopiedOut checks their tests too.
+func TestExamplesCanBeCopiedOut(t *testing.T) {
+	const imports = `{{range .Imports}}{{.}} {{end}}{{range .TestImports}}{{.}} {{end}}{{range .XTestImports}}{{.}} {{end}}`
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", imports, "./examples/...").Output()
+	if err != nil || !strings.Contains(string(out), module) {
+		t.Fatalf("go list gave %q, %v", out, err)
+	}
+	for path := range strings.FieldsSeq(string(out)) {
+		if strings.Contains(path, "/internal/") || strings.Contains(path, ".") && !strings.HasPrefix(path, module) {
+			t.Errorf("an example imports %s", path)
+		}
+	}
+}

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -22,12 +23,12 @@ terraform {
 `
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	if err := run(context.Background(), os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, out io.Writer) error {
 	registry, err := registrytest.New(registrytest.Options{})
 	if err != nil {
 		return err
@@ -56,8 +57,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 	for _, p := range result.Providers {
-		fmt.Printf("Installed %s %s (%s)\n", p.Addr, p.Version, p.Platforms[0].Signer)
+		fmt.Fprintf(out, "Installed %s %s (%s)\n", p.Addr, p.Version, p.Platforms[0].Signer)
 	}
-	fmt.Printf("\n%s", result.Lock.Format())
+	fmt.Fprintf(out, "\n%s", result.Lock.Format())
 	return nil
 }

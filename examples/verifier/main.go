@@ -1,0 +1,46 @@
+// Verifier installs the providers of the working directory with a Verifier of its
+// own, which refuses recalled archives even if they are locked, stored or installed.
+//
+//	verifier zh:0123... zh:4567...
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/verify"
+)
+
+func main() {
+	client, err := tfdeps.New(tfdeps.Options{Verifier: recall{next: verify.New(verify.Options{}), archives: os.Args[1:]}})
+	if err == nil {
+		_, err = client.Init(context.Background(), ".", tfdeps.InitOptions{})
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// A recall wraps the verifier that checks signatures, so as not to lose those checks.
+type recall struct {
+	next     provider.Verifier
+	archives []string
+}
+
+func (r recall) Verify(ctx context.Context, ref provider.Ref, evidence provider.Evidence) (*provider.Verdict, error) {
+	verdict, err := r.next.Verify(ctx, ref, evidence)
+	switch {
+	case err != nil:
+		return nil, err
+	case verdict.Archive == "":
+		return nil, fmt.Errorf("%w: nothing says which archive %s is", provider.ErrUntrusted, ref)
+	case slices.Contains(r.archives, string(verdict.Archive)):
+		return nil, fmt.Errorf("%w: %s was recalled; choose another version", provider.ErrUntrusted, ref)
+	}
+	return verdict, nil
+}
