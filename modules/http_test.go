@@ -78,6 +78,7 @@ func TestBadArchives(t *testing.T) {
 	}{
 		{"a.zip", "../x", zipOf(t, files{"../x": ""})},
 		{"a.zip", "not inside the package", zipOf(t, files{"a/link": linkTo + "../../x"})},
+		{"a.zip", "not inside the package", zipOf(t, files{"link": linkTo + "gone/../../x"})},
 		{"a.zip", "unpacking the zip", sound},
 		{"a.tgz", "../x", tgzOf(t, files{"../x": ""})},
 		{"a.tgz", "/x", tgzOf(t, files{"/x": ""})},

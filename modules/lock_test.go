@@ -138,6 +138,32 @@ func TestAnotherToolsReleaseIsSetAside(t *testing.T) {
 	}
 }
 
+func TestARealToolsCopiesAreMended(t *testing.T) {
+	w := newWorld(t)
+	w.opts.StoreDir = ""
+	source := w.publish("/files/a.zip", zipOf(t, files{"main.tf": "# a\n", ".hidden": "x"}))
+	dir := w.root(call("a", source), call("b", source))
+	lock := w.lock(dir)
+	spoil := func(key string) {
+		write(t, slots(dir), files{key + "/main.tf": "# a\r\n"})
+		must(t, os.Remove(filepath.Join(slots(dir), key, ".hidden")))
+	}
+	for requests, keys := range [][]string{{"b"}, {"a", "b"}} { // A sound copy spares the request.
+		for _, key := range keys {
+			spoil(key)
+		}
+		w.requests()
+		w.install(dir, modules.RootOptions{Lock: lock})
+		for _, key := range keys {
+			wantInstalled(t, dir, key+"/main.tf", "# a\n")
+			wantInstalled(t, dir, key+"/.hidden", "x")
+		}
+		if got := w.requests(); got != requests {
+			t.Errorf("mending %q took %d requests, want %d", keys, got, requests)
+		}
+	}
+}
+
 func TestLockFollowsTheConfiguration(t *testing.T) {
 	w := newWorld(t)
 	w.release("acme/net/aws", "1.0.0", says("one"))
