@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -61,9 +60,6 @@ type requestError struct {
 func (e *requestError) Error() string { return e.msg }
 func (e *requestError) Unwrap() error { return e.cause }
 
-// urlSecrets matches the user and the query of URLs in a message.
-var urlSecrets = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
-
 // failed describes an error from net/http, whose messages quote whole URLs and
 // whatever a server sent in place of HTTP.
 func (r Request) failed(err error) error {
@@ -81,7 +77,7 @@ func (r Request) failed(err error) error {
 	if r.Token != "" {
 		msg = strings.ReplaceAll(msg, "Bearer "+r.Token, "Bearer (hidden)")
 	}
-	msg = text.Line(urlSecrets.ReplaceAllString(msg, "$1"))
+	msg = text.Discreet(msg)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		msg += "; if the server uses a private certificate authority, name its certificate in SSL_CERT_FILE"
 	}

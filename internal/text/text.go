@@ -3,6 +3,7 @@ package text
 
 import (
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -38,6 +39,11 @@ func URL(u *url.URL) string {
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
 	return Line(shown.String())
 }
+
+var userAndQuery = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
+
+// Discreet is [Line] for a message that may quote URLs. It drops their users and queries.
+func Discreet(message string) string { return Line(userAndQuery.ReplaceAllString(message, "$1")) }
 
 // Join lists values, separated by commas.
 func Join[T interface{ String() string }](values []T) string {

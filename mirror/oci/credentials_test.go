@@ -188,6 +188,33 @@ func TestFailuresShowNoSecret(t *testing.T) {
 	}
 }
 
+func TestARefreshTokenIsExchanged(t *testing.T) {
+	t.Parallel()
+	l := newLayout(t)
+	files := l.handler()
+	s := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/token" && r.PostFormValue("grant_type") == "refresh_token" && r.PostFormValue("refresh_token") == "hunter2":
+			fmt.Fprint(w, `{"access_token":"granted"}`)
+		case r.Header.Get("Authorization") != "Bearer granted":
+			w.Header().Set("Www-Authenticate", fmt.Sprintf(`Bearer realm="https://%s/token",service="test"`, r.Host))
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			files.ServeHTTP(w, r)
+		}
+	}))
+	with := func(refresh string) ([]byte, error) {
+		expired := cliconfig.OCICredentials{Prefix: s.host, AccessToken: "expired", RefreshToken: refresh}
+		return download(t, s.source(oci.Options{Credentials: cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{expired}}}), widget)
+	}
+	if got, err := with("hunter2"); !bytes.Equal(got, l.zip) {
+		t.Errorf("the right refresh token gave %v", err)
+	}
+	if _, err := with("hunter3"); !errors.Is(err, provider.ErrUnauthorized) || strings.Contains(err.Error(), "hunter") {
+		t.Errorf("a wrong refresh token gave %v", err)
+	}
+}
+
 func TestBearerTokens(t *testing.T) {
 	t.Parallel()
 	l := newLayout(t)

@@ -28,6 +28,9 @@ type repository struct {
 	auth    *auth.Client
 	origin  atomic.Pointer[string] // of the credentials, once some were sent
 
+	renewable atomic.Bool // the credentials have an access token and a refresh token
+	expired   atomic.Bool // that access token was refused
+
 	tagging     sync.Mutex // held from reading an index to replacing it
 	configuring sync.Mutex // held while pushing the empty config, which all manifests share
 }
@@ -42,6 +45,27 @@ func newRepository(c *Client, name registry.Reference, push bool) *repository {
 	return r
 }
 
+// send has oras-go answer the registry's challenge. That never uses a refresh
+// token while it has an access token, so a refused one is withheld from then on.
+func (r *repository) send(req *http.Request) (*http.Response, error) {
+	renewed := r.expired.Load()
+	resp, err := r.auth.Do(req)
+	if err != nil || resp.StatusCode != http.StatusUnauthorized || renewed || !r.renewable.Load() {
+		return resp, err
+	}
+	r.expired.Store(true)
+	if req.ContentLength != 0 && req.GetBody == nil {
+		return resp, nil // it cannot be sent again
+	}
+	_ = resp.Body.Close()
+	if req.GetBody != nil {
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return r.auth.Do(req)
+}
+
 func (r *repository) credential(ctx context.Context, host string) (auth.Credential, error) {
 	if !httpx.SameOrigin(&url.URL{Scheme: "https", Host: host}, r.url()) {
 		return auth.EmptyCredential, nil
@@ -51,6 +75,10 @@ func (r *repository) credential(ctx context.Context, host string) (auth.Credenti
 		return auth.EmptyCredential, ctx.Err()
 	} else if err != nil {
 		return auth.EmptyCredential, keychainError{err}
+	}
+	r.renewable.Store(credential.AccessToken != "" && credential.RefreshToken != "")
+	if r.expired.Load() {
+		credential.AccessToken = ""
 	}
 	if credential != auth.EmptyCredential {
 		r.origin.Store(&origin)

@@ -108,7 +108,7 @@ func authorize(req *http.Request) (*http.Response, error) {
 	c := callOf(req)
 	req = req.Clone(req.Context())
 	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), "tfdeps"))
-	resp, err := c.repo.auth.Do(req)
+	resp, err := c.repo.send(req)
 	if err == nil {
 		return resp, nil
 	}
@@ -183,11 +183,7 @@ func takeCodes(resp *http.Response) (codes []string) {
 // discreet wraps an error of oras-go or net/http, which quote whole URLs.
 type discreet struct{ error }
 
-var userAndQuery = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
-
-func (d discreet) Error() string {
-	return text.Line(userAndQuery.ReplaceAllString(d.error.Error(), "$1"))
-}
+func (d discreet) Error() string { return text.Discreet(d.error.Error()) }
 func (d discreet) Unwrap() error { return d.error }
 
 // begin starts a call, whose requests must use the returned context.
