@@ -145,7 +145,10 @@ func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		Protocols:         new(http.Protocols),
 	}
+	// Go's HTTP/2 takes three times the CPU to send a large file.
+	web.Protocols.SetHTTP1(true)
 	if s.cert != "" {
 		cert, err := tls.LoadX509KeyPair(a.path(s.cert), a.path(s.key))
 		if err != nil {

@@ -76,7 +76,7 @@ func (l *load) install(ctx context.Context) error {
 			return err
 		}
 		sum := sha256.New()
-		if _, err := c.get(ctx, archive, sum); err != nil {
+		if _, err := c.request(ctx, http.MethodGet, archive, sum); err != nil {
 			return err
 		}
 		if zh := hashes.FromSHA256([sha256.Size]byte(sum.Sum(nil))); zh != c.pkg.ZH {
@@ -90,9 +90,13 @@ func (l *load) install(ctx context.Context) error {
 // bytes of archives that came. It checks sizes only, so that the clients' hashing
 // does not hide the server's speed.
 func (l *load) saturate(ctx context.Context, period time.Duration) (int64, error) {
-	// Connections are made before the clock starts.
+	// Before the clock starts, connections are made and each archive is asked for:
+	// tfdeps serve hashes a file when it first serves it.
 	err := l.each(ctx, func(ctx context.Context, c *client) error {
-		_, err := c.locate(ctx)
+		archive, err := c.locate(ctx)
+		if err == nil {
+			_, err = c.request(ctx, http.MethodHead, archive, io.Discard)
+		}
 		return err
 	})
 	if err != nil {
@@ -123,7 +127,7 @@ func (c *client) drain(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := c.get(ctx, archive, io.Discard)
+	n, err := c.request(ctx, http.MethodGet, archive, io.Discard)
 	if err == nil && n != c.pkg.Size {
 		err = fmt.Errorf("got %d bytes, want %d", n, c.pkg.Size)
 	}
@@ -146,7 +150,7 @@ func (c *client) locate(ctx context.Context) (string, error) {
 	}
 	for _, name := range []string{"index.json", ref.Version.String() + ".json"} {
 		var body bytes.Buffer
-		if _, err := c.get(ctx, base.String()+name, &body); err != nil {
+		if _, err := c.request(ctx, http.MethodGet, base.String()+name, &body); err != nil {
 			return "", err
 		}
 		if err := json.Unmarshal(body.Bytes(), &documents); err != nil {
@@ -164,8 +168,8 @@ func (c *client) locate(ctx context.Context) (string, error) {
 	return archive.String(), nil
 }
 
-func (c *client) get(ctx context.Context, url string, body io.Writer) (int64, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func (c *client) request(ctx context.Context, method, url string, body io.Writer) (int64, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
 		return 0, err
 	}
