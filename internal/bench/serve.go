@@ -32,7 +32,7 @@ func serveFiles(ctx context.Context, dir, cert, key string) error {
 	}
 	fmt.Println("listening on", listener.Addr())
 	server := &http.Server{Handler: http.FileServer(http.Dir(dir)), Protocols: new(http.Protocols)}
-	server.Protocols.SetHTTP1(true) // as tfdeps serve does, since it is faster
+	server.Protocols.SetHTTP1(true)                       // as tfdeps serve does, since it is faster
 	context.AfterFunc(ctx, func() { _ = server.Close() }) // The process is ending.
 	if err := server.ServeTLS(listener, cert, key); !errors.Is(err, http.ErrServerClosed) {
 		return err

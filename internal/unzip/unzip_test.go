@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -160,8 +161,8 @@ func TestEachEntryIsInflatedOnce(t *testing.T) {
 func TestOnlyTheIndexSaysWhatIsInstalled(t *testing.T) {
 	// The local entries at the front are not the ones that the index lists.
 	decoy := pack(t, member{name: "a", content: "decoy"}, member{name: "extra", content: "x"})
-	decoy = decoy[:bytes.Index(decoy, []byte("PK\x01\x02"))]
-	data := append(decoy, pack(t, member{name: "a", content: "real!"})...)
+	decoy, _, _ = bytes.Cut(decoy, []byte("PK\x01\x02"))
+	data := slices.Concat(decoy, pack(t, member{name: "a", content: "real!"}))
 	got, err := Receive(t.Context(), bytes.NewReader(data), t.TempDir(), Unpack, accept)
 	if err != nil {
 		t.Fatal(err)
