@@ -183,7 +183,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, src string) {
 		root, fault := parse([]byte(src))
 		if fault != nil {
-			if fault.Line < 1 || fault.Line > strings.Count(src, "\n")+1 || strings.Contains(fault.Error(), secret) {
+			if fault.Line < 1 || fault.Line > strings.Count(src, "\n")+strings.Count(src, "\r")+1 || strings.Contains(fault.Error(), secret) {
 				t.Errorf("bad fault %v", fault)
 			}
 			return

@@ -17,6 +17,10 @@ type edit struct {
 
 // patch returns old with as few blocks changed as will make it say what f says.
 func (f *File) patch(name string, old []byte) ([]byte, error) {
+	if cr, lf := []byte("\r"), []byte("\n"); bytes.Contains(old, cr) && !bytes.Contains(old, lf) {
+		patched, err := f.patch(name, bytes.ReplaceAll(old, cr, lf))
+		return bytes.ReplaceAll(patched, lf, cr), err
+	}
 	was, spans, err := parseHCL(name, old)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -179,6 +180,12 @@ func TestFromJSON(t *testing.T) {
 	}
 }
 
+func TestABrokenLetterHidesNoNesting(t *testing.T) {
+	if _, err := Parse("f", []byte("a = a\xed\" + "+deep+"\"\n")); !errors.Is(err, errEncoding) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // FuzzParse checks that the scanner agrees with the library about valid files.
 func FuzzParse(f *testing.F) {
 	for _, src := range valid {
@@ -192,7 +199,7 @@ func FuzzParse(f *testing.F) {
 		if len(src) > limits.Nesting || bytes.HasPrefix(src, []byte(bom+bom)) || !bytes.Contains(src, []byte("\n")) {
 			return
 		}
-		if _, diags := hclsyntax.ParseConfig(src, "f", hcl.InitialPos); diags.HasErrors() {
+		if _, diags := hclsyntax.ParseConfig(src, "f", hcl.InitialPos); diags.HasErrors() || errors.Is(err, errEncoding) && !utf8.Valid(src) {
 			return
 		}
 		if err := parseFile("f", src, 1, func(*hcl.File) {}); err != nil {

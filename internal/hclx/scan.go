@@ -3,6 +3,7 @@ package hclx
 import (
 	"bytes"
 	"errors"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -150,6 +151,10 @@ func (s *scanner) word() {
 	start := s.pos - 1
 	for s.pos < len(s.src) && isWordByte(s.src[s.pos]) {
 		s.pos++
+	}
+	if !utf8.Valid(s.src[start:s.pos]) {
+		// The library may take the next byte, even a quote, for the rest of a letter.
+		s.err = errEncoding
 	}
 	s.afterName = true
 	f := s.top()
