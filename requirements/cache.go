@@ -21,8 +21,9 @@ import (
 // has seen. The folders of remote modules are read afresh by each Load. The zero
 // value is ready for use, and it is safe for concurrent use.
 type Cache struct {
-	files   memo.Map[fileKey, *file]
-	modules memo.Map[moduleKey, *module]
+	files    memo.Map[fileKey, *file]
+	modules  memo.Map[moduleKey, *module]
+	presumed memo.Map[moduleKey, []*call] // of the modules that have faults
 }
 
 type fileKey struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -118,21 +119,46 @@ func (s *search) findCalls(ctx context.Context, f *folder, d provider.Dialect) {
 			followed[e], f.reaches[to] = true, true
 			child := l.newScope(to.dir, from, c.name)
 			child.inRun = inRun
-			if _ = child.open(ctx, false); child.module != nil {
-				follow(child, child.module.calls, false, depth+1)
-			}
+			follow(child, child.presumedCalls(ctx), false, depth+1)
 		}
 	}
 	root := l.newScope(f.dir, nil, "")
-	if _ = root.open(ctx, false); root.module == nil {
+	calls := root.presumedCalls(ctx)
+	if root.module == nil {
 		return
 	}
 	f.isRoot = f.isRoot || root.module.backend != nil
-	follow(root, root.module.calls, false, 0)
+	follow(root, calls, false, 0)
 	tests, _ := l.readTests(ctx)
 	for _, t := range tests {
 		follow(root, t.calls, true, 0)
 	}
+}
+
+var localSourceText = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)
+
+// presumedCalls opens the module and returns its calls. If it has a fault, any
+// text that looks like a local source counts as one, so that a slip in a root does
+// not make roots of its modules and give them lock files.
+func (s *scope) presumedCalls(ctx context.Context) []*call {
+	err := s.open(ctx, false)
+	if s.module == nil {
+		return nil
+	} else if err == nil {
+		return s.module.calls
+	}
+	presumed, _ := s.Cache.presumed.Do(ctx, moduleKey{dir: s.dir, dialect: s.Dialect}, func() ([]*call, error) {
+		calls := slices.Clone(s.module.calls)
+		names, _ := listFiles(s.dir)
+		for _, name := range selectFiles(names, configSuffixes(), s.Dialect, false) {
+			src, _ := readRegular(filepath.Join(s.dir, name))
+			for _, match := range localSourceText.FindAllSubmatch(src, limits.Blocks) {
+				calls = append(calls, &call{source: &expression{text: string(match[1])}})
+			}
+		}
+		return calls, nil
+	})
+	return presumed
 }
 
 // callee returns the folder of the search that c names, or nil.

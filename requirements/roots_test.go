@@ -38,6 +38,7 @@ func TestFindRoots(t *testing.T) {
 		"only a lock":    {files{"a/.terraform.lock.hcl": "", "a/terragrunt.hcl": ""}, "a"},
 		"called as well": {files{"x.tf": calls(`"./m"`) + named("n", `"./n"`), "m/x.tf": "", "m/.terraform.lock.hcl": "", "n/x.tf": `terraform {;backend "s3" {};}`}, ". m n"},
 		"broken":         {files{"a/x.tf": "?", "a/y.tf": calls(`"../m"`), "m/x.tf": "?"}, "a"},
+		"broken caller":  {files{"a/x.tf": calls(`"../m"`) + "}", "m/x.tf.json": `{"module": {"n": {"source": "./n"}}`, "m/n/x.tf": "", "o/x.tf": ""}, "a o"},
 		"cycle":          {files{"a/x.tf": "", "b/x.tf": calls(`"../c"`), "c/x.tf": calls(`"../b"`) + named("a", `"../a"`)}, "b"},
 		"tested example": {files{"x.tf": "", "x.tftest.hcl": runs("./example"), "example/x.tf": calls(`"../"`)}, "."},
 		"diamond":        {ladder(40, "a", "b"), "."},
