@@ -119,10 +119,14 @@ func TestWaitsAsRetryAfterSays(t *testing.T) {
 		}
 	})
 	var waits []time.Duration
-	c := New(Options{})
+	var logged strings.Builder
+	c := New(Options{Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	c.sleep = func(_ context.Context, d time.Duration) error { waits = append(waits, d); return nil }
 	if _, err := c.Get(t.Context(), Request{URL: parse(t, s.URL)}); err != nil || !slices.Equal(waits, []time.Duration{7 * time.Second}) {
 		t.Errorf("waited %v, error %v", waits, err)
+	}
+	if !strings.Contains(logged.String(), "wait=7s") {
+		t.Errorf("no warning of the wait in %q", logged.String())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 
 const (
 	firstWait     = 100 * time.Millisecond
+	longWait      = 5 * time.Second // someone may take it for a hang
 	maxWait       = 30 * time.Second
 	maxRetryAfter = time.Minute
 )
@@ -35,7 +37,11 @@ func (c *Client) pause(ctx context.Context, req Request, err error, failures, re
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		wait = max(wait, retryAfter(status.retryAfter, time.Now()))
 	}
-	c.log.InfoContext(ctx, "trying again", "error", err.Error(), "wait", wait)
+	level := slog.LevelInfo
+	if wait >= longWait {
+		level = slog.LevelWarn
+	}
+	c.log.Log(ctx, level, "trying again", "error", err.Error(), "wait", wait)
 	if err := c.sleep(ctx, wait); err != nil {
 		return req.failed(err)
 	}

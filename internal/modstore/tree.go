@@ -156,6 +156,9 @@ func (t *Tree) CheckLinks() error {
 			continue
 		}
 		_, err := root.Stat(filepath.FromSlash(e.name))
+		if errors.Is(err, syscall.ELOOP) {
+			return fmt.Errorf("the link %q leads in a circle, or through too many others; ask the package's author to remove it", e.name)
+		}
 		// A link to nothing is judged by its text, as Windows would read it.
 		dangles := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 		if err != nil && (!dangles || !filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.target))) {

@@ -24,8 +24,11 @@ type seenName struct {
 	isDir bool
 }
 
-// escapes matches absolute paths, drive letters and ".." parts, with either slash.
-var escapes = regexp.MustCompile(`^[/\\]|^[A-Za-z]:|(^|[/\\])\.\.([/\\]|$)`)
+var (
+	// escapes matches absolute paths and ".." parts, with either slash.
+	escapes = regexp.MustCompile(`^[/\\]|(^|[/\\])\.\.([/\\]|$)`)
+	drive   = regexp.MustCompile(`^[A-Za-z]:`)
+)
 
 const maxPath = 4096
 
@@ -41,6 +44,10 @@ func (n *Names) Add(name string, isDir bool) (clean string, err error) {
 	}
 	clean = path.Clean(filepath.ToSlash(name))
 	switch {
+	case isDir && name == "/": // as some zip programs name the top folder
+		return ".", nil
+	case drive.MatchString(name):
+		return "", fmt.Errorf("the archive entry %q starts as a Windows drive does, so there it would be written outside the package's folder", name)
 	case escapes.MatchString(name) || !filepath.IsLocal(clean):
 		return "", fmt.Errorf("the archive entry %q would be written outside the package's folder", name)
 	case strings.ContainsAny(name, "\x00\n"), clean == "." && !isDir:

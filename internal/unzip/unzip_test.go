@@ -190,6 +190,16 @@ func TestDamageThatArchiveZipRefusesIsRefused(t *testing.T) {
 	}
 }
 
+func TestTheTopFolderMayBeNamedByASlash(t *testing.T) {
+	got, err := Receive(t.Context(), bytes.NewReader(pack(t, member{name: "/"}, member{name: "x"})), t.TempDir(), Unpack, accept)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if files, err := os.ReadDir(got.Dir); err != nil || len(files) != 1 {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
 func TestBadArchives(t *testing.T) {
 	for want, members := range map[string][]member{
 		`"../x" would be written outside`:       {{name: "../x"}},
@@ -197,8 +207,8 @@ func TestBadArchives(t *testing.T) {
 		`"a/../b" would be written outside`:     {{name: "a/../b"}},
 		`"/etc/x" would be written outside`:     {{name: "/etc/x"}},
 		`"..\\x" would be written outside`:      {{name: `..\x`}},
-		`"C:\\x" would be written outside`:      {{name: `C:\x`}},
-		`"c:x" would be written outside`:        {{name: `c:x`}},
+		`"C:\\x" starts as a Windows drive`:     {{name: `C:\x`}},
+		`"c:x" starts as a Windows drive`:       {{name: `c:x`}},
 		`"\\\\host\\x" would be written`:        {{name: `\\host\x`}},
 		`"a\nb" is not a usable`:                {{name: "a\nb"}},
 		`"README" and "readme" differ only`:     {{name: "README"}, {name: "readme"}},
