@@ -98,3 +98,26 @@ func TestDiffModules(t *testing.T) {
 	equal(t, `[{"kind":"added","key":"m","new":{"source":"s","version":"1.2.0","commit":"c1","hash":"h1:a"},"suspicious":false}]`,
 		string(must(json.Marshal(DiffModules(nil, base)))))
 }
+
+func TestRespellingACallHidesNoOtherContent(t *testing.T) {
+	const source = "git::https://example.com/a.git?ref=v1"
+	before := &Modules{Calls: map[string]Module{"m": {Source: source, Hash: "h1:a"}}}
+	for _, c := range []struct {
+		key, source string
+		samePackage bool
+	}{
+		{"renamed", source, true},
+		{"m", "git::https://example.com/a.git?depth=1&ref=v1", true},
+		{"m", "git::https://example.com/a//sub?ref=v1", true},
+		{"m", "git::https://example.com/a.git?ref=v2", false},
+		{"renamed", "git::https://example.com/b.git?ref=v1", false},
+	} {
+		for _, hash := range []hashes.Hash{"h1:a", "h1:b"} {
+			changes := DiffModules(before, &Modules{Calls: map[string]Module{c.key: {Source: c.source, Hash: hash}}})
+			last, want := changes[len(changes)-1], c.samePackage && hash != "h1:a"
+			if last.Suspicious != want || strings.Contains(last.String(), "suspicious") != want {
+				t.Errorf("with %s: got %s", hash, last)
+			}
+		}
+	}
+}

@@ -3,11 +3,13 @@ package lockfile
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
 	goversion "github.com/hashicorp/go-version"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -24,6 +26,7 @@ type ModuleChange struct {
 	Major bool `json:"major,omitempty"`
 	// Suspicious says that the same source and version now give something else,
 	// as when a tag was moved. Upgrading a call that follows a branch does it too.
+	// An added or moved call is compared with the entries that it may stand in for.
 	Suspicious bool `json:"suspicious"`
 }
 
@@ -47,8 +50,38 @@ func DiffModules(before, after *Modules) []ModuleChange {
 		}
 		changes = append(changes, c)
 	}
+	markStandIns(changes)
 	slices.SortFunc(changes, func(a, b ModuleChange) int { return cmp.Compare(a.Key, b.Key) })
 	return changes
+}
+
+// markStandIns keeps a call's new name from hiding that its package has changed.
+func markStandIns(changes []ModuleChange) {
+	gone := map[string]hashes.Set{}
+	for _, c := range changes {
+		if c.Kind != Added {
+			gone[c.Old.identity()] = gone[c.Old.identity()].With(c.Old.Hash)
+		}
+	}
+	for i, c := range changes {
+		if was := gone[c.New.identity()]; (c.Kind == Added || c.Kind == Moved) && len(was) > 0 && !was.ContainsAny(c.New.Hash) {
+			changes[i].Suspicious = true
+		}
+	}
+}
+
+// identity names the package that an entry stands for, without the parts of its
+// source that do not choose one: a subdirectory, git's depth and the query's order.
+func (m Module) identity() string {
+	address, query, _ := strings.Cut(m.Source, "?")
+	scheme, rest, isURL := strings.Cut(address, "://")
+	if !isURL {
+		scheme, rest = "", address
+	}
+	rest, _, _ = strings.Cut(rest, "//")
+	args, _ := url.ParseQuery(query)
+	args.Del("depth")
+	return scheme + " " + strings.TrimSuffix(strings.TrimSuffix(rest, "/"), ".git") + " " + args.Encode() + " " + m.Version
 }
 
 // classify sets the kind for two entries that differ. Versions are compared by
@@ -81,13 +114,20 @@ func (c ModuleChange) describe() string {
 	if c.Major {
 		major = " (major)"
 	}
+	doubt := ""
+	if c.Suspicious {
+		doubt = ", with other content than was locked for that package (suspicious)"
+	}
 	switch c.Kind {
 	case Added:
-		return "added from " + c.New.release()
+		return "added from " + c.New.release() + doubt
 	case Removed:
-		return "removed (was " + c.Old.release() + ")"
+		if c.Suspicious {
+			doubt = ", with the whole module lock (suspicious)"
+		}
+		return "removed (was " + c.Old.release() + ")" + doubt
 	case Moved:
-		return fmt.Sprintf("moved from %s to %s%s", c.Old.release(), c.New.release(), major)
+		return fmt.Sprintf("moved from %s to %s%s%s", c.Old.release(), c.New.release(), major, doubt)
 	case Replaced:
 		return fmt.Sprintf("%s has %s (suspicious)", c.Old.release(), c.replacements())
 	}

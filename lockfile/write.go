@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 // Write saves [File.Format] at path, atomically and with mode 0644. A file that
@@ -21,6 +22,11 @@ import (
 // target must be an existing lock file, so that a link in a checkout cannot
 // have anything else overwritten.
 func (f *File) Write(path string) error {
+	if f != nil {
+		if _, err := provider.ParseDialect(f.Dialect.String()); err != nil {
+			return fmt.Errorf("not writing %s: %w", path, err)
+		}
+	}
 	return save(path, f.Format(), checkProviders)
 }
 
