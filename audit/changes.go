@@ -42,7 +42,7 @@ func (a *Auditor) Changes(ctx context.Context, changes []lockfile.Change, t Trus
 func (e *entry) compareSigners(ctx context.Context, addr provider.Addr, version provider.Version) {
 	old := e.auditor.find(ctx, e.trust, addr, version)
 	if old.err != nil {
-		e.report.doubt(e.about(Unavailable).saying("Confirm the new signer with the publisher, or pin it in a policy.",
+		e.report.doubt(e.about(Unavailable).saying("Confirm the new signer with the publisher.",
 			"the signer of %s cannot be compared with that of %s %s: %v", e, addr, version, old.err))
 		return
 	}

@@ -100,7 +100,8 @@ const (
 	PolicyBreach        Code = "policy_breach"        // a policy refuses a provider
 	DevOverride         Code = "dev_override"         // the real tools would run a local build
 	SignerChanged       Code = "signer_changed"       // a changed entry is signed by another key than before
-	ModuleEdited        Code = "module_edited"        // an installed module is not the locked one
+	ModuleEdited        Code = "module_edited"        // an installed module was changed
+	ModuleMismatch      Code = "module_mismatch"      // the real tools would run another release or folder than the locked module
 	ModuleReplaced      Code = "module_replaced"      // a module's source gives other content than was locked
 	ModuleLockStale     Code = "module_lock_stale"    // the module lock does not fit the configuration
 )

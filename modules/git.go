@@ -85,6 +85,9 @@ func (r *gitRepo) fetch(ctx context.Context, rev string) (string, error) {
 			return commit, err
 		}
 	}
+	if rev == "HEAD" {
+		return "", fmt.Errorf("%w: the repository is empty, or its default branch does not exist; push to it, or add \"?ref=BRANCH\" to the address", provider.ErrNotFound)
+	}
 	if gitCommitSyntax.MatchString(rev) {
 		return "", fmt.Errorf("%w: the repository has no commit %s. If its history was rewritten, find out why before you choose another commit or upgrade the module", provider.ErrNotFound, rev)
 	}
@@ -110,7 +113,7 @@ func (r *gitRepo) checkOut(ctx context.Context, commit string) error {
 	}
 	// Like the real tools, leave a submodule empty if nothing says where it is from.
 	if _, err := os.Lstat(filepath.Join(r.dir, ".gitmodules")); submodules && err == nil {
-		_, err = r.connect(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--checkout")
+		_, err = r.connect(ctx, "submodule", "--quiet", "update", "--init", "--recursive")
 		return err
 	}
 	return nil

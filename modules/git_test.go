@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/internal/realtools"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -186,4 +187,29 @@ func TestGitCancelled(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	<-hungUp // so git's own helper has ended too
+}
+
+func TestASubmoduleThatIsNotToBeUpdatedStaysEmpty(t *testing.T) {
+	w := newWorld(t)
+	inner, outer := w.repo("inner", says("inner")), w.repo("outer", says("outer"))
+	outer.git("submodule", "add", strings.TrimPrefix(inner.url, "git::"), "sub")
+	outer.git("config", "-f", ".gitmodules", "submodule.sub.update", "none")
+	outer.commit(nil)
+	dir := w.root(call("m", outer.url))
+	w.install(dir, modules.RootOptions{})
+	wantInstalled(t, dir, "m/main.tf", "# outer")
+	wantAbsent(t, filepath.Join(slots(dir), "m", "sub", "main.tf"))
+}
+
+func TestOddRepositoriesGetTheirOwnReasons(t *testing.T) {
+	w := newWorld(t)
+	empty := filepath.Join(w.home, "repos", "empty")
+	w.command(w.home, realtools.System(t, "git"), "init", empty)
+	for source, want := range map[string]string{
+		"git::file://" + filepath.ToSlash(empty):                         "the repository is empty",
+		w.repo("loop", files{"a": linkTo + "b", "b": linkTo + "a"}).file: "in a circle",
+	} {
+		_, err := w.try(w.root(call("m", source)), modules.RootOptions{})
+		wantError(t, err, want)
+	}
 }

@@ -58,7 +58,17 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err 
 	if c.module.Version, err = c.chooseVersion(ctx); err != nil {
 		return err
 	}
-	return c.install(ctx)
+	if err := c.install(ctx); err != nil {
+		return err
+	}
+	n.held = c.locked
+	r.compareRecord(n, c.recordSuits())
+	return nil
+}
+
+// recordSuits reports whether the real tools would follow the call's record.
+func (c *remote) recordSuits() bool {
+	return c.installed.Source == c.source.String() && c.fits(c.installed.Version)
 }
 
 func (c *remote) classify() {
@@ -115,8 +125,7 @@ func (c *remote) mayChangeLock() error {
 
 func (c *remote) consultRecord() {
 	c.installed = c.root.ledger.found[c.key]
-	suits := c.installed.Source == c.source.String() && c.fits(c.installed.Version) &&
-		(!c.locked || c.installed.Version == c.old.Version)
+	suits := c.recordSuits() && (!c.locked || c.installed.Version == c.old.Version)
 	if suits {
 		c.subdir = c.recordedSubdir()
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -28,6 +29,11 @@ type node struct {
 	detached bool
 	// replaced says that a remote call's record no longer applied, so neither do those below it.
 	replaced bool
+	// sound is the folder in which a detached call's module was found installed,
+	// though perhaps as a real tool's copy, which dir is not.
+	sound string
+	// held says that the module lock decides the module's content.
+	held bool
 
 	module Module
 	entry  lockfile.Module
@@ -109,7 +115,27 @@ func (r *Root) resolveLocal(n *node) (err error) {
 	if !n.detached {
 		r.ledger.set(n.record(), r.opts.Upgrade)
 	}
+	if n.held = n.parent.held && !n.parent.module.NotInstalled; n.parent.sound != "" {
+		n.sound = under(n.parent.sound, n.source.addr)
+	}
+	r.compareRecord(n, r.ledger.found[n.key].Source == n.source.String())
 	return nil
+}
+
+// compareRecord notes whether the real tools would find the module that a job
+// which writes nothing has read. They follow a record if it suits the call.
+func (r *Root) compareRecord(n *node, suits bool) {
+	if !r.opts.NoWrite {
+		return
+	}
+	recorded := from(r.dir, filepath.FromSlash(r.ledger.found[n.key].Dir))
+	followed := suits && requireFolder(recorded) == nil
+	if followed && (fsx.Same(recorded, from(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
+		return
+	}
+	if n.module.NotInstalled = true; followed && n.held {
+		n.module.Instead = recorded
+	}
 }
 
 // replaced reports whether the records of the calls below n no longer apply.

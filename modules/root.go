@@ -77,6 +77,12 @@ type Module struct {
 	// not remote, is in the lock that was given, or names a commit, a digest, a
 	// SHA-2 checksum or one exact version.
 	Pinned bool `json:"pinned"`
+	// NotInstalled says that the data directory does not lead the real tools to this
+	// module. It is set only with [RootOptions.NoWrite].
+	NotInstalled bool `json:"not_installed,omitempty"`
+	// Instead is then the absolute folder that they would run in its place, if the
+	// module lock excludes that.
+	Instead string `json:"instead,omitempty"`
 }
 
 // A Result says what a [Root] did.

@@ -117,6 +117,9 @@ func (c *remote) replace(ctx context.Context, p *pkg, subdir string, present *mo
 		if p.tree != nil {
 			c.packageDir = p.tree.Dir
 		}
+		if present != nil && p.tree != nil && len(present.Differences(p.tree)) == 0 {
+			c.sound = under(c.slot, subdir)
+		}
 		return nil
 	}
 	staged, err := c.stage(ctx, p)
