@@ -158,13 +158,11 @@ func (s *auditors) get(ctx context.Context, r *root, o EvidenceOptions, addrs []
 
 // mirrorOnly returns those of addrs that no direct method covers.
 func mirrorOnly(methods []cliconfig.Method, addrs []provider.Addr) []provider.Addr {
-	var direct provider.Methods
-	for _, m := range methods {
-		if m.Kind == cliconfig.Direct {
-			direct = append(direct, provider.Method{Include: m.Include, Exclude: m.Exclude})
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(addrs), func(addr provider.Addr) bool { return len(direct.For(addr)) > 0 })
+	return slices.DeleteFunc(slices.Clone(addrs), func(addr provider.Addr) bool {
+		return slices.ContainsFunc(methods, func(m cliconfig.Method) bool {
+			return m.Kind == cliconfig.Direct && provider.Method{Include: m.Include, Exclude: m.Exclude}.Match(addr)
+		})
+	})
 }
 
 // trust sets aside what a change to the repository could bring to vouch for its

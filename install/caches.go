@@ -49,7 +49,7 @@ type reservation struct {
 
 func (in *Installer) reserve(ctx context.Context, ref provider.Ref) (r reservation, err error) {
 	if r.cache = in.opts.Cache; r.cache != nil {
-		if r.dir, r.release, err = r.cache.Reserve(ctx, in.key(ref)); err == nil || ctx.Err() != nil {
+		if r.dir, r.release, err = reserveIn(ctx, r.cache, in.key(ref)); err == nil || ctx.Err() != nil {
 			return r, err
 		}
 		in.opts.Logger.WarnContext(ctx, "cannot write the cache; using a temporary folder", "package", ref, "error", err)
@@ -57,6 +57,19 @@ func (in *Installer) reserve(ctx context.Context, ref provider.Ref) (r reservati
 	r.cache = in.scratch
 	r.dir, r.release, err = r.cache.Reserve(ctx, in.key(ref))
 	return r, err
+}
+
+// reserveIn allows a cache with nothing to release to say so by nil.
+func reserveIn(ctx context.Context, cache provider.Cache, key provider.CacheKey) (dir string, release func(), err error) {
+	dir, release, err = cache.Reserve(ctx, key)
+	if release == nil {
+		release = func() {}
+	}
+	if err == nil && dir == "" {
+		release()
+		err = errors.New("the cache reserved no folder")
+	}
+	return dir, release, err
 }
 
 func (in *Installer) hashFolder(ctx context.Context, dir string) (hashes.Hash, error) {

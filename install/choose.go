@@ -33,6 +33,9 @@ type plan struct {
 }
 
 func (in *Installer) plan(req Request) (*plan, error) {
+	if err := checkPlatforms(req.Platforms...); err != nil {
+		return nil, err
+	}
 	if req.Lock == nil {
 		req.Lock = &lockfile.File{}
 	}

@@ -68,6 +68,7 @@ type need struct {
 	further    bool // it may be a further platform of a locked, signed release
 	unverified bool // it may be one that nothing in the lock can be compared with
 	recall     bool // stored evidence will do, if it adds nothing to the lock
+	readOnly   bool // nothing reaches the lock
 	complete   bool // files at hand do not excuse it from adding its release's hashes
 	files      bool
 	archive    string
@@ -136,7 +137,7 @@ func (in *Installer) recall(ctx context.Context, ref provider.Ref, origin string
 	switch {
 	case offline && err != nil:
 		return nil, err
-	case offline || err == nil && len(in.lockHashes(pkg).Without(n.locked...).Without(e.Digests.H1)) == 0:
+	case offline || err == nil && (n.readOnly || len(in.lockHashes(pkg).Without(n.locked...).Without(e.Digests.H1)) == 0):
 		return pkg, nil
 	}
 	return nil, nil

@@ -49,6 +49,9 @@ func (in *Installer) Install(ctx context.Context, dataDir string, req Request) (
 		}
 	}
 	r.Warnings = append(r.Warnings, lockWarnings(p, outcomes)...)
+	if in.opts.Dialect != provider.Tofu {
+		r.Warnings = append(r.Warnings, to.hiddenSlots(outcomes)...)
+	}
 	if req.ReadOnly {
 		r.Lock = p.Lock.Clone()
 	}
@@ -77,7 +80,7 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *t
 		others = nil // their hashes could not be recorded
 	}
 	declared := len(p.Platforms) > 0 && !p.ReadOnly
-	n := need{locked: checkable(s.Locked), further: declared, complete: declared, recall: true}
+	n := need{locked: checkable(s.Locked), further: declared, complete: declared, recall: true, readOnly: p.ReadOnly}
 
 	var wg sync.WaitGroup
 	var packages []*supplied
@@ -93,6 +96,9 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *t
 	out.Dir = s.Ref(here).Slot(to.dir)
 	err := in.supply(ctx, to, out, n)
 	wg.Wait()
+	if errors.Is(othersErr, provider.ErrNotFound) {
+		othersErr = fmt.Errorf("%w\nThe lock is to record %s too, so their packages are needed. Add them to the source, stop asking for those platforms, or install with a read-only lock", othersErr, text.Join(others))
+	}
 	if err != nil || othersErr != nil {
 		return nil, joinDistinct([]error{err, othersErr})
 	}

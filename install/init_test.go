@@ -371,3 +371,12 @@ func TestAPackagePrunedMeanwhileIsFetchedAgain(t *testing.T) {
 	w.install(request(w.full()...))
 	w.wantArchives(1)
 }
+
+func TestAReadOnlyLockNeedsNoRequestForHashesItLacks(t *testing.T) {
+	w := newWorld(t)
+	w.install(request())
+	req := request(w.h1(linux))
+	req.ReadOnly = true
+	w.install(req)
+	w.wantNoRequest()
+}

@@ -85,11 +85,27 @@ func New(opts Options) (*Installer, error) {
 	}
 	opts.Link = cmp.Or(opts.Link, LinkAuto)
 	opts.Platform = cmp.Or(opts.Platform, provider.CurrentPlatform())
+	if _, err := provider.ParseDialect(opts.Dialect.String()); err != nil {
+		return nil, err
+	}
+	if err := checkPlatforms(opts.Platform); err != nil {
+		return nil, err
+	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Concurrency <= 0 {
 		opts.Concurrency = 16
 	}
 	return &Installer{opts: opts, scratch: &scratchCache{parent: os.TempDir()}, downloads: make(chan struct{}, opts.Concurrency)}, nil
+}
+
+// checkPlatforms refuses a platform that was not made by parsing and could not be.
+func checkPlatforms(platforms ...provider.Platform) error {
+	for _, p := range platforms {
+		if _, err := provider.ParsePlatform(p.String()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close removes the Installer's temporary files. What it installed stays.

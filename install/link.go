@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 // A LinkMode says how a working directory's slot gets a package's files.
@@ -116,6 +118,45 @@ func (in *Installer) fill(ctx context.Context, to *target, slot string, exe exec
 	if fsx.Same(slot, exe.dir) && (exe.runnable() || !isSymlink(slot)) {
 		return nil
 	}
+	return in.refill(ctx, to, slot, exe, foreign)
+}
+
+// relink gives a slot that has the right package the link mode that was asked
+// for. It fetches nothing, so a link is made only if the cache has the files.
+func (in *Installer) relink(ctx context.Context, to *target, installed executable, ref provider.Ref, h1 hashes.Hash) error {
+	mode, slot, stored := in.opts.Link, installed.dir, installed
+	if mode == LinkAuto {
+		return nil
+	}
+	e := in.get(ctx, in.opts.Cache, provider.CacheQuery{Key: in.key(ref), Hashes: hashes.NewSet(h1), Files: true})
+	if e != nil {
+		stored.dir = e.Dir
+	}
+	symbolic := isSymlink(slot)
+	hard := !symbolic && e != nil && fsx.Same(stored.path(), installed.path())
+	switch {
+	case mode == LinkSymlink && symbolic, mode == LinkHard && hard:
+	case (mode == LinkSymlink || mode == LinkHard) && e != nil:
+		return in.refill(ctx, to, slot, stored, false)
+	case symbolic || hard:
+		return in.refill(ctx, to, slot, installed, true)
+	}
+	return nil
+}
+
+// hiddenSlots warns of links among the folders above the slots.
+func (t *target) hiddenSlots(outcomes []*outcome) (warnings []string) {
+	for _, o := range outcomes {
+		for dir := filepath.Dir(o.Dir); len(dir) > len(t.dir); dir = filepath.Dir(dir) {
+			if isSymlink(dir) {
+				warnings = append(warnings, fmt.Sprintf("%s is a symbolic link, and terraform does not look for providers behind one. Remove the link, and install again.", dir))
+			}
+		}
+	}
+	return distinct(warnings)
+}
+
+func (in *Installer) refill(ctx context.Context, to *target, slot string, exe executable, foreign bool) error {
 	staged, err := to.stage()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(slot), 0o777)

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -56,10 +57,7 @@ type refusal struct{ error }
 func (r refusal) Unwrap() error { return r.error }
 
 func (in *Installer) judge(ctx context.Context, ref provider.Ref, origin string, e provider.Evidence) (provider.Verdict, error) {
-	verdict, err := in.opts.Verifier.Verify(ctx, ref, e)
-	if err == nil && verdict == nil {
-		err = errors.New("the verifier gave no verdict")
-	}
+	verdict, err := verdicts.Require(in.opts.Verifier.Verify(ctx, ref, e))
 	if err != nil {
 		return provider.Verdict{}, refusal{fmt.Errorf("refusing the package from %s: %w", origin, err)}
 	}

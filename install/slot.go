@@ -16,7 +16,7 @@ import (
 func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n need) (err error) {
 	ref := out.Ref(in.opts.Platform)
 	n.files = true
-	if kept, err := in.keepSlot(ctx, out, ref, n); kept || err != nil {
+	if kept, err := in.keepSlot(ctx, to, out, ref, n); kept || err != nil {
 		return err
 	}
 	// The real tools drop hashes of unknown schemes whenever they install.
@@ -41,7 +41,7 @@ func (v vanished) Unwrap() error { return v.error }
 // keepSlot reports whether the slot can stay as it is. Then nothing is added to
 // the lock, as with the real tools, unless platforms are declared: their lock
 // must not depend on what each person had installed.
-func (in *Installer) keepSlot(ctx context.Context, out *outcome, ref provider.Ref, n need) (bool, error) {
+func (in *Installer) keepSlot(ctx context.Context, to *target, out *outcome, ref provider.Ref, n need) (bool, error) {
 	if len(n.locked.Only(hashes.H1)) == 0 {
 		return false, nil
 	}
@@ -56,6 +56,9 @@ func (in *Installer) keepSlot(ctx context.Context, out *outcome, ref provider.Re
 	pkg, add, err := in.vouchFor(ctx, ref, h1, n)
 	if pkg == nil {
 		return false, err
+	}
+	if err := in.relink(ctx, to, exe, ref, h1); err != nil {
+		return false, fmt.Errorf("changing how %s is linked: %w", out.Dir, err)
 	}
 	out.add(&supplied{pkg: pkg, add: add, from: FromSlot})
 	out.warnings = append(out.warnings, exe.warnings(ref)...)
@@ -123,7 +126,7 @@ func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*
 		if s, err := in.fromPluginCache(ctx, ref, n); s != nil || err != nil {
 			return s, err
 		}
-		dir, release, err := in.opts.PluginCache.Reserve(ctx, in.key(ref))
+		dir, release, err := reserveIn(ctx, in.opts.PluginCache, in.key(ref))
 		if err != nil {
 			warning = fmt.Sprintf("The plugin cache cannot be written, so it is not filled: %v", err)
 		} else {

@@ -100,6 +100,9 @@ func whyNothing(sourceErr, heldErr error) error {
 	if sourceErr == nil || errors.Is(sourceErr, provider.ErrNotFound) {
 		return cmp.Or(heldErr, sourceErr, provider.ErrNotFound)
 	}
+	if heldErr != nil {
+		return fmt.Errorf("%w; and the folder's copy is not served: %s", sourceErr, heldErr.Error())
+	}
 	return sourceErr
 }
 

@@ -35,9 +35,9 @@ type HandlerOptions struct {
 	Cache provider.Cache
 	Scope string
 
-	// Hosts are the registries whose providers Source may be asked about. The
-	// default is registry.terraform.io and registry.opentofu.org. Providers of
-	// other hosts are served only from Dir.
+	// Hosts are the registries whose providers Source may be asked about. Nil
+	// means registry.terraform.io and registry.opentofu.org, and an empty list
+	// none. Providers of other hosts are served only from Dir.
 	Hosts []provider.Host
 	// Offline serves Dir alone, and never writes to it.
 	Offline bool
@@ -117,7 +117,10 @@ func (o *HandlerOptions) complete() error {
 	case strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return errors.New("a mirror's token must be printable ASCII, with no space or line break")
 	}
-	if o.Hosts = slices.Clone(o.Hosts); len(o.Hosts) == 0 {
+	if _, err := provider.ParseDialect(o.Dialect.String()); err != nil {
+		return err
+	}
+	if o.Hosts = slices.Clone(o.Hosts); o.Hosts == nil {
 		o.Hosts = []provider.Host{provider.Terraform.DefaultHost(), provider.Tofu.DefaultHost()}
 	}
 	o.TTL = cmp.Or(o.TTL, 5*time.Minute)

@@ -239,6 +239,30 @@ func TestOriginDown(t *testing.T) {
 	}
 }
 
+func TestTheLogSaysWhyAHeldArchiveIsNotServed(t *testing.T) {
+	t.Parallel()
+	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
+	publish(reg, "1.0.0")
+	write(t, dir, sourceOf(reg, nil), refOf(widget, "1.0.0", linux))
+	reg.Inject(registrytest.Fault{Status: 500})
+	var log bytes.Buffer
+	h := handlerOf(t, mirror.HandlerOptions{
+		Dir: dir, Source: sourceOf(reg, nil), Verifier: verify.Policy{DenyUnsigned: true}.Wrap(signatures), Logger: slog.New(slog.NewTextHandler(&log, nil)),
+	})
+	wantStatus(t, h, http.StatusBadGateway, indexPath)
+	if check(t, h.Close()); !strings.Contains(log.String(), "pin it in this policy") {
+		t.Errorf("the log is %s", log.String())
+	}
+}
+
+func TestAnEmptyListOfHostsAllowsNone(t *testing.T) {
+	t.Parallel()
+	reg := registrytest.Start(t, registrytest.Options{})
+	h := handlerOf(t, mirror.HandlerOptions{Source: sourceOf(reg, nil), Hosts: []provider.Host{}})
+	wantStatus(t, h, http.StatusNotFound, "registry.terraform.io/acme/widget/index.json")
+	equal(t, "requests", len(reg.Requests()), 0)
+}
+
 func TestFailureIsNotRemembered(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []registrytest.Kind{registrytest.KindVersions, registrytest.KindPackage, registrytest.KindArchive} {
@@ -272,7 +296,8 @@ func TestRequestsStayInBounds(t *testing.T) {
 	reg.MustPublish(registrytest.Release{Addr: "registry.opentofu.org/acme/widget", Version: "1.0.0"})
 	reg.ResetRequests()
 
-	h := handlerOf(t, mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Hosts: []provider.Host{}})
+	h := must(mirror.NewHandler(mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: signatures})) // with the default hosts
+	t.Cleanup(func() { check(t, h.Close()) })
 	wantArchive(t, h, packages[linux])
 	wantStatus(t, h, http.StatusNotFound, "", widget+"/", widget+"/.tfdeps-digests", indexPath+"/x",
 		place(packages[darwin].Ref), "linked.example/acme/widget/index.json",

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -79,13 +80,13 @@ func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc 
 	if written.ZH == "" && len(evidence.Sums) == 0 {
 		evidence.Listed = doc.Archives[ref.Platform.String()].Hashes
 	}
-	verdict, err := h.opts.Verifier.Verify(ctx, ref, evidence)
+	verdict, err := verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence))
 	if err != nil {
 		// A policy may want a key that came from the registry, not from a folder.
 		// The cache knows if it did.
 		if e := h.fact(ctx, ref, written.ZH); e != nil && e.Evidence.Authoritative {
 			evidence = e.Evidence
-			verdict, err = h.opts.Verifier.Verify(ctx, ref, evidence)
+			verdict, err = verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence))
 		}
 	}
 	if err != nil {

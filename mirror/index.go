@@ -90,17 +90,28 @@ func (f folder) rebuild(ctx context.Context) (warnings []string, err error) {
 		if docs[v].Archives == nil {
 			docs[v] = document{map[string]listing{}}
 		}
-		docs[v].Archives[e.ref.Platform.String()] = listing{hashes.NewSet(m.Digests.ZipH1), e.name}
-		listed = append(listed, e)
+		shown := hashes.NewSet(m.Digests.ZipH1)
 		if r, _ := f.record(v); !r.Archives[e.ref.Platform].admits(m.Digests) {
+			// Clients are told of the archive that was checked, and so refuse this one.
+			shown = r.Archives[e.ref.Platform].listed()
 			warnings = append(warnings, fmt.Sprintf("%s is not the archive that was checked and put there; mirror %s again to replace it", f.join(e.name), e.ref))
 		}
+		docs[v].Archives[e.ref.Platform.String()] = listing{shown, e.name}
+		listed = append(listed, e)
 	}
 	err = f.replaceIndexes(docs, listed, entries)
 	return warnings, errors.Join(unreadable, err, f.saveMeasurements(measured))
 }
 
 func (a receipt) admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
+
+// listed returns the hashes that an index gives for the archive.
+func (a receipt) listed() hashes.Set {
+	if h1 := a.Hashes.Only(hashes.H1); len(h1) > 0 {
+		return h1
+	}
+	return hashes.NewSet(a.ZH)
+}
 
 // measureAll hashes the zips whose stamps have changed, and inflates only those
 // whose bytes it has not met before.

@@ -123,7 +123,7 @@ func (m *Network) Versions(ctx context.Context, addr provider.Addr) (*provider.V
 	list := &provider.VersionList{Private: reply.Authenticated}
 	for name := range ix.Versions {
 		if v, err := provider.ParseVersion(name); err != nil {
-			list.Warnings = append(list.Warnings, fmt.Sprintf("the mirror %s lists %.80q for %s, which is not a version and was skipped", m.Origin(addr), name, addr))
+			list.Warnings = append(list.Warnings, fmt.Sprintf("the mirror %s lists %.80q, which is not a version and was skipped", m.Origin(addr), name))
 		} else if !v.IsZero() {
 			list.Versions = append(list.Versions, v)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -95,8 +96,11 @@ func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 
 func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (catalogue, error) {
 	sources := h.sources(addr)
+	if h.opts.Offline {
+		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror is offline", provider.ErrNotFound)
+	}
 	if len(sources) == 0 {
-		return catalogue{}, fmt.Errorf("%w: it is not in the folder, and this mirror does not look up providers of %s", provider.ErrNotFound, addr.Host)
+		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror does not look up providers of %s", provider.ErrNotFound, addr.Host)
 	}
 	return h.catalogues.get(ctx, addr, n, func(ctx context.Context) (catalogue, error) {
 		c := catalogue{versions: map[provider.Version][]stock{}}
@@ -201,7 +205,7 @@ func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provi
 		}
 		evidence := other.Evidence
 		evidence.Filename, evidence.Checksum = file.Name, file.Hash
-		if verdict, err := h.opts.Verifier.Verify(ctx, ref, evidence); err == nil {
+		if verdict, err := verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence)); err == nil {
 			return h.withKnownH1(ctx, ref, newOffer(evidence, verdict)), true
 		}
 	}

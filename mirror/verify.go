@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -204,7 +205,7 @@ func (c *packageCheck) run(ctx context.Context, verifier provider.Verifier) {
 
 // judge asks the verifier, and returns the zh that it vouches for.
 func (c *packageCheck) judge(ctx context.Context, verifier provider.Verifier, evidence provider.Evidence) hashes.Hash {
-	verdict, err := verifier.Verify(ctx, c.ref, evidence)
+	verdict, err := verdicts.Require(verifier.Verify(ctx, c.ref, evidence))
 	if err != nil {
 		c.fail(EvidenceRefused, c.name, nil, nil, err.Error())
 		return ""

@@ -58,6 +58,9 @@ type WrittenPackage struct {
 // joins all failures. Any number of runs and handlers may share a folder.
 func Write(ctx context.Context, dir string, installer *install.Installer, wants []Want) (*Written, error) {
 	m := NewFilesystem(dir)
+	if installer == nil && len(wants) > 0 {
+		return &Written{}, errors.New("writing packages to a mirror needs an installer")
+	}
 	written := &Written{Packages: make([]WrittenPackage, len(wants))}
 	var (
 		group errgroup.Group

@@ -241,3 +241,18 @@ func TestPrune(t *testing.T) {
 	equal(t, "indexes", tree(t, dir, ".json"), tree(t, fresh, ".json"))
 	equal(t, "what a link led to", names(t, elsewhere), []string{"terraform-provider-widget"})
 }
+
+func TestASwappedArchiveDoesNotGetIntoTheIndex(t *testing.T) {
+	reg, dir, ref := registrytest.Start(t, registrytest.Options{}), t.TempDir(), refOf(widget, "1.0.0", linux)
+	publish(reg, "1.0.0")
+	write(t, dir, sourceOf(reg, nil), ref)
+	before := tree(t, dir, "1.0.0.json")
+	put(t, dir, place(ref), zipOf("swapped"))
+	if written := write(t, dir, sourceOf(reg, nil)); len(written.Warnings) != 1 {
+		t.Errorf("got the warnings %q", written.Warnings)
+	}
+	equal(t, "the document", tree(t, dir, "1.0.0.json"), before)
+
+	_, err := mirror.Write(t.Context(), dir, nil, wantsOf(ref))
+	wantError(t, err, "needs an installer")
+}

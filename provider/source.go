@@ -55,7 +55,8 @@ type VersionList struct {
 	// Platforms lists each version's platforms, where the source knows them
 	// without asking further. It plays no part in choosing a version.
 	Platforms map[Version][]Platform
-	// Warnings are for the user, such as a registry's notice of deprecation.
+	// Warnings are for the user, such as a registry's notice of deprecation. They
+	// need not name the provider.
 	Warnings []string
 	// Private says that credentials were sent to get the list.
 	Private bool

@@ -11,11 +11,18 @@ import (
 
 // A Method is a source together with the providers that it is used for.
 type Method struct {
+	// Source is what is asked. Without one, the method covers nothing.
 	Source Source
 	// Include limits the method to matching providers, unless it is empty.
 	Include []Pattern
 	// Exclude rules providers out, and wins over Include.
 	Exclude []Pattern
+}
+
+// Match reports whether Include and Exclude let addr through.
+func (m Method) Match(addr Addr) bool {
+	matches := func(p Pattern) bool { return p.Match(addr) }
+	return !slices.ContainsFunc(m.Exclude, matches) && (len(m.Include) == 0 || slices.ContainsFunc(m.Include, matches))
 }
 
 // Methods is a [Source] that combines others as a provider_installation block
@@ -26,15 +33,14 @@ type Methods []Method
 // For returns the sources that apply to addr, in order. Methods within Methods
 // are replaced by their own sources.
 func (ms Methods) For(addr Addr) []Source {
-	matches := func(p Pattern) bool { return p.Match(addr) }
 	var sources []Source
 	for _, m := range ms {
-		if slices.ContainsFunc(m.Exclude, matches) || len(m.Include) > 0 && !slices.ContainsFunc(m.Include, matches) {
+		if !m.Match(addr) {
 			continue
 		}
 		if inner, ok := m.Source.(Methods); ok {
 			sources = append(sources, inner.For(addr)...)
-		} else {
+		} else if m.Source != nil {
 			sources = append(sources, m.Source)
 		}
 	}
@@ -62,10 +68,13 @@ func (ms Methods) Versions(ctx context.Context, addr Addr) (*VersionList, error)
 
 	all, found := &VersionList{Platforms: map[Version][]Platform{}}, false
 	for i, list := range lists {
-		if errors.Is(errs[i], ErrNotFound) {
+		switch {
+		case errors.Is(errs[i], ErrNotFound):
 			continue
-		} else if errs[i] != nil {
+		case errs[i] != nil:
 			return nil, errs[i]
+		case list == nil:
+			return nil, fmt.Errorf("%s, asked for the versions of %s, gave neither a list nor an error", sources[i].Origin(addr), addr)
 		}
 		found = true
 		all.add(list)

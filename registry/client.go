@@ -57,7 +57,8 @@ type Options struct {
 	Timeout time.Duration
 	// DownloadRetries is like Retries, for archives.
 	DownloadRetries int
-	// Logger gets requests at debug level and retries at info level.
+	// Logger gets requests at debug level and retries at info level, or as
+	// warnings if they wait five seconds or more.
 	Logger *slog.Logger
 }
 

@@ -112,7 +112,7 @@ func (c *Client) explainMissing(ctx context.Context, e endpoint, ref provider.Re
 	case err != nil:
 		return fmt.Errorf("the registry has no such package (%w)", missing)
 	}
-	list := reply.list(ref.Addr)
+	list := reply.list()
 	switch platforms := list.Platforms[ref.Version]; {
 	case !slices.Contains(list.Versions, ref.Version):
 		return fmt.Errorf("the registry does not list this version (%w); if it was withdrawn, move to another", missing)

@@ -49,7 +49,7 @@ func (c *Client) Versions(ctx context.Context, addr provider.Addr) (*provider.Ve
 	if err != nil {
 		return nil, fmt.Errorf("provider %s: %w", addr, err)
 	}
-	list := reply.list(addr)
+	list := reply.list()
 	list.Private = e.token != ""
 	return list, nil
 }
@@ -77,10 +77,10 @@ func (c *Client) listVersions(ctx context.Context, e endpoint, addr provider.Add
 	return &versions, reply.Decode(&versions)
 }
 
-func (r *versionsReply) list(addr provider.Addr) *provider.VersionList {
+func (r *versionsReply) list() *provider.VersionList {
 	list := &provider.VersionList{Platforms: make(map[provider.Version][]provider.Platform, len(r.Versions))}
 	for _, warning := range r.Warnings {
-		list.Warnings = append(list.Warnings, fmt.Sprintf("%s: the registry says: %s", addr, text.Line(warning)))
+		list.Warnings = append(list.Warnings, "the registry says: "+text.Line(warning))
 	}
 	var junk []listedVersion
 	known := map[platformName]provider.Platform{}
@@ -102,7 +102,7 @@ func (r *versionsReply) list(addr provider.Addr) *provider.VersionList {
 		list.Platforms[v] = slices.Compact(platforms)
 	}
 	if len(junk) > 0 {
-		list.Warnings = append(list.Warnings, fmt.Sprintf("%s: skipped %d of the registry's entries as invalid versions, such as %.60q", addr, len(junk), junk[:min(len(junk), 5)]))
+		list.Warnings = append(list.Warnings, fmt.Sprintf("skipped %d of the registry's entries as invalid versions, such as %.60q", len(junk), junk[:min(len(junk), 5)]))
 	}
 	return list
 }

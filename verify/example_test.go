@@ -47,5 +47,5 @@ func ExamplePolicy_Wrap() {
 	if breach, ok := errors.AsType[*verify.PolicyError](err); ok {
 		fmt.Println(breach.Policy, breach.Rule, breach.Addr)
 	}
-	// Output: CI deny_unsigned example.com/acme/widget
+	// Output: CI allow_unsigned example.com/acme/widget
 }

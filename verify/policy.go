@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -46,13 +47,13 @@ type Pin struct {
 // A Rule is a part of a [Policy].
 type Rule string
 
-// The rules.
+// The rules, named as in a policy file.
 const (
-	RuleAllow            Rule = "allow"
-	RuleMinTier          Rule = "min_tier"
-	RulePin              Rule = "pin"
-	RuleDenyUnsigned     Rule = "deny_unsigned"
-	RuleDenyDevOverrides Rule = "deny_dev_overrides"
+	RuleAllow             Rule = "allow"
+	RuleMinTier           Rule = "min_tier"
+	RulePin               Rule = "pin"
+	RuleAllowUnsigned     Rule = "allow_unsigned"
+	RuleAllowDevOverrides Rule = "allow_dev_overrides"
 )
 
 // A PolicyError is a breach of a [Policy]. It wraps [provider.ErrUntrusted].
@@ -119,13 +120,17 @@ func (p Policy) CheckDevOverride(addr provider.Addr) error {
 	if !p.DenyDevOverrides {
 		return nil
 	}
-	return p.breach(RuleDenyDevOverrides, addr, provider.Signer{}, "it is under dev_overrides; take it out of that block of the CLI configuration")
+	return p.breach(RuleAllowDevOverrides, addr, provider.Signer{}, "it is under dev_overrides; take it out of that block of the CLI configuration")
 }
 
 // Wrap returns a verifier that accepts what both next and the policy accept, and
 // sets [provider.Signer.Pinned]. If the policy is not valid it refuses everything.
 func (p Policy) Wrap(next provider.Verifier) provider.Verifier {
-	return &enforcer{policy: p, invalid: p.Validate(), next: next}
+	invalid := p.Validate()
+	if next == nil {
+		invalid = fmt.Errorf("%s has no verifier to wrap", title(p.Name))
+	}
+	return &enforcer{policy: p, invalid: invalid, next: next}
 }
 
 type enforcer struct {
@@ -141,7 +146,7 @@ func (e *enforcer) Verify(ctx context.Context, ref provider.Ref, evidence provid
 	if err := e.policy.CheckAddr(ref.Addr); err != nil {
 		return nil, err
 	}
-	inner, err := e.next.Verify(ctx, ref, evidence)
+	inner, err := verdicts.Require(e.next.Verify(ctx, ref, evidence))
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +196,7 @@ func (p Policy) checkTier(addr provider.Addr, signer provider.Signer, pinned boo
 	}
 	switch {
 	case p.DenyUnsigned && !tier.AtLeast(provider.TierSelfSigned):
-		return p.breach(RuleDenyUnsigned, addr, signer, "it is %s; %s", state, remedy)
+		return p.breach(RuleAllowUnsigned, addr, signer, "it is %s; %s", state, remedy)
 	case !tier.AtLeast(p.MinTier):
 		return p.breach(RuleMinTier, addr, signer, "the lowest tier allowed is %s, and it is %s; %s", p.MinTier, state, remedy)
 	}

@@ -40,15 +40,15 @@ func TestPolicies(t *testing.T) {
 		"allowed":                    {[]Policy{{Allow: []provider.Pattern{pattern("globex/*"), pattern("acme/*")}}}, self, "", false},
 		"not allowed":                {[]Policy{{Allow: []provider.Pattern{pattern("globex/*")}}, {}}, self, RuleAllow, false},
 		"empty allow":                {[]Policy{{Allow: []provider.Pattern{}}}, self, RuleAllow, false},
-		"unsigned":                   {[]Policy{{DenyUnsigned: true}}, unsigned, RuleDenyUnsigned, false},
-		"no signer":                  {[]Policy{{DenyUnsigned: true}}, provider.Signer{}, RuleDenyUnsigned, false},
+		"unsigned":                   {[]Policy{{DenyUnsigned: true}}, unsigned, RuleAllowUnsigned, false},
+		"no signer":                  {[]Policy{{DenyUnsigned: true}}, provider.Signer{}, RuleAllowUnsigned, false},
 		"tier met":                   {[]Policy{{MinTier: provider.TierSelfSigned, DenyUnsigned: true}}, self, "", false},
 		"a pin is no tier":           {[]Policy{{MinTier: provider.TierPartner, Pins: pinMine}}, self, RuleMinTier, false},
 		"carried":                    {[]Policy{{MinTier: provider.TierSelfSigned}}, carried, RuleMinTier, false},
 		"carried official":           {[]Policy{{MinTier: provider.TierOfficial, DenyUnsigned: true}}, carriedOfficial, "", false},
 		"carried and pinned":         {[]Policy{{DenyUnsigned: true, Pins: pinMine}, {}}, carried, "", true},
-		"pinned for other providers": {[]Policy{{DenyUnsigned: true, Pins: pinElse}}, carried, RuleDenyUnsigned, false},
-		"pinned by another policy":   {[]Policy{{DenyUnsigned: true}, {Pins: pinMine}}, carried, RuleDenyUnsigned, false},
+		"pinned for other providers": {[]Policy{{DenyUnsigned: true, Pins: pinElse}}, carried, RuleAllowUnsigned, false},
+		"pinned by another policy":   {[]Policy{{DenyUnsigned: true}, {Pins: pinMine}}, carried, RuleAllowUnsigned, false},
 		"swapped signer":             {[]Policy{{Pins: pinTheirs}, {Pins: pinMine}}, self, RulePin, false},
 		"every pin holds":            {[]Policy{{Pins: slices.Concat(pinMine, pinTheirs)}}, self, RulePin, false},
 		"pinned but unsigned":        {[]Policy{{Pins: pinMine}}, unsigned, RulePin, false},
@@ -99,7 +99,7 @@ func TestDevOverrides(t *testing.T) {
 		t.Error(err)
 	}
 	err := Policy{DenyDevOverrides: true}.CheckDevOverride(widget.Addr)
-	if breach, ok := errors.AsType[*PolicyError](err); !ok || breach.Rule != RuleDenyDevOverrides {
+	if breach, ok := errors.AsType[*PolicyError](err); !ok || breach.Rule != RuleAllowDevOverrides {
 		t.Error(err)
 	}
 }

@@ -69,6 +69,9 @@ type PublishedPackage struct {
 // still drop a platform, which publishing again restores.
 func (c *Client) Publish(ctx context.Context, repositoryTemplate string, installer *install.Installer, wants []mirror.Want) (*Published, error) {
 	published := &Published{Packages: []PublishedPackage{}}
+	if installer == nil {
+		return published, errors.New("publishing packages needs an installer")
+	}
 	t, err := parseTemplate(repositoryTemplate)
 	if err == nil {
 		err = checkDistinct(t, wants)
