@@ -33,7 +33,9 @@ func (r *root) review(ctx context.Context, o AuditOptions) (*review, error) {
 	v := &review{}
 	l, err := r.load(ctx, o.Inputs, loading{}) // hashes each installed module that is locked
 	if err != nil {
-		v.addLoadError(err)
+		if v.addLoadError(err); len(v.unchecked) == 0 {
+			v.addUnreadable("the configuration", errors.New("one of its modules is not the locked one"))
+		}
 		return v, ctx.Err()
 	}
 	if l.Empty {
@@ -66,6 +68,14 @@ func (r *root) review(ctx context.Context, o AuditOptions) (*review, error) {
 }
 
 func (r *root) reviewModules(l *loaded, v *review) {
+	for _, m := range l.modules.Modules {
+		if m.Instead != "" {
+			v.findings = append(v.findings, audit.Finding{
+				Code: audit.ModuleMismatch, Module: m.Key, Path: m.Instead, Remedy: "Do not run it. Install the modules again.",
+				Message: text.Line(fmt.Sprintf("module %s: the real tools would run %s, which is not the package in the module lock", m.Key, m.Instead)),
+			})
+		}
+	}
 	if l.moduleLock != nil {
 		for _, c := range lockfile.DiffModules(l.moduleLock, l.modules.Lock) {
 			v.findings = append(v.findings, audit.Finding{

@@ -160,6 +160,8 @@ func (d *differ) compare(ctx context.Context, dir string, old, current locks) Ro
 		result.Changes, result.Suspicious = append(result.Changes, ProviderChange{Change: c}), result.Suspicious || c.Suspicious
 	}
 	for _, c := range lockfile.DiffModules(old.modules, current.modules) {
+		// Deleting the module lock of a root that stays frees all its modules.
+		c.Suspicious = c.Suspicious || current.modules == nil && current.providers != nil
 		result.ModuleChanges, result.Suspicious = append(result.ModuleChanges, c), result.Suspicious || c.Suspicious
 	}
 	added := slices.ContainsFunc(changes, func(c lockfile.Change) bool { return c.Kind == lockfile.Added })

@@ -37,7 +37,7 @@ type InitOptions struct {
 	Platforms []provider.Platform
 	// PluginDirs are filesystem mirrors to use in place of all other sources.
 	PluginDirs []string
-	// SkipModules installs no module, so those that are needed must be at hand.
+	// SkipModules installs no module, and fails if one is not installed already.
 	SkipModules bool
 
 	// StateFile is a state whose providers are needed too, in place of the local
@@ -74,10 +74,10 @@ func (c *Client) Init(ctx context.Context, dir string, opts InitOptions) (*InitR
 }
 
 // InitAll is [Client.Init] for many root modules. There is an outcome for each,
-// in order, and the error joins theirs. A root that does not need a provider of
-// UpgradeOnly is no error.
+// in order, and the error joins theirs. A provider of UpgradeOnly that no root
+// needs is an error too, though every outcome may be a success.
 func (c *Client) InitAll(ctx context.Context, dirs []string, opts InitOptions) ([]Outcome[InitResult], error) {
-	return runAll(ctx, c, dirs, opts.task(true))
+	return runAll(ctx, c, dirs, opts.task(true), opts.UpgradeOnly...)
 }
 
 func (o InitOptions) task(many bool) task[InitResult] {
@@ -93,6 +93,9 @@ func (o InitOptions) task(many bool) task[InitResult] {
 		if err != nil {
 			return nil, err
 		}
+		if i := slices.IndexFunc(l.modules.Modules, func(m modules.Module) bool { return m.NotInstalled }); i >= 0 {
+			return nil, notInstalled(l.modules.Modules[i])
+		}
 		result := &InitResult{Dir: r.dir, Dialect: r.dialect, Modules: orEmpty(l.modules.Modules), Providers: []install.Provider{}, Lock: lock}
 		if l.Empty {
 			r.warn(fmt.Sprintf("%s has no configuration files, so there is nothing to install.", r.dir))
@@ -102,6 +105,14 @@ func (o InitOptions) task(many bool) task[InitResult] {
 		result.Warnings = r.warnings
 		return result, nil
 	}
+}
+
+func notInstalled(m modules.Module) error {
+	state := "is not installed"
+	if m.Instead != "" {
+		state = "is installed with other content than the module lock has"
+	}
+	return fmt.Errorf("module %s %s, and this run is to install no modules; install them first, or let it", text.Line(m.Key), state)
 }
 
 func (r *root) initProviders(ctx context.Context, l *loaded, o InitOptions, many bool, result *InitResult) error {
@@ -118,6 +129,11 @@ func (r *root) initProviders(ctx context.Context, l *loaded, o InitOptions, many
 		return err
 	}
 	r.warn(done.Warnings...)
+	write := done.Lock.Write
+	if len(o.UpgradeOnly) > 0 && !o.Upgrade {
+		r.keepOthers(done, req.UpgradeOnly)
+		write = done.Lock.Update
+	}
 	result.Providers, result.Removed = done.Providers, done.Removed
 	if req.KeepUnused {
 		result.Kept = without(r.lock.Addrs(), slices.Concat(req.Requirements.Addrs(), req.Skip, done.Removed))
@@ -131,11 +147,6 @@ func (r *root) initProviders(ctx context.Context, l *loaded, o InitOptions, many
 	}
 	result.ModuleLockChanged = l.moduleLockChanged()
 	return r.writeLocks(l, func() error {
-		write := done.Lock.Write
-		if len(o.UpgradeOnly) > 0 && !o.Upgrade {
-			keepUntouched(done.Lock, r.lock)
-			write = done.Lock.Update
-		}
 		if done.Lock.SameSelections(r.lock) {
 			return nil
 		}
@@ -187,19 +198,29 @@ func (r *root) named(names []string, req install.Request, many bool) ([]provider
 		covered = append(covered, req.Lock.Addrs()...)
 	}
 	missing := without(addrs, covered)
+	for i, addr := range addrs {
+		if !slices.Contains(missing, addr) {
+			r.needed.Store(names[i], struct{}{})
+		}
+	}
 	if len(missing) > 0 && !many {
 		return nil, fmt.Errorf("%s: %w; it requires: %s", text.Join(missing), install.ErrNotRequired, text.Join(covered))
 	}
 	return without(addrs, missing), nil
 }
 
-// keepUntouched puts back each old entry whose selection did not change.
-func keepUntouched(lock, old *lockfile.File) {
-	for _, addr := range old.Addrs() {
-		was := old.Providers[addr]
-		if now, ok := lock.Providers[addr]; ok && now.Version == was.Version && slices.Equal(now.Hashes.With(), was.Hashes.With()) {
-			lock.Providers[addr] = was
+// keepOthers puts back the old entries of all but the upgraded providers.
+func (r *root) keepOthers(done *install.Result, upgraded []provider.Addr) {
+	var behind []provider.Addr
+	for _, addr := range without(r.lock.Addrs(), upgraded) {
+		was := r.lock.Providers[addr]
+		if now, ok := done.Lock.Providers[addr]; !ok || !slices.Equal(now.Hashes.With(), was.Hashes.With()) {
+			behind = append(behind, addr)
 		}
+		done.Lock.Providers[addr] = was
+	}
+	if done.Removed = nil; len(behind) > 0 {
+		r.warn(fmt.Sprintf("The entries of %s are left as they were, since they were not to be upgraded. Install again with no upgrade to bring them up to date.", text.Join(behind)))
 	}
 }
 

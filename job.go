@@ -2,6 +2,7 @@ package tfdeps
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/project"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/mirror/oci"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
@@ -31,6 +34,19 @@ type Outcome[T any] struct {
 	Err    error
 }
 
+// MarshalJSON gives "dir", and "result" or the text of the "error".
+func (o Outcome[T]) MarshalJSON() ([]byte, error) {
+	document := struct {
+		Dir    string `json:"dir"`
+		Result *T     `json:"result,omitempty"`
+		Error  string `json:"error,omitempty"`
+	}{Dir: o.Dir, Result: o.Result}
+	if o.Err != nil {
+		document.Error = o.Err.Error()
+	}
+	return json.Marshal(document)
+}
+
 // A job is one call of a Client's method. It holds what its roots share, each
 // piece made when the first root needs it.
 type job struct {
@@ -45,7 +61,9 @@ type job struct {
 	ociClients  memo.Map[int, *oci.Client] // by download retries
 	implied     memo.Map[string, []provider.Addr]
 	installers  memo.Map[string, *install.Installer]
+	sources     memo.Map[sourceKey, provider.Source]
 	fetchers    memo.Map[fetcherKey, *modules.Installer]
+	needed      sync.Map // the providers that options name and some root needs, as written
 
 	mu      sync.Mutex // guards closers, and orders events
 	closers []io.Closer
@@ -86,11 +104,18 @@ func runOne[T any](ctx context.Context, c *Client, dir string, do task[T]) (*T, 
 	return do.on(ctx, j, place{dir, dir})
 }
 
-// runAll runs a job on many roots, and joins their errors.
-func runAll[T any](ctx context.Context, c *Client, dirs []string, do task[T]) ([]Outcome[T], error) {
+// runAll runs a job on many roots, and joins their errors. Some root must need
+// each of the named providers.
+func runAll[T any](ctx context.Context, c *Client, dirs []string, do task[T], named ...string) ([]Outcome[T], error) {
 	j := c.newJob()
 	defer j.close()
-	return do.onAll(ctx, j, dirs)
+	outcomes, err := do.onAll(ctx, j, dirs)
+	for _, name := range named {
+		if _, ok := j.needed.Load(name); !ok && err == nil {
+			err = fmt.Errorf("%s: %w, in any of the root modules; check its spelling", text.Line(name), install.ErrNotRequired)
+		}
+	}
+	return outcomes, err
 }
 
 func (do task[T]) on(ctx context.Context, j *job, p place) (*T, error) {
@@ -109,6 +134,9 @@ func (do task[T]) on(ctx context.Context, j *job, p place) (*T, error) {
 const rootsAtOnce = 32
 
 func (do task[T]) onAll(ctx context.Context, j *job, dirs []string) ([]Outcome[T], error) {
+	if len(dirs) == 0 {
+		return nil, errors.New(`name at least one root module, such as "." or "./..."`)
+	}
 	places, err := j.expand(ctx, dirs)
 	if err != nil {
 		return nil, err
@@ -119,15 +147,35 @@ func (do task[T]) onAll(ctx context.Context, j *job, dirs []string) ([]Outcome[T
 	outcomes := make([]Outcome[T], len(places))
 	var group errgroup.Group
 	group.SetLimit(rootsAtOnce)
-	for i, p := range places {
+	for _, sharing := range j.byLockFile(places) {
 		group.Go(func() error {
-			result, err := do.on(ctx, j, p)
-			outcomes[i] = Outcome[T]{p.dir, result, err}
+			for _, i := range sharing {
+				result, err := do.on(ctx, j, places[i])
+				outcomes[i] = Outcome[T]{places[i].dir, result, err}
+			}
 			return nil
 		})
 	}
 	_ = group.Wait() // each error is in its outcome
 	return outcomes, joinOutcomes(ctx, outcomes)
+}
+
+// byLockFile groups the indexes of the places whose lock files are one, through
+// links. They must take turns, or one would undo what another wrote.
+func (j *job) byLockFile(places []place) (groups [][]int) {
+	groupOf := map[string]int{}
+	for i, p := range places {
+		path := filepath.Join(from(j.opts.Dir, p.dir), lockfile.Name)
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+		g, ok := groupOf[path]
+		if !ok {
+			g, groupOf[path], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[g] = append(groups[g], i)
+	}
+	return groups
 }
 
 // A place is a root module's folder, and the folder that it was found from.

@@ -74,7 +74,7 @@ func (c *Client) Lock(ctx context.Context, dir string, opts LockOptions) (*LockR
 
 // LockAll is [Client.Lock] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) LockAll(ctx context.Context, dirs []string, opts LockOptions) ([]Outcome[LockResult], error) {
-	return runAll(ctx, c, dirs, opts.task(true))
+	return runAll(ctx, c, dirs, opts.task(true), slices.Concat(opts.Providers, opts.UpgradeOnly)...)
 }
 
 func (o LockOptions) task(many bool) task[LockResult] {
@@ -157,6 +157,12 @@ func (r *root) lockRequest(l *loaded, o LockOptions, many bool) (req install.Req
 		req.Skip = without(needed, slices.Concat(only, req.UpgradeOnly))
 	} else if len(o.UpgradeOnly) > 0 && !o.Upgrade {
 		req.Skip = without(r.lock.Addrs(), req.UpgradeOnly)
+	}
+	for _, addr := range r.lock.Addrs() {
+		asked, version := req.Requirements.For(addr), r.lock.Providers[addr].Version
+		if slices.Contains(req.Skip, addr) && len(asked) > 0 && !asked.Constraints(addr).Allows(version) {
+			r.warn(fmt.Sprintf("%s is left at %s, which the configuration does not allow. Upgrade it too, or installing will fail.", addr, version))
+		}
 	}
 	return req, r.checkPolicy(without(needed, req.Skip))
 }

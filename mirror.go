@@ -61,6 +61,11 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 	if target == "" {
 		return nil, errors.New("name the folder to write the mirror to")
 	}
+	if !strings.HasPrefix(target, "oci://") {
+		if err := checkFolder(target); err != nil {
+			return nil, fmt.Errorf(`%w, or OCI repositories as "oci://HOST/PATH"`, err)
+		}
+	}
 	j := c.newJob()
 	defer j.close()
 	outcomes, err := task[MirroredRoot](opts.plan).onAll(ctx, j, dirs)
@@ -81,6 +86,14 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 		return result, errors.Join(outcomes[0].Err, errors.Join(others...))
 	}
 	return result, errors.Join(joinOutcomes(ctx, outcomes), errors.Join(others...))
+}
+
+// checkFolder keeps a URL from being taken for a mirror's folder, and made one.
+func checkFolder(target string) error {
+	if scheme, _, isURL := strings.Cut(target, "://"); isURL {
+		return fmt.Errorf("a mirror cannot be kept at a URL that starts with %q; name a folder", scheme+"://")
+	}
+	return nil
 }
 
 // plan chooses one root's packages.

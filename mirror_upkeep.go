@@ -12,6 +12,9 @@ import (
 // VerifyMirror checks the mirror in the folder target against the signatures that
 // it carries and the policy of the starting folder. It makes no request.
 func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Report, error) {
+	if err := checkFolder(target); err != nil {
+		return nil, err
+	}
 	r, err := c.openForBothTools(ctx)
 	if err != nil {
 		return nil, err
@@ -34,8 +37,12 @@ type PruneMirrorResult struct {
 
 // PruneMirror removes from the folder target every release that no root module
 // in dirs has in its lock. Dirs is as for [Client.InitAll]. If any lock cannot
-// be read, or none has an entry, nothing is removed.
+// be read, or none has an entry, nothing is removed. After any other error, the
+// result says what was.
 func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, opts PruneMirrorOptions) (*PruneMirrorResult, error) {
+	if err := checkFolder(target); err != nil {
+		return nil, err
+	}
 	outcomes, err := runAll(ctx, c, dirs, lockedReleases)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was pruned, since it is not known what to keep: %w", err)
@@ -49,11 +56,11 @@ func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, 
 		prune.Keep = append(prune.Keep, *o.Result...)
 	}
 	removed, err := mirror.Prune(ctx, from(c.opts.Dir, target), prune)
-	if err != nil {
+	if err != nil && len(removed) == 0 {
 		return nil, err
 	}
 	result.Removed = orEmpty(removed)
-	return result, nil
+	return result, err
 }
 
 // lockedReleases gives a nil list for a root without a lock.

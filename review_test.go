@@ -2,6 +2,7 @@ package tfdeps_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -86,4 +87,21 @@ func TestReviewingAsAnEmbedder(t *testing.T) {
 
 func lockOf(release *registrytest.Published, more ...hashes.Hash) *lockfile.File {
 	return &lockfile.File{Providers: map[provider.Addr]lockfile.Entry{release.Addr: {Version: release.Version, Hashes: release.ZH.With(more...)}}}
+}
+
+func TestOutcomesAsJSON(t *testing.T) {
+	data, err := json.Marshal([]tfdeps.Outcome[int]{{Dir: "a", Result: new(1)}, {Dir: "b", Err: errors.New("no")}})
+	if want := `[{"dir":"a","result":1},{"dir":"b","error":"no"}]`; err != nil || string(data) != want {
+		t.Errorf("got %s, %v", data, err)
+	}
+}
+
+func TestAJobOnNoRootsIsNoPass(t *testing.T) {
+	client, err := tfdeps.New(tfdeps.Options{Env: []string{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.AuditAll(t.Context(), nil, tfdeps.AuditOptions{}); err == nil {
+		t.Error("an audit of nothing passed")
+	}
 }

@@ -1,6 +1,7 @@
 package tfdeps
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -90,14 +92,29 @@ func (r *root) readLock() (*lockfile.File, error) {
 	return r.lock, nil
 }
 
+// lockDialect returns the tool that the lock's header names, even if the rest
+// cannot be parsed, since some jobs go on without it.
+func (r *root) lockDialect() provider.Dialect {
+	lock := r.lock
+	if r.lockErr != nil {
+		src, _ := limits.ReadFile(r.path(lockfile.Name), limits.Settings)
+		header, _, _ := bytes.Cut(bytes.TrimLeft(src, "\ufeff \t\r\n"), []byte("\n"))
+		lock, _ = lockfile.Parse(lockfile.Name, header)
+	}
+	if lock == nil {
+		return ""
+	}
+	return lock.Dialect
+}
+
 func (r *root) chooseDialect() {
-	switch {
+	switch ofLock := r.lockDialect(); {
 	case r.opts.Dialect != "":
 		r.dialect, r.dialectOrigin = r.opts.Dialect, r.Client.dialectOrigin
 	case r.project.Dialect != "":
 		r.dialect, r.dialectOrigin = r.project.Dialect, r.project.DialectFile
-	case r.lock != nil && r.lock.Dialect != "":
-		r.dialect, r.dialectOrigin = r.lock.Dialect, lockfile.Name
+	case ofLock != "":
+		r.dialect, r.dialectOrigin = ofLock, lockfile.Name
 	case requirements.HasTofuFiles(r.dir):
 		r.dialect, r.dialectOrigin = provider.Tofu, ".tofu files"
 	default:

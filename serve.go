@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/mirror"
@@ -15,6 +16,9 @@ import (
 // inside the store. The Client's policies, and those of the starting folder,
 // apply on top of any Verifier.
 func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) (*mirror.Handler, error) {
+	if err := checkFolder(opts.Dir); err != nil {
+		return nil, fmt.Errorf("%w. The sources to serve from go in the CLI configuration", err)
+	}
 	r, err := c.openForBothTools(ctx)
 	if err != nil {
 		return nil, err
@@ -39,7 +43,7 @@ func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) 
 		if err != nil {
 			return nil, err
 		}
-		if opts.Source, err = r.source(ctx, via, methods); err != nil {
+		if opts.Source, err = r.source(ctx, via, methods, r.methodSource); err != nil {
 			return nil, err
 		}
 	}

@@ -43,7 +43,7 @@ func (r *root) installer(ctx context.Context, via route) (*install.Installer, er
 		}
 	}
 	return r.installers.Do(ctx, key, func() (*install.Installer, error) {
-		source, err := r.source(ctx, via, methods)
+		source, err := r.source(ctx, via, methods, r.sharedSource)
 		if err != nil {
 			return nil, err
 		}
@@ -154,13 +154,16 @@ func (r *root) folderMethods(dirs ...string) []cliconfig.Method {
 	return methods
 }
 
-func (r *root) source(ctx context.Context, via route, methods []cliconfig.Method) (provider.Source, error) {
+// A sourceMaker returns the source of one method.
+type sourceMaker func(ctx context.Context, m cliconfig.Method, evidence bool) (provider.Source, error)
+
+func (r *root) source(ctx context.Context, via route, methods []cliconfig.Method, sourceOf sourceMaker) (provider.Source, error) {
 	if r.opts.Source != nil && len(via.only) == 0 {
 		return r.opts.Source, nil
 	}
 	sources := make(provider.Methods, len(methods))
 	for i, m := range methods {
-		source, err := r.methodSource(ctx, m, via.evidence || r.hasOwnTrust())
+		source, err := sourceOf(ctx, m, via.evidence || r.hasOwnTrust())
 		if err != nil {
 			return nil, err
 		}

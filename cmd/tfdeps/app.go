@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // Exit statuses.
@@ -94,6 +95,8 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		return usageError{"", errors.New("name a command")}
 	case args[0] == "help":
 		return a.help(args[1:])
+	case len(args) == 2 && args[0] == "cache" && slices.Contains([]string{"-h", "-help", "--help"}, args[1]):
+		return a.help(args[:1])
 	}
 	cmd, args, err := findCommand(args)
 	if err != nil {
@@ -118,6 +121,11 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	if cmd.name == "providers" && len(args) > 0 && args[0] == "schema" {
 		return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; run "terraform providers schema" or "tofu providers schema"`)}
 	}
+	if cmd.name == "providers" && len(args) > 0 {
+		if nearest := text.Nearest(args[0], []string{"lock", "mirror"}); nearest != "" {
+			return usageError{cmd.name, fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)}
+		}
+	}
 	if cmd.args == "" && len(args) > 0 {
 		return usageError{cmd.name, fmt.Errorf("unexpected argument %q; to work in another folder, use -chdir", args[0])}
 	}
@@ -132,8 +140,12 @@ func (a *app) client() (*tfdeps.Client, error) {
 	opts := a.options
 	opts.Interactive = a.interactive
 	opts.PolicyFiles = a.paths(opts.PolicyFiles)
-	if a.verbose && opts.Logger == nil {
-		opts.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	if opts.Logger == nil {
+		level := slog.LevelWarn
+		if a.verbose {
+			level = slog.LevelDebug
+		}
+		opts.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 	}
 	if !a.json {
 		opts.Progress = a.onEvent
@@ -142,9 +154,9 @@ func (a *app) client() (*tfdeps.Client, error) {
 }
 
 // path returns a path from the command line as an absolute one. As for the real
-// tools, it starts at the folder of -chdir.
+// tools, it starts at the folder of -chdir. A URL is left for the library to judge.
 func (a *app) path(path string) string {
-	if path == "" || filepath.IsAbs(path) {
+	if path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
 		return path
 	}
 	path = filepath.Join(a.chdir, path)

@@ -31,25 +31,36 @@ func findCommand(args []string) (command, []string, error) {
 			return all[i], args[words:], nil
 		}
 	}
-	var names, group []string
-	for _, c := range all {
-		if names = append(names, c.name); strings.HasPrefix(c.name, args[0]+" ") {
-			group = append(group, c.name)
-		}
-	}
-	if len(group) > 0 {
-		return command{}, nil, usageError{"", fmt.Errorf("choose one of: %s", strings.Join(group, ", "))}
+	if group := commandsOf(args[0]); len(group) > 0 {
+		return command{}, nil, usageError{"", fmt.Errorf("choose one of: %s", strings.Join(namesOf(group), ", "))}
 	}
 	err := fmt.Errorf("unknown command %q", args[0])
-	if nearest := text.Nearest(args[0], append(names, "cache")); nearest != "" {
+	if nearest := text.Nearest(args[0], append(namesOf(all), "cache")); nearest != "" {
 		err = fmt.Errorf("%w; did you mean %q?", err, nearest)
 	}
 	return command{}, nil, usageError{"", err}
 }
 
+// commandsOf returns the commands whose names are group and one more word.
+func commandsOf(group string) []command {
+	return slices.DeleteFunc(commands(), func(c command) bool { return !strings.HasPrefix(c.name, group+" ") })
+}
+
+func namesOf(list []command) (names []string) {
+	for _, c := range list {
+		names = append(names, c.name)
+	}
+	return names
+}
+
 func (a *app) help(args []string) error {
 	if len(args) == 0 {
 		a.printOverview(a.stdout)
+		return nil
+	}
+	if group := commandsOf(args[0]); len(args) == 1 && len(group) > 0 {
+		fmt.Fprintf(a.stdout, "Usage: tfdeps %s COMMAND [FLAGS]\n\n", args[0])
+		printCommands(a.stdout, group)
 		return nil
 	}
 	cmd, _, err := findCommand(args)
@@ -65,18 +76,22 @@ func (a *app) printOverview(w io.Writer) {
 tfdeps does the dependency half of "terraform init" and "tofu init": it finds
 what a configuration needs, fetches and verifies it, and writes the same files.
 
-Commands:
 `)
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	for _, c := range commands() {
-		fmt.Fprintf(table, "  %s\t%s\n", c.name, c.summary)
-	}
-	_ = table.Flush()
+	printCommands(w, commands())
 	a.printGlobalFlags(w)
 	fmt.Fprint(w, `
 Exit status: 0 fine, 1 error, 2 findings.
 Run "tfdeps COMMAND -help" for a command's flags.
 `)
+}
+
+func printCommands(w io.Writer, list []command) {
+	fmt.Fprintln(w, "Commands:")
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, c := range list {
+		fmt.Fprintf(table, "  %s\t%s\n", c.name, c.summary)
+	}
+	_ = table.Flush()
 }
 
 func (a *app) printHelp(cmd command) {

@@ -88,10 +88,7 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 	if err != nil {
 		return err
 	}
-	if !isOCI(target) {
-		target = a.path(target)
-	}
-	result, failure := client.Mirror(ctx, target, roots, opts)
+	result, failure := client.Mirror(ctx, a.path(target), roots, opts)
 	if result == nil || failure != nil && ctx.Err() != nil {
 		return failure
 	}
@@ -190,18 +187,22 @@ func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRu
 	if err != nil {
 		return err
 	}
-	result, err := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
-	if err != nil {
-		return err
+	result, failure := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
+	if result == nil {
+		return failure
 	}
-	return show(a, result, result.Warnings, func(w io.Writer) {
+	document := struct {
+		*tfdeps.PruneMirrorResult
+		Error *errorReport `json:"error,omitempty"`
+	}{result, describe(failure)}
+	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
 		var size int64
 		for _, p := range result.Removed {
 			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
 			size += p.Bytes
 		}
 		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), text.Count(len(result.Removed), "release"), byteSize(size))
-	})
+	}), failure)
 }
 
 func removed(dryRun bool) string {

@@ -63,6 +63,8 @@ func (m mender) commands(f audit.Finding) []string {
 	case audit.InstalledMismatch:
 		// The store's copy may be the same file, with a stamp that still fits.
 		return []string{shellWords("rm", "-r", f.Path), "tfdeps cache verify", m.init()}
+	case audit.ModuleMismatch:
+		return []string{m.tfdeps("get")}
 	case audit.ModuleEdited:
 		return []string{shellWords("rm", "-rf", f.Path), m.tfdeps("get")}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ func runOnRoots[O, T any](
 		if err := show(a, report, nil, func(w io.Writer) { report.print(a, w, v) }); err != nil {
 			return err
 		}
-		return report.verdict()
+		return cmp.Or(report.verdict(), err)
 	}
 	result, err := one(client, ctx, a.chdir, opts)
 	if err != nil {

@@ -59,8 +59,8 @@ func setupServe(a *app, f *flag.FlagSet) action {
 		s.handler.Hosts = append(s.handler.Hosts, host)
 		return err
 	})
-	f.DurationVar(&s.handler.TTL, "ttl", 0, "Use a version list for `DURATION` before asking again. The default is 5m.")
-	f.IntVar(&s.handler.MaxFetches, "max-fetches", 0, "Run at most `N` downloads from the sources at once. The default is 8.")
+	f.DurationVar(&s.handler.TTL, "ttl", 5*time.Minute, "Use a version list for `DURATION` before asking again. The default is 5m.")
+	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8, "Run at most `N` downloads from the sources at once. The default is 8.")
 	f.BoolVar(&a.options.Offline, "offline", false, "Serve what is in DIR, and make no request.")
 	a.policyFlag(f)
 
@@ -70,6 +70,8 @@ func setupServe(a *app, f *flag.FlagSet) action {
 			return usageError{"serve", errors.New("name at most one folder")}
 		case (s.cert == "") != (s.key == ""):
 			return usageError{"serve", errors.New("give both -tls-cert and -tls-key, or neither")}
+		case s.handler.TTL <= 0 || s.handler.MaxFetches <= 0:
+			return usageError{"serve", errors.New("-ttl and -max-fetches must be above zero, such as -ttl=1s")}
 		case len(args) == 1:
 			s.handler.Dir = a.path(args[0])
 		}
@@ -130,7 +132,10 @@ func (s *server) run(ctx context.Context, a *app) error {
 
 // prepare reads the token and the certificate, and makes the HTTP server.
 func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
-	s.handler.Token = strings.TrimSpace(os.Getenv("TFDEPS_SERVE_TOKEN"))
+	token, set := os.LookupEnv("TFDEPS_SERVE_TOKEN")
+	if s.handler.Token = strings.TrimSpace(token); set && s.handler.Token == "" && s.tokenFile == "" {
+		return nil, errors.New("TFDEPS_SERVE_TOKEN is set but empty; put a long random token in it, or unset it to serve without one")
+	}
 	if s.tokenFile != "" {
 		data, err := limits.ReadFile(a.path(s.tokenFile), limits.Settings)
 		if err != nil {

@@ -156,13 +156,13 @@ func TestModules(t *testing.T) {
 		t.Errorf("with a module lock: %s", stderr)
 	}
 	w.write(installed, "")
-	w.mend("", "module_edited")
+	w.mend("", "module_edited", "?unreadable")
 	w.write("more.tf", fmt.Sprintf(call, "more"))
 	w.mend("", "module_lock_stale")
 
 	publish(requiring("acme/widget") + "# changed\n")
 	w.audit("")
-	w.audit("-fresh", "module_replaced")
+	w.audit("-fresh", "module_replaced", "?unreadable")
 	w.write(lockfile.ModulesName, regexp.MustCompile(`(?s)module "more" \{.*?\}`).ReplaceAllString(w.read(lockfile.ModulesName), ""))
 	w.run(0, "tfdeps lock")
 	w.audit("-fresh")

@@ -169,3 +169,21 @@ func TestMigrateWarnsOfAnEntryThatTofuKeepsMoving(t *testing.T) {
 	w.real("init") // and not even its own lock will do
 	w.run(1, realtools.Path(t, "tofu")+" init -lockfile=readonly", "dependency changes detected")
 }
+
+func TestAPruneThatFailsNamesWhatItRemoved(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.publish("acme/widget", "2.0.0")
+	w.publish("hashicorp/gadget", "2.0.0")
+	w.run(0, "tfdeps mirror ../mirror")
+	w.write("main.tf", requiring("acme/widget 1.0.0", "hashicorp/gadget 1.0.0"))
+	w.write("../mirror/"+w.addr("hashicorp/gadget").String()+"/index.json", "{")
+	w.run(1, "tfdeps lock && tfdeps mirror -prune ../mirror", "acme/widget 2.0.0 (", "Removed 1 release", "index.json")
+}
+
+func TestARegistrysWarningNamesTheProviderOnce(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.publish("acme/widget", "2.0.0", func(r *registrytest.Release) { r.Warnings = []string{"Archived."} })
+	for _, command := range []string{"init", "outdated"} {
+		w.run(0, "tfdeps "+command, "Warning: registry.terraform.io/acme/widget: the registry says: Archived.")
+	}
+}

@@ -182,9 +182,12 @@ func decode[T any](w *world, document string) (value T) {
 	return value
 }
 
+// tool returns the real tool's path, quoted for a script.
+func (w *world) tool() string { return fmt.Sprintf("%q", realtools.Path(w, w.dialect.String())) }
+
 func (w *world) real(args string) {
 	w.Helper()
-	w.run(0, fmt.Sprintf("%q %s", realtools.Path(w, w.dialect.String()), args))
+	w.run(0, w.tool()+" "+args)
 }
 
 // accepted has the real tool install from the lock as it is, with nothing installed.
@@ -233,7 +236,7 @@ func (w *world) mend(flags string, want ...string) []finding {
 	w.Helper()
 	findings := w.audit(flags, want...)
 	for _, f := range findings {
-		if len(f.Commands) == 0 {
+		if len(f.Commands) == 0 && f.Code != audit.Unreadable {
 			w.Fatalf("%s has no command", f.Code)
 		}
 		for _, command := range f.Commands {
