@@ -37,7 +37,14 @@ func runOnRoots[O, T any](
 			return err
 		}
 		report := summarise(outcomes, v)
-		if err := show(a, report, nil, func(w io.Writer) { report.print(a, w, v) }); err != nil {
+		if report.Failed > 0 {
+			err = nil // the roots report it
+		}
+		document := struct {
+			rootsReport[T]
+			Error *errorReport `json:"error,omitempty"`
+		}{report, describe(err)}
+		if err := show(a, document, nil, func(w io.Writer) { report.print(a, w, v) }); err != nil {
 			return err
 		}
 		return cmp.Or(report.verdict(), err)

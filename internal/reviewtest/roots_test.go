@@ -34,6 +34,10 @@ func TestSomeRootMustNeedANamedProvider(t *testing.T) {
 		w.run(0, "tfdeps "+command+"hashicorp/gadget")
 		w.run(1, "tfdeps "+command+"hashicorp/gagdet", "hashicorp/gagdet", "check its spelling")
 	}
+	report := decode[struct{ Error struct{ Message string } }](w, w.run(1, "tfdeps lock -recursive -json hashicorp/gagdet"))
+	if !strings.Contains(report.Error.Message, "gagdet") {
+		t.Errorf("got %+v", report)
+	}
 }
 
 func TestRootsWithPoliciesOfTheirOwnShareRequests(t *testing.T) {
