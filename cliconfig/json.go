@@ -19,8 +19,15 @@ type jsonParser struct {
 	fault   *Error
 }
 
-func parseJSON(src []byte) (*node, *Error) {
+func parseJSON(src []byte) (root *node, fault *Error) {
 	p := &jsonParser{scanner: scanner.New(src), line: 1}
+	// The library panics on a file that ends within an escape.
+	defer func() {
+		if recover() != nil {
+			p.expected("a well-formed string in double quotes")
+			root, fault = nil, p.fault
+		}
+	}()
 	p.scanner.Error = func(pos jsontoken.Pos, message string) {
 		p.fail(scanError(src, max(p.line, pos.Line), message))
 	}
@@ -28,7 +35,7 @@ func parseJSON(src []byte) (*node, *Error) {
 	if p.token.Type != jsontoken.LBRACE {
 		p.expected(`"{"`)
 	}
-	root := p.value(1)
+	root = p.value(1)
 	if p.fault != nil {
 		return nil, p.fault
 	}
