@@ -61,8 +61,9 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err 
 	if err := c.install(ctx); err != nil {
 		return err
 	}
-	n.held = c.locked
-	r.compareRecord(n, c.recordSuits())
+	if n.held = c.locked; r.opts.NoWrite {
+		r.compareRecord(n, c.recordSuits())
+	}
 	return nil
 }
 

@@ -118,16 +118,15 @@ func (r *Root) resolveLocal(n *node) (err error) {
 	if n.held = n.parent.held && !n.parent.module.NotInstalled; n.parent.sound != "" {
 		n.sound = under(n.parent.sound, n.source.addr)
 	}
-	r.compareRecord(n, r.ledger.found[n.key].Source == n.source.String())
+	if r.opts.NoWrite {
+		r.compareRecord(n, r.ledger.found[n.key].Source == n.source.String())
+	}
 	return nil
 }
 
 // compareRecord notes whether the real tools would find the module that a job
 // which writes nothing has read. They follow a record if it suits the call.
 func (r *Root) compareRecord(n *node, suits bool) {
-	if !r.opts.NoWrite {
-		return
-	}
 	recorded := from(r.dir, filepath.FromSlash(r.ledger.found[n.key].Dir))
 	followed := suits && requireFolder(recorded) == nil
 	if followed && (fsx.Same(recorded, from(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
