@@ -159,8 +159,11 @@ func (r *root) lockRequest(l *loaded, o LockOptions, many bool) (req install.Req
 		req.Skip = without(r.lock.Addrs(), req.UpgradeOnly)
 	}
 	for _, addr := range r.lock.Addrs() {
+		if !slices.Contains(req.Skip, addr) {
+			continue
+		}
 		asked, version := req.Requirements.For(addr), r.lock.Providers[addr].Version
-		if slices.Contains(req.Skip, addr) && len(asked) > 0 && !asked.Constraints(addr).Allows(version) {
+		if len(asked) > 0 && !asked.Constraints(addr).Allows(version) {
 			r.warn(fmt.Sprintf("%s is left at %s, which the configuration does not allow. Upgrade it too, or installing will fail.", addr, version))
 		}
 	}

@@ -60,7 +60,8 @@ func markStandIns(changes []ModuleChange) {
 	gone := map[string]hashes.Set{}
 	for _, c := range changes {
 		if c.Kind != Added {
-			gone[c.Old.identity()] = gone[c.Old.identity()].With(c.Old.Hash)
+			id := c.Old.identity()
+			gone[id] = gone[id].With(c.Old.Hash)
 		}
 	}
 	for i, c := range changes {

@@ -73,6 +73,10 @@ func (h *Handler) judgeHeld(ctx context.Context, rel Release, zips []provider.Re
 	return held, refusal
 }
 
+func (h *Handler) verify(ctx context.Context, ref provider.Ref, e provider.Evidence) (*provider.Verdict, error) {
+	return verdicts.Require(h.opts.Verifier.Verify(ctx, ref, e))
+}
+
 // judgeZip finds what a zip in the folder must be: the one that was signed, else
 // the one that was checked and put there, else the one that its index lists.
 func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc document) (offer, error) {
@@ -80,13 +84,13 @@ func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc 
 	if written.ZH == "" && len(evidence.Sums) == 0 {
 		evidence.Listed = doc.Archives[ref.Platform.String()].Hashes
 	}
-	verdict, err := verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence))
+	verdict, err := h.verify(ctx, ref, evidence)
 	if err != nil {
 		// A policy may want a key that came from the registry, not from a folder.
 		// The cache knows if it did.
 		if e := h.fact(ctx, ref, written.ZH); e != nil && e.Evidence.Authoritative {
 			evidence = e.Evidence
-			verdict, err = verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence))
+			verdict, err = h.verify(ctx, ref, evidence)
 		}
 	}
 	if err != nil {

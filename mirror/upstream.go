@@ -10,7 +10,6 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
-	"github.com/tfdeps/tfdeps/internal/verdicts"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -95,10 +94,10 @@ func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 }
 
 func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (catalogue, error) {
-	sources := h.sources(addr)
 	if h.opts.Offline {
 		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror is offline", provider.ErrNotFound)
 	}
+	sources := h.sources(addr)
 	if len(sources) == 0 {
 		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror does not look up providers of %s", provider.ErrNotFound, addr.Host)
 	}
@@ -205,7 +204,7 @@ func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provi
 		}
 		evidence := other.Evidence
 		evidence.Filename, evidence.Checksum = file.Name, file.Hash
-		if verdict, err := verdicts.Require(h.opts.Verifier.Verify(ctx, ref, evidence)); err == nil {
+		if verdict, err := h.verify(ctx, ref, evidence); err == nil {
 			return h.withKnownH1(ctx, ref, newOffer(evidence, verdict)), true
 		}
 	}

@@ -95,7 +95,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		return usageError{"", errors.New("name a command")}
 	case args[0] == "help":
 		return a.help(args[1:])
-	case len(args) == 2 && args[0] == "cache" && slices.Contains([]string{"-h", "-help", "--help"}, args[1]):
+	case len(args) == 2 && len(commandsOf(args[0])) > 0 && slices.Contains([]string{"-h", "-help", "--help"}, args[1]):
 		return a.help(args[:1])
 	}
 	cmd, args, err := findCommand(args)
@@ -118,10 +118,10 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return usageError{cmd.name, flagError(f, err)}
 	}
-	if cmd.name == "providers" && len(args) > 0 && args[0] == "schema" {
-		return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; run "terraform providers schema" or "tofu providers schema"`)}
-	}
 	if cmd.name == "providers" && len(args) > 0 {
+		if args[0] == "schema" {
+			return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; run "terraform providers schema" or "tofu providers schema"`)}
+		}
 		if nearest := text.Nearest(args[0], []string{"lock", "mirror"}); nearest != "" {
 			return usageError{cmd.name, fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)}
 		}

@@ -121,7 +121,7 @@ func TestLocksOfTheRealToolsAreClean(t *testing.T) {
 		w.real("providers mirror ../packed")
 		w.write("../plugins/.keep", "")
 		const cached = "TF_PLUGIN_CACHE_DIR=$HOME/plugins "
-		tool := realtools.Path(w, w.dialect.String())
+		tool := w.tool()
 		for _, script := range []string{
 			tool + " init",
 			tool + " providers lock" + twoPlatforms,
