@@ -69,10 +69,10 @@ func (r *root) review(ctx context.Context, o AuditOptions) (*review, error) {
 
 func (r *root) reviewModules(l *loaded, v *review) {
 	for _, m := range l.modules.Modules {
-		if m.Instead != "" {
+		if m.ExcludedDir != "" {
 			v.findings = append(v.findings, audit.Finding{
-				Code: audit.ModuleMismatch, Module: m.Key, Path: m.Instead, Remedy: "Do not run it. Install the modules again.",
-				Message: text.Line(fmt.Sprintf("module %s: the real tools would run %s, which is not the package in the module lock", m.Key, m.Instead)),
+				Code: audit.ModuleMismatch, Module: m.Key, Path: m.ExcludedDir, Remedy: "Do not run it. Install the modules again.",
+				Message: text.Line(fmt.Sprintf("module %s: the real tools would run %s, which is not the package in the module lock", m.Key, m.ExcludedDir)),
 			})
 		}
 	}

@@ -109,7 +109,7 @@ func (o InitOptions) task(many bool) task[InitResult] {
 
 func notInstalled(m modules.Module) error {
 	state := "is not installed"
-	if m.Instead != "" {
+	if m.ExcludedDir != "" {
 		state = "is installed with other content than the module lock has"
 	}
 	return fmt.Errorf("module %s %s, and this run is to install no modules; install them first, or let it", text.Line(m.Key), state)

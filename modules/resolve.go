@@ -133,7 +133,7 @@ func (r *Root) compareRecord(n *node, suits bool) {
 		return
 	}
 	if n.module.NotInstalled = true; followed && n.held {
-		n.module.Instead = recorded
+		n.module.ExcludedDir = recorded
 	}
 }
 

@@ -80,9 +80,9 @@ type Module struct {
 	// NotInstalled says that the data directory does not lead the real tools to this
 	// module. It is set only with [RootOptions.NoWrite].
 	NotInstalled bool `json:"not_installed,omitempty"`
-	// Instead is then the absolute folder that they would run in its place, if the
-	// module lock excludes that.
-	Instead string `json:"instead,omitempty"`
+	// ExcludedDir is then the absolute folder that they would run in its place, if
+	// the module lock excludes that.
+	ExcludedDir string `json:"excluded_dir,omitempty"`
 }
 
 // A Result says what a [Root] did.
