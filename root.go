@@ -14,6 +14,7 @@ import (
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/project"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -98,7 +99,7 @@ func (r *root) lockDialect() provider.Dialect {
 	lock := r.lock
 	if r.lockErr != nil {
 		src, _ := limits.ReadFile(r.path(lockfile.Name), limits.Settings)
-		header, _, _ := bytes.Cut(bytes.TrimLeft(src, "\ufeff \t\r\n"), []byte("\n"))
+		header, _, _ := bytes.Cut(bytes.TrimLeft(text.TrimBOM(src), " \t\r\n"), []byte("\n"))
 		lock, _ = lockfile.Parse(lockfile.Name, header)
 	}
 	if lock == nil {

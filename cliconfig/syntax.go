@@ -13,6 +13,7 @@ import (
 	hcltoken "github.com/hashicorp/hcl/hcl/token"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // A node is a value in either syntax, with its name if it is in an object. The
@@ -50,7 +51,7 @@ const (
 // input, which may be a token, so none of them is passed on.
 func parse(src []byte) (*node, *Error) {
 	// A lone carriage return ends a line too, or a first comment would hide the whole file.
-	src = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(src), "\ufeff")))
+	src = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.TrimBOM(string(src))))
 	line := 0
 	for content := range bytes.Lines(src) {
 		if line++; !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {

@@ -7,13 +7,13 @@ import (
 	"unicode"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 const (
 	headerStart = `# This file is maintained automatically by "`
 	headerEnd   = "# Manual edits may be lost in future updates."
-	bom         = "\ufeff"
 )
 
 // Format returns the bytes that the real tool of f's dialect writes.
@@ -36,7 +36,7 @@ func header(command string) string {
 
 // headerDialect returns the tool that the first line of src names, if any.
 func headerDialect(src []byte) provider.Dialect {
-	src = bytes.TrimLeft(src, bom+" \t\r\n")
+	src = bytes.TrimLeft(text.TrimBOM(src), " \t\r\n")
 	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
 		if bytes.HasPrefix(src, []byte(headerStart+d.String()+` init"`)) {
 			return d

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -25,7 +26,7 @@ func (f *File) patch(name string, old []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	src := strings.TrimPrefix(string(old), bom)
+	src := text.TrimBOM(string(old))
 	if strings.TrimSpace(src) == "" {
 		return f.Format(), nil
 	}

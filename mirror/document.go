@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -52,7 +53,7 @@ func encode[T any](value T) []byte {
 
 func decode[T any](place string, data []byte) (T, error) {
 	var value, zero T
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &value); err != nil {
+	if err := json.Unmarshal(text.TrimBOM(data), &value); err != nil {
 		return zero, fmt.Errorf("%s is not valid: %w; write the mirror again", place, err)
 	}
 	return value, nil

@@ -12,6 +12,7 @@ import (
 	goversion "github.com/hashicorp/go-version"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -44,7 +45,7 @@ func readManifest(path string, dialect provider.Dialect) (map[string]record, []b
 // One that does not parse stays as it is, and matches no call.
 func parseManifest(data []byte, dialect provider.Dialect) (map[string]record, error) {
 	var file manifestJSON
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) > 0 {
+	if data = bytes.TrimSpace(text.TrimBOM(data)); len(data) > 0 {
 		if err := json.Unmarshal(data, &file); err != nil {
 			return nil, err
 		}

@@ -114,7 +114,7 @@ func (e evaluation) readText(path string) (string, error) {
 	if err == nil && !utf8.Valid(data) {
 		err = &fs.PathError{Op: "read", Path: path, Err: errors.New("the text is not UTF-8")}
 	}
-	return strings.TrimPrefix(string(data), "\uFEFF"), err
+	return text.TrimBOM(string(data)), err
 }
 
 func (e evaluation) fileExists(path string) (bool, error) {

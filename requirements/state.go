@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -108,7 +109,7 @@ func (l *loader) workspace() (string, error) {
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return "", origin.errorf("cannot read the name of the workspace: %w", err)
 		}
-		name = strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+		name = strings.TrimSpace(text.TrimBOM(string(data)))
 	}
 	if name != url.PathEscape(name) || name == "." || name == ".." {
 		return "", fmt.Errorf("invalid workspace name %q in %s: use only characters that need no escaping in a URL's path", name, origin)

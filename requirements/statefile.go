@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -56,9 +57,7 @@ type stateReader struct {
 
 func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
-	if c, _, err := buffered.ReadRune(); err == nil && c != '\uFEFF' {
-		_ = buffered.UnreadRune()
-	} else if err != nil && !errors.Is(err, io.EOF) {
+	if err := text.SkipBOM(buffered); err != nil {
 		return nil, err
 	}
 	s := stateReader{Decoder: json.NewDecoder(buffered), dialect: d, providers: map[string]bool{}}

@@ -15,6 +15,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -89,7 +90,7 @@ func withoutOtherSubkeys(packets []byte, ids []uint64) (kept []byte) {
 }
 
 func dearmor(armored string) ([]byte, error) {
-	block, err := armor.Decode(strings.NewReader(strings.TrimPrefix(armored, bom)))
+	block, err := armor.Decode(strings.NewReader(text.TrimBOM(armored)))
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("it is not ASCII-armoured")
 	} else if err != nil {

@@ -8,16 +8,15 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
-
-const bom = "\ufeff"
 
 // parseSums returns the lines that are a digest and a name, and the number of the
 // first that is neither that nor blank, or 0.
 func parseSums(sums []byte) (files []provider.ReleaseFile, junk int) {
 	number := 0
-	for line := range strings.Lines(strings.TrimPrefix(string(sums), bom)) {
+	for line := range strings.Lines(text.TrimBOM(string(sums))) {
 		number++
 		fields := strings.Fields(line)
 		if len(fields) == 0 {

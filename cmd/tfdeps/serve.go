@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -141,7 +142,7 @@ func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the token: %w", err)
 		}
-		if s.handler.Token = strings.Trim(string(data), "\ufeff \t\r\n"); s.handler.Token == "" {
+		if s.handler.Token = strings.Trim(text.TrimBOM(string(data)), " \t\r\n"); s.handler.Token == "" {
 			return nil, fmt.Errorf("%s is empty; put a long random token in it", s.tokenFile)
 		}
 	}

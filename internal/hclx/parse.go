@@ -16,9 +16,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
-)
 
-const bom = "\uFEFF"
+	"github.com/tfdeps/tfdeps/internal/text"
+)
 
 // Parse parses a file in the native syntax. Ranges refer to the result's Bytes,
 // which have no byte order mark. An error is a [*Fault].
@@ -35,7 +35,7 @@ func ParseParts(name string, src []byte, use func(part *hcl.File)) error {
 }
 
 func parseFile(name string, src []byte, partSize int, use func(*hcl.File)) error {
-	src = bytes.TrimPrefix(src, []byte(bom))
+	src = text.TrimBOM(src)
 	if !bytes.Contains(src, []byte("\n")) {
 		// With only carriage returns, a first comment would hide the whole file.
 		src = bytes.ReplaceAll(src, []byte("\r"), []byte("\n"))
@@ -102,7 +102,7 @@ func (s *scanner) parse(name string, line int, outer frameKind, each func([]byte
 // ParseJSON is like [Parse] for the JSON syntax. Its strings are not checked as
 // templates: evaluate its expressions with no context, or through [FromJSON].
 func ParseJSON(name string, src []byte) (*hcl.File, error) {
-	src = bytes.TrimPrefix(src, []byte(bom))
+	src = text.TrimBOM(src)
 	if pos, err := checkJSONNesting(src); err != nil {
 		return nil, &Fault{File: name, Line: lineAt(src, pos), Err: err}
 	}

@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -84,7 +83,7 @@ func (r *Reply) RequireJSON() error {
 
 // Decode reads the body as JSON into the value that v points to.
 func (r *Reply) Decode(v any) error {
-	if err := json.Unmarshal(bytes.TrimPrefix(r.Body, []byte("\ufeff")), v); err != nil {
+	if err := json.Unmarshal(text.TrimBOM(r.Body), v); err != nil {
 		return fmt.Errorf("%s did not answer with the JSON that the protocol asks for: %w", text.URL(r.URL), err)
 	}
 	return nil

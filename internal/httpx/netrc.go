@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // A netrc holds logins by machine name in lower case. The default is under "".
@@ -52,7 +53,7 @@ var (
 // parseNetrc skips what it does not know. A machine's first entry wins.
 func parseNetrc(src string) netrc {
 	p := netrcParser{logins: netrc{}, current: &login{}}
-	for line := range strings.Lines(strings.TrimPrefix(src, "\ufeff")) {
+	for line := range strings.Lines(text.TrimBOM(src)) {
 		if p.inMacro {
 			p.inMacro = strings.TrimSpace(line) != ""
 			continue

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -132,7 +133,7 @@ func loadRoots(vars env.List) (*x509.CertPool, error) {
 
 func addRoots(pool *x509.CertPool, path string) error {
 	data, err := limits.ReadFile(path, limits.ConfigFile)
-	if err == nil && !pool.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(data), "\ufeff"))) {
+	if err == nil && !pool.AppendCertsFromPEM(text.TrimBOM(data)) {
 		return fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return err

@@ -171,7 +171,7 @@ func parseDockerFile(name string, data []byte) ([]login, error) {
 		CredHelpers map[string]string     `json:"credHelpers"`
 		CredsStore  string                `json:"credsStore"`
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.TrimBOM(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // askHelper runs a Docker credential helper. Nothing that it prints reaches an
@@ -44,7 +45,7 @@ func askHelper(ctx context.Context, program, host string, vars env.List) (auth.C
 
 func parseHelperAnswer(data []byte) (auth.Credential, error) {
 	var answer struct{ Username, Secret string }
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &answer) != nil {
+	if json.Unmarshal(text.TrimBOM(data), &answer) != nil {
 		return auth.EmptyCredential, errors.New(`its answer is not a JSON object such as {"Username": "…", "Secret": "…"}`)
 	}
 	if answer.Username == "<token>" {

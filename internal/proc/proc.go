@@ -1,0 +1,111 @@
+// Package proc runs other programs, such as git and credentials helpers, so
+// that none can fill the memory with its output or outlast its time.
+package proc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"time"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// ErrTimeout is wrapped by the error of a program that ran out of time.
+var ErrTimeout = errors.New("timed out")
+
+// stderrLimit is how many bytes of a program's messages are kept.
+const stderrLimit = 8 << 10
+
+// A Command says what to run, and within which bounds.
+type Command struct {
+	// Path is the program's file. No search is made for it.
+	Path string
+	Args []string
+	Dir  string
+	// Env is the program's whole environment. Nil means an empty one.
+	Env   []string
+	Stdin io.Reader
+
+	// Stdout, if set, receives the output as it comes. Otherwise the output is
+	// returned, and the program is stopped once it prints more than Limit bytes.
+	Stdout io.Writer
+	Limit  int
+	// What names the output in the error about that limit, such as "its answer".
+	What string
+
+	// Timeout, unless it is zero, bounds the whole run.
+	Timeout time.Duration
+	// Detach keeps the program from the terminal, so that it cannot prompt.
+	// Stopping it then also stops every process that it started.
+	Detach bool
+}
+
+// Output is what a program printed. Stderr holds only the start of long messages.
+type Output struct {
+	Stdout, Stderr []byte
+}
+
+// Run runs the program to its end. If it exits with a failure, the error is an
+// [exec.ExitError], and the output is returned too. If it was stopped, the error
+// says why: the context ended, time ran out, or it printed too much.
+func (c Command) Run(ctx context.Context) (Output, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if c.Timeout > 0 {
+		timer := time.AfterFunc(c.Timeout, func() { stop(fmt.Errorf("%w after %s", ErrTimeout, c.Timeout)) })
+		defer timer.Stop()
+	}
+	stdout := &cappedBuffer{limit: c.Limit}
+	stdout.onOverflow = func() { stop(limits.TooLarge(c.What, int64(c.Limit))) }
+	stderr := &cappedBuffer{limit: stderrLimit}
+
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Dir = c.Dir
+	cmd.Env = append([]string{}, c.Env...) // To os/exec, nil means the environment of this process.
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, stdout, stderr
+	if c.Stdout != nil {
+		cmd.Stdout = c.Stdout
+	}
+	// A child that the program leaves behind, such as an ssh control master, may hold the pipes open.
+	cmd.WaitDelay = time.Second
+	if c.Detach {
+		detach(cmd)
+	}
+
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return Output{}, context.Cause(ctx)
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	return Output{Stdout: stdout.data, Stderr: stderr.data}, err
+}
+
+// A cappedBuffer drops what is past its limit.
+type cappedBuffer struct {
+	data       []byte
+	limit      int
+	full       bool
+	onOverflow func() // It may be nil.
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.full {
+		return len(p), nil
+	}
+	b.data = append(b.data, p...)
+	if len(b.data) > b.limit {
+		// Keep whole lines only, since half of a secret would not be recognised as one.
+		b.data = b.data[:bytes.LastIndexByte(b.data[:b.limit], '\n')+1]
+		b.full = true
+		if b.onOverflow != nil {
+			b.onOverflow()
+		}
+	}
+	return len(p), nil
+}
