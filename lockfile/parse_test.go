@@ -273,3 +273,5 @@ func BenchmarkParse(b *testing.B) {
 		})
 	}
 }
+
+const bom = "\ufeff"

@@ -458,3 +458,5 @@ func FuzzSignature(f *testing.F) {
 		}
 	})
 }
+
+const bom = "\ufeff"

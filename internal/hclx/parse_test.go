@@ -219,3 +219,5 @@ func BenchmarkScan(b *testing.B) {
 		(&scanner{src: src}).scan(inBody)
 	}
 }
+
+const bom = "\ufeff"
