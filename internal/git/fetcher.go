@@ -1,0 +1,149 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/proc"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// FetchOptions configure a [Fetcher].
+type FetchOptions struct {
+	// Env is git's whole environment. Git is looked for on its PATH.
+	Env env.List
+	// Offline forbids every transport that uses the network.
+	Offline bool
+	// Interactive lets git and ssh ask questions on the terminal.
+	Interactive bool
+}
+
+// A Fetcher runs git in throwaway repositories. It is safe for concurrent use.
+type Fetcher struct {
+	program     func() (string, error)
+	env         env.List
+	settings    []string // as arguments: "-c", "name=value"
+	interactive bool
+	// terminal is held by the one run that may prompt.
+	terminal *semaphore.Weighted
+}
+
+// NewFetcher returns a Fetcher. It looks for git only when git is first needed.
+func NewFetcher(opts FetchOptions) *Fetcher {
+	environ := slices.DeleteFunc(slices.Clone(opts.Env), namesRepository)
+	// An Error recognises git's messages, so they must be in English.
+	environ = append(environ, "GIT_ATTR_NOSYSTEM=1", "LANGUAGE=en")
+	settings := []string{
+		// The files must be the same on every machine.
+		"core.autocrlf=false", "core.attributesFile=" + os.DevNull, "core.sparseCheckout=false", "submodule.active=.",
+		"core.symlinks=" + strconv.FormatBool(runtime.GOOS != "windows"), "core.longpaths=true",
+		// No hook or other program is run.
+		"core.hooksPath=" + os.DevNull, "core.fsmonitor=", "protocol.ext.allow=never",
+		// No time is spent on the upkeep of a repository that is about to be removed.
+		"gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1", "fetch.writeCommitGraph=false", "core.fsync=none",
+	}
+	if opts.Offline {
+		// Even a local repository may have remote submodules, or have its URL rewritten.
+		for _, scheme := range []string{"http", "https", "ssh", "git"} {
+			settings = append(settings, "protocol."+scheme+".allow=never")
+		}
+		environ = environ.Without("GIT_ALLOW_PROTOCOL")
+	}
+	f := &Fetcher{env: environ, interactive: opts.Interactive, terminal: semaphore.NewWeighted(1)}
+	f.program = sync.OnceValues(func() (string, error) { return find(environ, "this module") })
+	for _, setting := range settings {
+		f.settings = append(f.settings, "-c", setting)
+	}
+	return f
+}
+
+// namesRepository reports whether a variable would point git at another
+// repository, as those do that git sets for a hook.
+func namesRepository(variable string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+	name, isGit := strings.CutPrefix(name, "GIT_")
+	return isGit && slices.Contains([]string{
+		"DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "COMMON_DIR", "INDEX_FILE", "OBJECT_DIRECTORY",
+		"ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "NAMESPACE", "PREFIX", "INTERNAL_SUPER_PREFIX",
+		"SHALLOW_FILE", "GRAFT_FILE", "REPLACE_REF_BASE", "CONFIG", "ATTR_SOURCE",
+	}, name)
+}
+
+// A Repo is a throwaway repository. All its paths are absolute.
+type Repo struct {
+	// Dir is the work tree.
+	Dir string
+	// Template is the folder that git copies into each repository that it clones.
+	Template string
+	// SSHKey, if set, is the file of a private key for ssh to offer.
+	SSHKey string
+}
+
+// Run runs a command that needs no remote, and returns its output. Git has no
+// terminal, so it cannot wait on a prompt. If git fails, the error is an [*Error].
+func (f *Fetcher) Run(ctx context.Context, repo Repo, args ...string) (string, error) {
+	return f.run(ctx, repo, args, false)
+}
+
+// Connect is like Run, for a command that may need credentials. The command is
+// first run with no terminal, so that fetches go on side by side. Those that are
+// refused then take turns at the terminal, if the Fetcher is interactive.
+func (f *Fetcher) Connect(ctx context.Context, repo Repo, args ...string) (string, error) {
+	out, err := f.Run(ctx, repo, args...)
+	if !f.interactive || !errors.Is(err, provider.ErrUnauthorized) {
+		return out, err
+	}
+	if err := f.terminal.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer f.terminal.Release(1)
+	return f.run(ctx, repo, args, true)
+}
+
+func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, mayPrompt bool) (string, error) {
+	program, err := f.program()
+	if err != nil {
+		return "", err
+	}
+	output, err := proc.Command{
+		Path: program, Args: slices.Concat(f.settings, args), Dir: repo.Dir, Env: f.environment(repo, mayPrompt),
+		Limit: limits.Reply, What: "git's list of files or refs", Detach: !mayPrompt,
+	}.Run(ctx)
+	wasStopped := ctx.Err() != nil || errors.Is(err, provider.ErrLimit)
+	if err != nil && !wasStopped {
+		return "", &Error{message: cmp.Or(strings.TrimSpace(string(output.Stderr)), err.Error())}
+	}
+	return string(output.Stdout), err
+}
+
+// environment returns the variables for one run. Of two with one name, the later wins.
+func (f *Fetcher) environment(repo Repo, mayPrompt bool) []string {
+	// The ceiling keeps git from ever taking an enclosing repository for this one.
+	ceiling := filepath.Dir(repo.Dir)
+	environ := append(slices.Clone(f.env), "GIT_TEMPLATE_DIR="+repo.Template, "GIT_CEILING_DIRECTORIES="+ceiling)
+	if repo.SSHKey != "" {
+		ssh := cmp.Or(f.env.Get("GIT_SSH_COMMAND"), shellQuote(cmp.Or(f.env.Get("GIT_SSH"), "ssh")))
+		environ = append(environ, "GIT_SSH_COMMAND="+ssh+" -i "+shellQuote(filepath.ToSlash(repo.SSHKey)))
+	}
+	if mayPrompt {
+		return environ
+	}
+	// SSH_ASKPASS_REQUIRE comes first, so that the user's own value wins.
+	return slices.Concat([]string{"SSH_ASKPASS_REQUIRE=never"}, environ, []string{noPrompt, "GCM_INTERACTIVE=never"})
+}
+
+func shellQuote(s string) string {
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
