@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/mod/sumdb/dirhash"
 
-	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/zipx"
 )
 
 // Dir returns the h1 hash of everything below dir that is not a folder. The
@@ -40,7 +40,7 @@ func Zip(ctx context.Context, file string) (Hash, error) {
 		return "", err
 	}
 	defer f.Close()
-	z, err := limits.OpenZip(f)
+	z, err := zipx.Open(f)
 	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", file, err)
 	}

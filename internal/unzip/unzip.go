@@ -21,9 +21,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/klauspost/compress/flate"
+
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
-	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/zipx"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -119,10 +121,11 @@ type entry struct {
 }
 
 func readIndex(f *os.File) ([]entry, error) {
-	z, err := limits.OpenZip(f)
+	z, err := zipx.Open(f)
 	if err != nil {
 		return nil, fmt.Errorf("reading the archive: %w", err)
 	}
+	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	if len(z.File) == 0 {
 		return nil, errors.New("the archive is empty")
 	}
