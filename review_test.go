@@ -21,7 +21,7 @@ import (
 	"github.com/tfdeps/tfdeps/registry/registrytest"
 )
 
-// The commands' own tests, with the real tools, are in internal/reviewtest.
+// The commands' own tests, with the real tools, are in internal/e2e/review.
 
 func ExampleClient_Audit() {
 	reg, err := registrytest.New(registrytest.Options{})

@@ -62,18 +62,27 @@ func Env(home string) []string {
 // and skips the test if it is not there.
 func Shared(t testing.TB, elem ...string) string {
 	t.Helper()
-	dir, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for dir != filepath.Dir(dir) && !exists(filepath.Join(dir, "go.mod")) {
-		dir = filepath.Dir(dir)
-	}
-	path := filepath.Join(dir, "..", "shared", filepath.Join(elem...))
+	path := filepath.Join(ModuleRoot(t), "..", "shared", filepath.Join(elem...))
 	if !exists(path) {
 		t.Skipf("no reference material at %s", path)
 	}
 	return path
+}
+
+// ModuleRoot returns the top folder of the checkout, which holds go.mod.
+func ModuleRoot(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for !exists(filepath.Join(dir, "go.mod")) {
+		if dir == filepath.Dir(dir) {
+			t.Fatal("no folder above the test's holds go.mod")
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 func prefix(t testing.TB) string {
