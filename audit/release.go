@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
 )
@@ -90,11 +91,11 @@ func (r *release) signers() []provider.Signer {
 	return signers
 }
 
-// proves reports whether a package's verdict is the publisher's word. A mirror's
-// keeper could have made any key but HashiCorp's, a partner's or a pinned one.
+// proves reports whether a package's verdict is the publisher's word, given the root's pins.
 func (r *release) proves(pkg *install.Package) bool {
-	s := r.signer(pkg)
-	return pkg.Verdict.Archive != "" && (pkg.Evidence.Authoritative || s.Pinned || s.Tier.AtLeast(provider.TierPartner))
+	verdict := pkg.Verdict
+	verdict.Signer = r.signer(pkg)
+	return trust.PublishersWord(pkg.Evidence, verdict)
 }
 
 // proven counts a survey's packages that prove something.

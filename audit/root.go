@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -22,7 +23,7 @@ func (e *entry) fits(req Request) bool {
 	switch {
 	case len(asked) == 0 && req.Exhaustive:
 		e.report.find(e.about(UnusedEntry).saying("Install, which removes the entry, and commit the lock.", "%s is locked, but neither the configuration nor the state needs it", e))
-	case len(asked) > 0 && !asked.Constraints(e.addr).Allows(e.version):
+	case !versions.MayStay(e.addr, e.version, asked):
 		against := slices.DeleteFunc(slices.Clone(asked), func(r provider.Requirement) bool { return !r.Constraints.Excludes(e.version) })
 		reason := "a prerelease must be named exactly"
 		if len(against) > 0 {

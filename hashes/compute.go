@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/mod/sumdb/dirhash"
 
+	"github.com/tfdeps/tfdeps/internal/h1"
 	"github.com/tfdeps/tfdeps/internal/zipx"
 )
 
@@ -59,22 +61,45 @@ func Archive(ctx context.Context, file string) (Hash, error) {
 		return "", err
 	}
 	defer f.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, cancellable{ctx, f}); err != nil {
+	sum, err := sumContent(ctx, f)
+	if err != nil {
 		return "", fmt.Errorf("hashing %s: %w", file, err)
 	}
-	return FromSHA256([sha256.Size]byte(sum.Sum(nil))), nil
+	return FromSHA256(sum), nil
 }
 
-func hashFiles(ctx context.Context, place string, names []string, open func(string) (io.ReadCloser, error)) (Hash, error) {
-	h, err := dirhash.Hash1(names, func(name string) (io.ReadCloser, error) {
-		r, err := open(name)
-		return cancellable{ctx, r}, err
-	})
-	if err != nil {
-		return "", fmt.Errorf("hashing %s: %w", place, err)
+// An opener opens one of a package's files by its name.
+type opener func(name string) (io.ReadCloser, error)
+
+// hashFiles returns the h1 hash of the named files. The place is for messages.
+func hashFiles(ctx context.Context, place string, names []string, open opener) (Hash, error) {
+	files := make([]h1.File, len(names))
+	for i, name := range names {
+		sum, err := sumFile(ctx, name, open)
+		if err != nil {
+			return "", fmt.Errorf("hashing %s: %w", place, err)
+		}
+		files[i] = h1.File{Name: name, Sum: sum}
 	}
-	return Hash(h), nil
+	return Hash(h1.Of(files)), nil
+}
+
+func sumFile(ctx context.Context, name string, open opener) (sum [sha256.Size]byte, err error) {
+	if strings.Contains(name, "\n") {
+		return sum, fmt.Errorf("%q: filenames with newlines are not supported", name)
+	}
+	r, err := open(name)
+	if err != nil {
+		return sum, err
+	}
+	defer r.Close()
+	return sumContent(ctx, r)
+}
+
+func sumContent(ctx context.Context, r io.Reader) ([sha256.Size]byte, error) {
+	sum := sha256.New()
+	_, err := io.Copy(sum, cancellable{ctx, r})
+	return [sha256.Size]byte(sum.Sum(nil)), err
 }
 
 // openRegular refuses pipes and devices, whose reading would never end.
@@ -91,12 +116,12 @@ func openRegular(path string) (*os.File, error) {
 
 type cancellable struct {
 	ctx context.Context
-	io.ReadCloser
+	io.Reader
 }
 
 func (c cancellable) Read(p []byte) (int, error) {
 	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return c.ReadCloser.Read(p)
+	return c.Reader.Read(p)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -122,7 +123,7 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 		s.Constraints = entry.Constraints // with no configuration, the lock is all there is to go by
 	}
 	if isLocked && !p.Upgrade && !slices.Contains(p.UpgradeOnly, addr) {
-		if len(asked) > 0 && !s.Constraints.Allows(entry.Version) {
+		if !versions.MayStay(addr, entry.Version, asked) {
 			return s, &provider.ConflictError{Addr: addr, Requirements: asked, Locked: entry.Version}
 		}
 		s.Version, s.Locked = entry.Version, hashes.NewSet(entry.Hashes...)
@@ -133,7 +134,8 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 		return s, listError(addr, asked, err)
 	}
 	var ok bool
-	if s.Version, ok = s.Constraints.Newest(list.Versions); !ok {
+	s.Version, ok = versions.Choose(list, s.Constraints)
+	if !ok {
 		return s, &provider.ConflictError{Addr: addr, Requirements: asked, Available: list.Versions}
 	}
 	if s.Version == entry.Version {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -59,7 +60,7 @@ func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, 
 // Fetch returns a checked package with its Digests. It downloads the archive
 // unless the Cache knows it, and writes no unpacked file.
 func (in *Installer) Fetch(ctx context.Context, ref provider.Ref, opts FetchOptions) (*Package, error) {
-	return in.obtain(ctx, ref, need{locked: checkable(opts.Locked), further: true, unverified: true, archive: opts.Archive})
+	return in.obtain(ctx, ref, need{locked: trust.Checkable(opts.Locked), further: true, unverified: true, archive: opts.Archive})
 }
 
 // A need says what is wanted of a package, and on what terms.

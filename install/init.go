@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -42,30 +44,67 @@ func (in *Installer) Install(ctx context.Context, dataDir string, req Request) (
 		return nil, err
 	}
 	r := p.result(outcomes)
-	for _, addr := range p.unused {
-		delete(r.Lock.Providers, addr)
-		if _, was := p.Lock.Providers[addr]; was {
-			r.Removed = append(r.Removed, addr)
-		}
-	}
 	r.Warnings = append(r.Warnings, lockWarnings(p, outcomes)...)
 	if in.opts.Dialect != provider.Tofu {
 		r.Warnings = append(r.Warnings, to.hiddenSlots(outcomes)...)
 	}
-	if req.ReadOnly {
-		r.Lock = p.Lock.Clone()
-	}
+	p.settleLock(r)
 	return r, nil
+}
+
+// settleLock has the last word on what the lock holds after an install.
+func (p *plan) settleLock(r *Result) {
+	for _, addr := range p.unused {
+		delete(r.Lock.Providers, addr)
+		if p.wasLocked(addr) {
+			r.Removed = append(r.Removed, addr)
+		}
+	}
+	switch {
+	case p.ReadOnly:
+		r.Lock = p.Lock.Clone()
+	case p.KeepOthers && !p.Upgrade:
+		p.keepOthers(r)
+	}
+}
+
+// keepOthers puts back the old entries of all but the upgraded providers, and warns
+// of those that an ordinary install would have removed or given other hashes.
+func (p *plan) keepOthers(r *Result) {
+	var behind []provider.Addr
+	for _, addr := range p.Lock.Addrs() {
+		if slices.Contains(p.UpgradeOnly, addr) {
+			continue
+		}
+		old := p.Lock.Providers[addr]
+		updated, stays := r.Lock.Providers[addr]
+		if !stays || !slices.Equal(hashes.NewSet(updated.Hashes...), hashes.NewSet(old.Hashes...)) {
+			behind = append(behind, addr)
+		}
+		old.Hashes = slices.Clone(old.Hashes) // The request's lock stays the caller's own.
+		r.Lock.Providers[addr] = old
+	}
+	r.Removed = nil
+	if len(behind) > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf(
+			"The entries of %s are left as they were, since they were not to be upgraded. "+
+				"Install again with no upgrade to bring them up to date.", text.Join(behind)))
+	}
+}
+
+// wasLocked reports whether the request's lock has an entry for addr.
+func (p *plan) wasLocked(addr provider.Addr) bool {
+	_, ok := p.Lock.Providers[addr]
+	return ok
 }
 
 func (p *plan) checkReadOnly() error {
 	if p.Upgrade || len(p.UpgradeOnly) > 0 {
 		return errors.New("an upgrade changes the lock file, so it cannot be combined with a read-only one")
 	}
-	had := func(a provider.Addr) bool { _, ok := p.Lock.Providers[a]; return ok }
 	e := &LockChangeError{
-		Added:   slices.DeleteFunc(slices.Clone(p.wanted), had),
-		Removed: slices.DeleteFunc(slices.Clone(p.unused), func(a provider.Addr) bool { return !had(a) }),
+		Added:   slices.DeleteFunc(slices.Clone(p.wanted), p.wasLocked),
+		Removed: slices.DeleteFunc(slices.Clone(p.unused), func(a provider.Addr) bool { return !p.wasLocked(a) }),
 	}
 	if len(e.Added)+len(e.Removed) > 0 {
 		return e
@@ -80,7 +119,7 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *t
 		others = nil // their hashes could not be recorded
 	}
 	declared := len(p.Platforms) > 0 && !p.ReadOnly
-	n := need{locked: checkable(s.Locked), further: declared, complete: declared, recall: true, readOnly: p.ReadOnly}
+	n := need{locked: trust.Checkable(s.Locked), further: declared, complete: declared, recall: true, readOnly: p.ReadOnly}
 
 	var wg sync.WaitGroup
 	var packages []*supplied
@@ -120,7 +159,7 @@ func lockWarnings(p *plan, outcomes []*outcome) []string {
 			unusable = append(unusable, o.Addr)
 		case p.ReadOnly && len(here.Added) > 0:
 			unrecorded = append(unrecorded, o.Addr)
-		case o.partial && len(o.Platforms) == 1 && len(checkable(o.Locked)) == 0:
+		case o.partial && len(o.Platforms) == 1 && len(trust.Checkable(o.Locked)) == 0:
 			partial = append(partial, o.Addr)
 		}
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	// Cache keeps packages between jobs. Without one, or when it cannot be
 	// written, they are kept in a temporary folder until Close.
 	Cache provider.Cache
+	// TempDir is where that temporary folder is made. The default is [os.TempDir].
+	TempDir string
 	// Scope keeps one tenant's entries in the Cache from another's.
 	Scope string
 
@@ -95,7 +97,11 @@ func New(opts Options) (*Installer, error) {
 	if opts.Concurrency <= 0 {
 		opts.Concurrency = 16
 	}
-	return &Installer{opts: opts, scratch: &scratchCache{parent: os.TempDir()}, downloads: make(chan struct{}, opts.Concurrency)}, nil
+	return &Installer{
+		opts:      opts,
+		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
+		downloads: make(chan struct{}, opts.Concurrency),
+	}, nil
 }
 
 // checkPlatforms refuses a platform that was not made by parsing and could not be.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -45,7 +46,7 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 		}
 		platforms = distinct(slices.Concat(platforms, kept))
 	}
-	n := need{locked: checkable(s.Locked), further: true, unverified: true}
+	n := need{locked: trust.Checkable(s.Locked), further: true, unverified: true}
 	n.files = in.opts.PluginCache != nil
 	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) { return in.findFiles(ctx, s.Ref(pl), n) })
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/tfdeps/tfdeps/hashes"
-	"github.com/tfdeps/tfdeps/internal/verdicts"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -42,7 +42,7 @@ func (in *Installer) ask(ctx context.Context, source provider.Source, ref provid
 			// All evidence is about an archive, so none of it vouches for a folder.
 			o.Evidence = provider.Evidence{Private: o.Evidence.Private}
 		}
-		if len(o.Evidence.Listed) > 0 && len(checkable(o.Evidence.Listed)) == 0 {
+		if len(o.Evidence.Listed) > 0 && len(trust.Checkable(o.Evidence.Listed)) == 0 {
 			return nil, fmt.Errorf("%s from %s: %w: the mirror lists hashes, but none is an h1 or a zh", ref, origin, provider.ErrUntrusted)
 		}
 		o.verdict, err = in.judge(ctx, ref, origin, o.Evidence)
@@ -57,7 +57,7 @@ type refusal struct{ error }
 func (r refusal) Unwrap() error { return r.error }
 
 func (in *Installer) judge(ctx context.Context, ref provider.Ref, origin string, e provider.Evidence) (provider.Verdict, error) {
-	verdict, err := verdicts.Require(in.opts.Verifier.Verify(ctx, ref, e))
+	verdict, err := trust.RequireVerdict(in.opts.Verifier.Verify(ctx, ref, e))
 	if err != nil {
 		return provider.Verdict{}, refusal{fmt.Errorf("refusing the package from %s: %w", origin, err)}
 	}
@@ -94,11 +94,10 @@ func (o *offer) announced(ctx context.Context) (hashes.Set, error) {
 		zh, err := hashes.Archive(ctx, o.File)
 		return hashes.NewSet(zh), err
 	}
-	if zh := cmp.Or(o.verdict.Archive, o.Evidence.Checksum); zh != "" {
-		return hashes.NewSet(zh), nil
-	}
-	return checkable(o.Evidence.Listed), nil
+	return o.claims().Hashes(), nil
 }
+
+func (o *offer) claims() trust.Claims { return trust.ClaimsOf(o.Evidence, o.verdict) }
 
 // recordedOrigin is the origin under which a cache keeps the package. A local
 // zip goes under its own path, so that it is never used without being looked at.
@@ -115,21 +114,15 @@ func (o *offer) open(ctx context.Context) (io.ReadCloser, int64, error) {
 // checkVouched compares an archive with what its own source says of it. If the
 // h1 hashes are still to come, it refuses only what they cannot change.
 func (o *offer) checkVouched(d provider.Digests) error {
-	listed := checkable(o.Evidence.Listed)
-	if d.H1 == "" && len(listed.Only(hashes.H1)) > 0 {
-		listed = nil
+	expected := o.claims().Contradicted(d)
+	if expected == nil {
+		return nil
 	}
-	for _, expected := range []hashes.Set{hashes.NewSet(o.verdict.Archive), hashes.NewSet(o.Evidence.Checksum), listed} {
-		if len(expected) > 0 && !expected.ContainsAny(d.Set()...) {
-			return &provider.ChecksumError{Ref: o.Ref, Origin: o.origin, Cause: provider.MismatchSource, Found: d.Set(), Expected: expected}
-		}
+	return &provider.ChecksumError{
+		Ref: o.Ref, Origin: o.origin, Cause: provider.MismatchSource, Found: d.Set(), Expected: expected,
 	}
-	return nil
 }
 
 func (o *offer) describe(d provider.Digests, dir string) *Package {
 	return &Package{Ref: o.Ref, Origin: o.origin, Evidence: o.Evidence, Verdict: o.verdict, Digests: d, dir: dir, unpacked: o.Dir != ""}
 }
-
-// checkable leaves out the schemes that nothing can be compared with.
-func checkable(s hashes.Set) hashes.Set { return s.Only(hashes.H1, hashes.ZH) }

@@ -20,6 +20,10 @@ type Request struct {
 	// UpgradeOnly of the named ones, in place of the locked version.
 	Upgrade     bool
 	UpgradeOnly []provider.Addr
+	// KeepOthers makes Install leave the entries of providers that are not in
+	// UpgradeOnly exactly as they were, and remove none. A provider that had no
+	// entry still gets one. It has no effect together with Upgrade.
+	KeepOthers bool
 
 	// Platforms are those to record an h1 for. Lock defaults to the Installer's
 	// platform, and Install always adds it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -58,11 +59,10 @@ func (in *Installer) compare(ctx context.Context, pkg *Package, n need) (standin
 	return 0, mismatch(pkg, n.locked, likelyCause(pkg, n.locked))
 }
 
-// hasSignedRelease reports whether the list of the release's files comes from
-// its publisher. A mirror's keeper could have made a key that a mirror carries.
+// hasSignedRelease reports whether there is a list of the release's files, and it
+// comes from the publisher.
 func hasSignedRelease(pkg *Package) bool {
-	signer := pkg.Verdict.Signer
-	return len(pkg.Verdict.Files) > 0 && (pkg.Evidence.Authoritative || signer.Pinned || signer.Tier.AtLeast(provider.TierPartner))
+	return len(pkg.Verdict.Files) > 0 && trust.PublishersWord(pkg.Evidence, pkg.Verdict)
 }
 
 // isSameRelease reports whether locked zh hashes are this release's. One that

@@ -11,20 +11,18 @@ import (
 	"archive/zip"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/klauspost/compress/flate"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/h1"
 	"github.com/tfdeps/tfdeps/internal/zipx"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -219,23 +217,21 @@ func (u *unpacker) place(e entry, c content) error {
 
 // digests returns the h1 of the files and that of the entries as stored.
 func digests(entries []entry, sums [][sha256.Size]byte) provider.Digests {
-	files, stored := map[string][sha256.Size]byte{}, map[string][sha256.Size]byte{}
-	storedNames := make([]string, len(entries))
+	// Where a name is repeated, the content of its last entry counts.
+	unpackedSums := map[string][sha256.Size]byte{}
+	storedSums := map[string][sha256.Size]byte{}
 	for i, e := range entries {
-		storedNames[i], stored[e.Name] = e.Name, sums[i]
+		storedSums[e.Name] = sums[i]
 		if !e.isDir {
-			files[e.clean] = sums[i]
+			unpackedSums[e.clean] = sums[i]
 		}
 	}
-	slices.Sort(storedNames)
-	return provider.Digests{H1: h1(slices.Sorted(maps.Keys(files)), files), ZipH1: h1(storedNames, stored)}
-}
-
-// h1 is dirhash.Hash1 for sorted names whose content is hashed already.
-func h1(names []string, sums map[string][sha256.Size]byte) hashes.Hash {
-	h := sha256.New()
-	for _, name := range names {
-		fmt.Fprintf(h, "%x  %s\n", sums[name], name)
+	var unpacked, stored []h1.File
+	for name, sum := range unpackedSums {
+		unpacked = append(unpacked, h1.File{Name: name, Sum: sum})
 	}
-	return hashes.Hash("h1:" + base64.StdEncoding.EncodeToString(h.Sum(nil)))
+	for _, e := range entries {
+		stored = append(stored, h1.File{Name: e.Name, Sum: storedSums[e.Name]})
+	}
+	return provider.Digests{H1: hashes.Hash(h1.Of(unpacked)), ZipH1: hashes.Hash(h1.Of(stored))}
 }
