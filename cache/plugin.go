@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,6 +17,10 @@ import (
 // layout has room for files alone, so it knows no scope, origin or evidence, and
 // of an entry's digests only H1. It takes the same lock as tofu.
 type PluginCache struct {
+	// TempDir is where new packages are staged if there is no store, or it cannot
+	// be written. Empty means [os.TempDir]. Set it before the first use.
+	TempDir string
+
 	dir      string
 	store    *Store   // may be nil
 	reserved sync.Map // the slots whose lock this value holds
@@ -23,7 +28,7 @@ type PluginCache struct {
 
 // NewPluginCache returns the plugin cache in dir, which is created when needed.
 // If store is not nil, it remembers the hashes of unchanged packages, and new
-// ones are staged there rather than in the system's temporary folder.
+// ones are staged there rather than in the temporary folder.
 func NewPluginCache(dir string, store *Store) *PluginCache {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
@@ -37,7 +42,8 @@ func (c *PluginCache) Get(ctx context.Context, q provider.CacheQuery) (*provider
 	e := &provider.CacheEntry{Key: q.Key, Dir: q.Key.Ref.Slot(c.dir)}
 	fsx.Sweep(filepath.Dir(e.Dir))
 	missing := fmt.Errorf("%s in the plugin cache: %w", q.Key.Ref, provider.ErrNotFound)
-	if _, ours := c.reserved.Load(e.Dir); len(q.Hashes) == 0 && !ours {
+	_, ours := c.reserved.Load(e.Dir)
+	if len(q.Hashes) == 0 && !ours {
 		if unlock, held, err := fsx.TryLock(e.Dir + ".lock"); held {
 			defer unlock()
 		} else if err == nil { // a read-only cache cannot be locked, and is read as it is
@@ -48,8 +54,9 @@ func (c *PluginCache) Get(ctx context.Context, q provider.CacheQuery) (*provider
 	if c.store != nil {
 		hash = c.store.HashFolder
 	}
-	var err error
-	if e.Digests.H1, err = hash(ctx, e.Dir); err == nil && q.Matches(e) {
+	h1, err := hash(ctx, e.Dir)
+	e.Digests.H1 = h1
+	if err == nil && q.Matches(e) {
 		return e, nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -61,7 +68,7 @@ func (c *PluginCache) Get(ctx context.Context, q provider.CacheQuery) (*provider
 // Reserve implements [provider.Cache]. The lock file stays, as tofu expects.
 func (c *PluginCache) Reserve(ctx context.Context, key provider.CacheKey) (dir string, release func(), err error) {
 	slot := key.Ref.Slot(c.dir)
-	unlock, err := lockFile(ctx, slot+".lock")
+	unlock, err := fsx.MkdirAndLock(ctx, slot+".lock")
 	if err != nil {
 		return "", nil, err
 	}
@@ -86,7 +93,7 @@ func (c *PluginCache) stage() (dir string, release func(), err error) {
 			return dir, release, nil
 		}
 	}
-	return fsx.Stage(os.TempDir())
+	return fsx.Stage(cmp.Or(c.TempDir, os.TempDir()))
 }
 
 // Put implements [provider.Cache]. The entry's files must not be hard links,

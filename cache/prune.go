@@ -48,7 +48,8 @@ func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, err
 	result := &PruneResult{Removed: []Item{}, Kept: info.Size, DryRun: opts.DryRun}
 	for _, item := range info.Items {
 		old := opts.UnusedFor > 0 && time.Since(item.LastUsed) > opts.UnusedFor
-		if !opts.All && !old && (opts.MaxSize <= 0 || result.Kept <= opts.MaxSize) {
+		tooLarge := opts.MaxSize > 0 && result.Kept > opts.MaxSize
+		if !opts.All && !old && !tooLarge {
 			break
 		}
 		if !opts.DryRun {
@@ -72,10 +73,11 @@ func (s *Store) remove(ctx context.Context, item Item) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	bin, release, err := s.stage()
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("the store at %s is read-only: %w", s.dir, err)
-	} else if err == nil {
+	bin, release, stageErr := s.stage()
+	if errors.Is(stageErr, fs.ErrPermission) {
+		return fmt.Errorf("the store at %s is read-only: %w", s.dir, stageErr)
+	}
+	if stageErr == nil {
 		defer release()
 	}
 	if item.Kind == ModuleItem {
@@ -86,7 +88,7 @@ func (s *Store) remove(ctx context.Context, item Item) error {
 	if v, err := surveyFolder(dir); err == nil {
 		_ = os.Remove(s.path(stampsDir, v.name))
 	}
-	if err == nil {
+	if stageErr == nil {
 		if err := fsx.Rename(dir, filepath.Join(bin, "package")); err == nil || errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

@@ -17,8 +17,9 @@ import (
 
 // A stamp stands in for hashing a folder. It is filed under a digest of the
 // name, size, mode, time and identity of every file, and not under the folder's
-// path. So any change to a file leads away from it, and a working directory of
-// hard links leads to the stamp of the store's own copy.
+// path. Changing a file changes that digest, so the stamp is no longer found and
+// the folder is hashed again. A working directory of hard links has the same
+// digest as the store's own copy, and shares its stamp.
 type stamp struct {
 	H1 hashes.Hash `json:"h1"`
 	// Changed is a digest of the files' change times, which no program can set.
@@ -64,7 +65,8 @@ func (s *Store) hashFolder(ctx context.Context, dir string) (hashes.Hash, error)
 		return "", err
 	}
 	old, found := s.readStamp(before)
-	if found && (old.Flushed || old.Boot != "" && old.Boot == s.boot) {
+	sameBoot := old.Boot != "" && old.Boot == s.boot
+	if found && (old.Flushed || sameBoot) {
 		return old.H1, nil
 	}
 	h1, err := hashes.Dir(ctx, dir)
@@ -110,8 +112,11 @@ func (s *Store) writeStamp(v survey, h1 hashes.Hash, flush bool) {
 		}
 		st.Changed = v.changed
 	}
+	// Where a restart cannot be noticed, only a flushed stamp is of any use.
+	shouldLast := flush || s.boot == ""
 	// A lasting stamp must not pass to an unflushed copy that reuses the inodes.
-	if (flush || s.boot == "") && (v.born || st.Changed != "") {
+	tellsCopiesApart := v.born || st.Changed != ""
+	if shouldLast && tellsCopiesApart {
 		st.Flushed = flushAll(v.files)
 	}
 	if data, err := json.Marshal(st); err == nil {
@@ -121,12 +126,7 @@ func (s *Store) writeStamp(v survey, h1 hashes.Hash, flush bool) {
 
 func flushAll(files []surveyedFile) bool {
 	for _, file := range files {
-		f, err := os.OpenFile(file.path, openForFlush, 0)
-		if err != nil {
-			return false
-		}
-		err = f.Sync()
-		if f.Close() != nil || err != nil {
+		if fsx.Flush(file.path) != nil {
 			return false
 		}
 	}

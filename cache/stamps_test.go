@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
@@ -106,12 +107,12 @@ func TestAReusedInodeInheritsNoStamp(t *testing.T) {
 		return
 	}
 	hashVia(t, booted(s.dir, "second"), slot)
-	first, err := identify(path)
+	first, err := fileid.Of(path)
 	must(t, err)
-	for again := first; again.born.Equal(first.born); {
+	for again := first; again.Born.Equal(first.Born); {
 		must(t, os.Remove(path))
 		must(t, fsx.Copy(t.Context(), filepath.Join(two.Dir, program), path))
-		again, err = identify(path)
+		again, err = fileid.Of(path)
 		must(t, err)
 	}
 	rot(t, path)

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -56,7 +57,7 @@ func Open(dir string) *Store {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
-	return &Store{dir: dir, boot: bootID()}
+	return &Store{dir: dir, boot: fileid.Boot()}
 }
 
 // Dir returns the store's folder.
@@ -131,7 +132,7 @@ func (s *Store) writeFile(path string, data []byte) error {
 // Reserve implements [provider.Cache]. It excludes other processes too.
 func (s *Store) Reserve(ctx context.Context, key provider.CacheKey) (dir string, release func(), err error) {
 	lock := s.path(locksDir, keyName(key))
-	unlock, err := lockFile(ctx, lock)
+	unlock, err := fsx.MkdirAndLock(ctx, lock)
 	if err != nil {
 		return "", nil, err
 	}
@@ -140,17 +141,13 @@ func (s *Store) Reserve(ctx context.Context, key provider.CacheKey) (dir string,
 		fsx.RemoveLock(lock, unlock)
 		return "", nil, err
 	}
-	return dir, func() { unstage(); fsx.RemoveLock(lock, unlock) }, nil
+	return dir, func() {
+		unstage()
+		fsx.RemoveLock(lock, unlock)
+	}, nil
 }
 
 func (s *Store) stage() (dir string, release func(), err error) { return fsx.Stage(s.path(stagingDir)) }
-
-func lockFile(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
-	return fsx.Lock(ctx, path)
-}
 
 // Put implements [provider.Cache].
 func (s *Store) Put(ctx context.Context, e provider.CacheEntry) (dir string, err error) {
@@ -185,7 +182,8 @@ func (s *Store) keepFiles(ctx context.Context, staged string, h1 hashes.Hash) (s
 	err := fsx.Rename(staged, dir)
 	if errors.Is(err, fs.ErrExist) && s.holds(ctx, h1) {
 		return dir, nil // the same content has just arrived under another name
-	} else if err != nil {
+	}
+	if err != nil {
 		err = fsx.Replace(staged, dir)
 	}
 	s.touch(h1)

@@ -192,3 +192,14 @@ func TestPluginCache(t *testing.T) {
 		})
 	}
 }
+
+func TestPluginCacheStagesInItsTempDir(t *testing.T) {
+	c := NewPluginCache(t.TempDir(), nil)
+	c.TempDir = t.TempDir()
+	stage, release, err := c.Reserve(t.Context(), keyOf(t, "", "1.0.0"))
+	must(t, err)
+	defer release()
+	if rel, err := filepath.Rel(c.TempDir, stage); err != nil || !filepath.IsLocal(rel) {
+		t.Errorf("staged in %s, which is not below %s", stage, c.TempDir)
+	}
+}

@@ -11,19 +11,13 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
 // settling is how old an unsealed file must be before it is stamped: a second
 // write within one tick of the file system's clock would go unseen.
 const settling = 3 * time.Second
-
-// An identity tells a file from all others, and from its own earlier states.
-type identity struct {
-	volume, index uint64
-	born          time.Time // zero if the file system does not say
-	changed       time.Time
-}
 
 // A survey is what can be known about a folder without reading its files.
 type survey struct {
@@ -41,7 +35,8 @@ type surveyedFile struct {
 }
 
 func surveyFolder(dir string) (survey, error) {
-	v, name, changed := survey{settled: true, born: true}, sha256.New(), sha256.New()
+	v := survey{settled: true, born: true}
+	name, changed := sha256.New(), sha256.New()
 	settledAt := time.Now().Add(-settling)
 	err := fsx.Walk(dir, func(rel string, d fs.DirEntry) error {
 		if d.IsDir() {
@@ -55,18 +50,22 @@ func surveyFolder(dir string) (survey, error) {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)
 		}
-		id, err := identify(path)
+		id, err := fileid.Of(path)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(name, "%q %d %o %s %d %d %s\n", rel, info.Size(), uint32(info.Mode()), instant(info.ModTime()), id.volume, id.index, instant(id.born))
-		fmt.Fprintln(changed, instant(id.changed))
-		v.settled = v.settled && id.changed.Before(settledAt) && info.ModTime().Before(settledAt)
-		v.born = v.born && !id.born.IsZero()
-		v.files, v.size = append(v.files, surveyedFile{path, info.ModTime()}), v.size+info.Size()
+		// This line is part of the store's format: it decides where a stamp is filed.
+		fmt.Fprintf(name, "%q %d %o %s %d %d %s\n",
+			rel, info.Size(), uint32(info.Mode()), instant(info.ModTime()), id.Volume, id.Index, instant(id.Born))
+		fmt.Fprintln(changed, instant(id.Changed))
+		v.settled = v.settled && id.Changed.Before(settledAt) && info.ModTime().Before(settledAt)
+		v.born = v.born && !id.Born.IsZero()
+		v.files = append(v.files, surveyedFile{path, info.ModTime()})
+		v.size += info.Size()
 		return nil
 	})
-	v.name, v.changed = hex.EncodeToString(name.Sum(nil)), hex.EncodeToString(changed.Sum(nil))
+	v.name = hex.EncodeToString(name.Sum(nil))
+	v.changed = hex.EncodeToString(changed.Sum(nil))
 	return v, err
 }
 

@@ -79,7 +79,9 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 	for _, m := range modules {
 		info.Items = append(info.Items, Item{ModuleItem, m.ID, nil, m.Size, m.LastUsed})
 	}
-	slices.SortFunc(info.Items, func(a, b Item) int { return cmp.Or(a.LastUsed.Compare(b.LastUsed), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(info.Items, func(a, b Item) int {
+		return cmp.Or(a.LastUsed.Compare(b.LastUsed), cmp.Compare(a.ID, b.ID))
+	})
 	for _, item := range info.Items {
 		info.Size += item.Size
 	}
@@ -121,8 +123,11 @@ func (s *Store) isSound(ctx context.Context, item Item) (bool, error) {
 	dir := s.itemDir(item)
 	before, _ := os.Lstat(dir)
 	sound, err := s.hasItsHash(ctx, item)
-	if after, statErr := os.Lstat(dir); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && !os.SameFile(before, after) {
-		return true, nil // pruned or replaced meanwhile
+	after, statErr := os.Lstat(dir)
+	pruned := errors.Is(statErr, fs.ErrNotExist)
+	replaced := statErr == nil && !os.SameFile(before, after)
+	if pruned || replaced {
+		return true, nil // What was hashed is no longer in the store.
 	}
 	return sound, err
 }

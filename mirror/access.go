@@ -16,7 +16,8 @@ import (
 )
 
 var (
-	errToken   = errors.New("this mirror needs its token, or for an archive a URL from a version document that has not expired")
+	errToken = errors.New("this mirror needs its token, " +
+		"or for an archive a URL from a version document that has not expired")
 	errPrivate = errors.New("this provider was fetched with credentials, and this mirror has no token to protect it")
 )
 
@@ -46,14 +47,18 @@ func (h *Handler) authorised(r *http.Request, to route) bool {
 		return true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(h.opts.Token))
+	given := sha256.Sum256([]byte(token))
+	wanted := sha256.Sum256([]byte(h.opts.Token))
 	if strings.EqualFold(scheme, "Bearer") && hmac.Equal(given[:], wanted[:]) {
 		return true
 	}
 	query := r.URL.Query()
 	expires, err := strconv.ParseInt(query.Get("expires"), 10, 64)
-	return to.kind == archiveRoute && err == nil && time.Now().Unix() < expires &&
-		hmac.Equal([]byte(query.Get("signature")), []byte(h.signature(to.ref, query.Get("expires"))))
+	if to.kind != archiveRoute || err != nil || time.Now().Unix() >= expires {
+		return false
+	}
+	signature := h.signature(to.ref, query.Get("expires"))
+	return hmac.Equal([]byte(query.Get("signature")), []byte(signature))
 }
 
 // guardPrivate refuses a private provider where anyone could fetch it. If the
@@ -67,7 +72,8 @@ func (h *Handler) guardPrivate(ctx context.Context, addr provider.Addr, private 
 	marked := f.isPrivate()
 	if private && !marked && f.has("") {
 		if err := f.markPrivate(context.WithoutCancel(ctx)); err != nil {
-			h.opts.Logger.WarnContext(ctx, "cannot mark a provider as private", "provider", addr.String(), "error", err.Error())
+			h.opts.Logger.WarnContext(ctx, "cannot mark a provider as private",
+				"provider", addr.String(), "error", err.Error())
 		}
 	}
 	if open && (private || marked) {

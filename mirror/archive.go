@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -56,14 +57,15 @@ func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provi
 // clients have not been told of another since.
 func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 	seen, _ := h.inspections.get(ref)
-	if latest, _ := h.releases.answers.get(releaseOf(ref)); !seen.cleared || !latest.value[ref.Platform].admits(seen.Digests) {
+	latest, _ := h.releases.answers.get(releaseOf(ref))
+	if !seen.cleared || !latest.value[ref.Platform].admits(seen.Digests) {
 		return nil, seen
 	}
 	file, err := os.Open(h.pathOf(ref))
 	if err != nil {
 		return nil, seen
 	}
-	if info, err := file.Stat(); err != nil || stampOf(info) != seen.Stamp {
+	if info, err := file.Stat(); err != nil || fileid.StampOf(info) != seen.Stamp {
 		_ = file.Close()
 		return nil, seen
 	}
@@ -117,7 +119,8 @@ func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer
 		}
 		if err == nil && !o.admits(m.Digests) {
 			err = &provider.ChecksumError{
-				Ref: ref, Origin: h.opts.Dir, Cause: provider.MismatchSource, Found: m.Digests.Set(), Expected: o.anyOf.With(o.zh),
+				Ref: ref, Origin: h.opts.Dir, Cause: provider.MismatchSource,
+				Found: m.Digests.Set(), Expected: o.anyOf.With(o.zh),
 			}
 		}
 	}
@@ -151,8 +154,11 @@ func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer
 		return err
 	}
 	defer installer.Close()
-	pkg, m, err := folderOf(h.opts.Dir, ref.Addr).put(ctx, installer, Want{Ref: ref})
-	if err != nil && !errors.Is(err, provider.ErrUntrusted) || err == nil && !promised.admits(m.Digests) {
+	pkg, m, err := folderOf(h.opts.Dir, ref.Addr).put(ctx, installer, ref, nil)
+	// In either case, what was remembered of the release may be out of date.
+	failed := err != nil && !errors.Is(err, provider.ErrUntrusted)
+	differs := err == nil && !promised.admits(m.Digests)
+	if failed || differs {
 		h.releases.answers.forget(releaseOf(ref))
 	}
 	if err != nil {

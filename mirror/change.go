@@ -12,26 +12,14 @@ import (
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
-// lock creates the folder and takes the lock of that name in it. While the lock
-// is held the folder is not empty, so nobody removes it.
+// lock creates the folder and takes the lock of that name in it. Unlocking
+// removes the lock's file, so that a mirror at rest holds none.
 func (f folder) lock(ctx context.Context, name string) (unlock func(), err error) {
-	var release func()
-	// Another process may remove the empty folder between the two steps.
-	for range 100 {
-		if err = os.MkdirAll(f.path, 0o777); err == nil {
-			release, err = fsx.Lock(ctx, f.join(name))
-		}
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
-			break
-		}
-	}
+	release, err := fsx.MkdirAndLock(ctx, f.join(name))
 	if err != nil {
 		return nil, err
 	}
-	return func() {
-		_ = os.Remove(f.join(name))
-		release()
-	}, nil
+	return func() { fsx.RemoveLock(f.join(name), release) }, nil
 }
 
 // change runs edit under the lock that guards everything in the folder but the zips.
@@ -52,6 +40,7 @@ func (f folder) write(name string, data []byte) error {
 	return fsx.WriteFile(f.join(name), data, 0o644)
 }
 
+// remove deletes those of the named files that exist.
 func (f folder) remove(names ...string) error {
 	for _, name := range names {
 		if err := os.Remove(f.join(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -61,11 +50,13 @@ func (f folder) remove(names ...string) error {
 	return nil
 }
 
+// has reports whether the folder holds that name. One that cannot be looked at counts as there.
 func (f folder) has(name string) bool {
 	_, err := os.Stat(f.join(name))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// markPrivate records that the provider was fetched with credentials.
 func (f folder) markPrivate(ctx context.Context) error {
 	const note = "This provider was fetched with credentials. While this file exists, tfdeps\n" +
 		"serves it only to clients that have a token or are on the same machine.\n"
@@ -83,9 +74,15 @@ func (f folder) removeIfEmpty(ctx context.Context) {
 			return f.remove(privateName)
 		})
 	}
-	for dir, level := f.path, 0; level < 3; dir, level = filepath.Dir(dir), level+1 {
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || os.Remove(dir) != nil {
+	dir := f.path
+	for range 3 {
+		info, err := os.Lstat(dir)
+		if err != nil || !info.IsDir() {
 			return
 		}
+		if os.Remove(dir) != nil {
+			return
+		}
+		dir = filepath.Dir(dir)
 	}
 }

@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -30,6 +34,7 @@ type listing struct {
 	URL    string     `json:"url"`
 }
 
+// documentName returns the name of a version's document.
 func documentName(v provider.Version) string { return lower(v).String() + documentSuffix }
 
 // file returns the relative path that the listing names, if it is that kind of URL.
@@ -51,6 +56,7 @@ func encode[T any](value T) []byte {
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }
 
+// decode parses the JSON that was read from place.
 func decode[T any](place string, data []byte) (T, error) {
 	var value, zero T
 	if err := json.Unmarshal(text.TrimBOM(data), &value); err != nil {
@@ -64,8 +70,40 @@ func readJSON[T any](path string) (value T, err error) {
 	data, err := limits.ReadFile(path, limits.Reply)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return value, err
 	}
 	return decode[T](path, data)
+}
+
+// platforms lists the valid platforms that the document names, in order.
+func (d document) platforms() []provider.Platform {
+	var platforms []provider.Platform
+	for name := range d.Archives {
+		if p, err := provider.ParsePlatform(name); err == nil {
+			platforms = append(platforms, p)
+		}
+	}
+	slices.SortFunc(platforms, provider.Platform.Compare)
+	return platforms
+}
+
+// lacks reports whether a listing names a file of the mirror that is not there.
+func (f folder) lacks(l listing) bool {
+	name, local := l.file()
+	return local && !f.has(filepath.FromSlash(name))
+}
+
+// documents lists the versions that have a document.
+func (f folder) documents() ([]provider.Version, error) {
+	files, err := os.ReadDir(f.path)
+	var versions []provider.Version
+	for _, file := range files {
+		name, _ := strings.CutSuffix(file.Name(), documentSuffix)
+		if v, err := provider.ParseVersion(name); err == nil && documentName(v) == file.Name() {
+			versions = append(versions, v)
+		}
+	}
+	return versions, err
 }

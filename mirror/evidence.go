@@ -17,6 +17,7 @@ import (
 // recordFormat changes only when an older reader would misread the file.
 const recordFormat = 1
 
+// errNewerFormat is the cause when a record must be neither read nor replaced.
 var errNewerFormat = errors.New("it was written by a newer release of tfdeps; upgrade to read it")
 
 // A record is VERSION.evidence: what vouched for a release's archives when they
@@ -52,6 +53,7 @@ type receipt struct {
 	Hashes hashes.Set `json:"hashes,omitempty"`
 }
 
+// recordName returns the name of a version's record.
 func recordName(v provider.Version) string { return lower(v).String() + evidenceSuffix }
 
 // record returns an empty record if the release has none.
@@ -60,12 +62,14 @@ func (f folder) record(v provider.Version) (record, error) {
 	data, err := limits.ReadFile(path, limits.Reply)
 	if errors.Is(err, fs.ErrNotExist) {
 		return record{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return record{}, err
 	}
 	return parseRecord(path, data)
 }
 
+// parseRecord parses and checks the record that was read from place.
 func parseRecord(place string, data []byte) (record, error) {
 	head, err := decode[struct{ Format int }](place, data)
 	if err != nil {
@@ -80,10 +84,14 @@ func parseRecord(place string, data []byte) (record, error) {
 	}
 	valid := r.Format == recordFormat
 	for _, a := range r.Archives {
-		valid = valid && (a.Filename == "" || a.Signed >= 0 && a.Signed < len(r.Signed))
+		sumsExist := a.Signed >= 0 && a.Signed < len(r.Signed)
+		if a.Filename != "" && !sumsExist {
+			valid = false
+		}
 	}
 	if !valid {
-		return record{}, fmt.Errorf("%s is not valid: it lacks its format or the sums that it refers to; write the mirror again", place)
+		return record{}, fmt.Errorf("%s is not valid: it lacks its format or the sums that it refers to; "+
+			"write the mirror again", place)
 	}
 	return r, nil
 }
@@ -91,9 +99,11 @@ func parseRecord(place string, data []byte) (record, error) {
 // evidence returns the signed sums that cover ref, if there are any. They also
 // cover the platforms that another tool has added to the folder since.
 func (r record) evidence(ref provider.Ref) provider.Evidence {
-	if a := r.Archives[ref.Platform]; a.Filename != "" {
+	a := r.Archives[ref.Platform]
+	if a.Filename != "" {
 		return r.Signed[a.Signed].evidence(a.Filename)
-	} else if a.ZH != "" {
+	}
+	if a.ZH != "" {
 		return provider.Evidence{} // it came from another source than the signed ones
 	}
 	for _, s := range r.Signed {
@@ -113,27 +123,31 @@ func (r *record) set(platform provider.Platform, a receipt, e provider.Evidence)
 		for _, k := range e.Keys {
 			s.Keys = append(s.Keys, carriedKey(k))
 		}
-		a.Filename, a.Signed, all = e.Filename, len(all), append(all, s)
+		a.Filename = e.Filename
+		a.Signed = len(all)
+		all = append(all, s)
 	}
 	if r.Archives == nil {
 		r.Archives = map[provider.Platform]receipt{}
 	}
-	r.Format, r.Signed, r.Archives[platform] = recordFormat, nil, a
-	for _, p := range sortedPlatforms(r.Archives) {
+	r.Format = recordFormat
+	r.Archives[platform] = a
+
+	// Collect the sums again in the order of the platforms, each of them once.
+	r.Signed = nil
+	for _, p := range slices.SortedFunc(maps.Keys(r.Archives), provider.Platform.Compare) {
 		a := r.Archives[p]
 		if a.Filename == "" {
 			continue
 		}
 		s := all[a.Signed]
-		if a.Signed = slices.IndexFunc(r.Signed, s.equal); a.Signed < 0 {
-			a.Signed, r.Signed = len(r.Signed), append(r.Signed, s)
+		a.Signed = slices.IndexFunc(r.Signed, s.equal)
+		if a.Signed < 0 {
+			a.Signed = len(r.Signed)
+			r.Signed = append(r.Signed, s)
 		}
 		r.Archives[p] = a
 	}
-}
-
-func sortedPlatforms[V any](m map[provider.Platform]V) []provider.Platform {
-	return slices.SortedFunc(maps.Keys(m), provider.Platform.Compare)
 }
 
 func (s signedSums) equal(t signedSums) bool {
@@ -155,4 +169,15 @@ func (s signedSums) evidence(filename string) provider.Evidence {
 		e.Keys = append(e.Keys, provider.Key(k))
 	}
 	return e
+}
+
+// admits reports whether an archive is the one that was written, if any was.
+func (a receipt) admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
+
+// listed returns the hashes that an index gives for the archive.
+func (a receipt) listed() hashes.Set {
+	if h1 := a.Hashes.Only(hashes.H1); len(h1) > 0 {
+		return h1
+	}
+	return hashes.NewSet(a.ZH)
 }

@@ -2,13 +2,11 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -24,10 +22,7 @@ type Filesystem struct {
 // NewFilesystem returns the mirror in dir. It is an error at each use, and not
 // [provider.ErrNotFound], if dir does not exist.
 func NewFilesystem(dir string) *Filesystem {
-	if abs, err := filepath.Abs(dir); err == nil {
-		dir = abs
-	}
-	return &Filesystem{dir}
+	return &Filesystem{absolute(dir)}
 }
 
 // Origin returns the absolute path of the mirror.
@@ -35,12 +30,12 @@ func (m *Filesystem) Origin(provider.Addr) string { return m.dir }
 
 // Addrs lists the providers that have a package in the mirror, in order.
 func (m *Filesystem) Addrs() ([]provider.Addr, error) {
-	folders, err := m.folders(provider.Addr{})
+	all, err := folders(m.dir, provider.Addr{})
 	if err != nil {
 		return nil, err
 	}
 	var addrs []provider.Addr
-	for _, f := range folders {
+	for _, f := range all {
 		entries, err := f.entries()
 		if err != nil {
 			return nil, err
@@ -67,7 +62,8 @@ func (m *Filesystem) Versions(ctx context.Context, addr provider.Addr) (*provide
 	}
 	for v, platforms := range list.Platforms {
 		slices.SortFunc(platforms, provider.Platform.Compare)
-		list.Versions, list.Platforms[v] = append(list.Versions, v), slices.Compact(platforms)
+		list.Versions = append(list.Versions, v)
+		list.Platforms[v] = slices.Compact(platforms)
 	}
 	slices.SortFunc(list.Versions, provider.Version.Compare)
 	list.Private = found[0].folder.isPrivate()
@@ -141,12 +137,12 @@ func (m *Filesystem) search(ctx context.Context, addr provider.Addr) ([]located,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	folders, err := m.folders(addr)
+	all, err := folders(m.dir, addr)
 	if err != nil {
 		return nil, err
 	}
 	var found []located
-	for _, f := range folders {
+	for _, f := range all {
 		entries, err := f.entries()
 		if err != nil {
 			return nil, err
@@ -165,19 +161,6 @@ func (m *Filesystem) search(ctx context.Context, addr provider.Addr) ([]located,
 		hint = fmt.Sprintf("; %s is a link, and only a mirror's root, zips and platform folders may be", link)
 	}
 	return nil, fmt.Errorf("provider %s: %w in the mirror %s%s", addr, provider.ErrNotFound, m.dir, hint)
-}
-
-func (m *Filesystem) folders(only provider.Addr) ([]folder, error) {
-	folders, err := findFolders(m.dir, only)
-	switch {
-	case err == nil:
-		return folders, nil
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("cannot read the mirror folder %s: %w", m.dir, err)
-	case strings.ContainsAny(m.dir, "$%") || slices.Contains(strings.Split(filepath.ToSlash(m.dir), "/"), "~"):
-		return nil, fmt.Errorf("the mirror folder %s does not exist; variables and ~ are not expanded in a mirror's path, so write it out in full", m.dir)
-	}
-	return nil, fmt.Errorf("the mirror folder %s does not exist; create it or correct the path", m.dir)
 }
 
 // linkOnWay returns the first link between root and the packages of addr, or "".

@@ -75,7 +75,8 @@ func (g *flights[K, V]) do(ctx context.Context, key K, work func(context.Context
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if f.waiters--; f.waiters == 0 && !f.begun {
+	f.waiters--
+	if f.waiters == 0 && !f.begun {
 		delete(g.running, key)
 		close(f.dropped)
 	}

@@ -97,7 +97,8 @@ func NewHandler(opts HandlerOptions) (*Handler, error) {
 	if err := opts.complete(); err != nil {
 		return nil, err
 	}
-	b, lookupSlots := newBackground(), make(chan struct{}, opts.MaxFetches)
+	b := newBackground()
+	lookupSlots := make(chan struct{}, opts.MaxFetches)
 	h := &Handler{opts: opts, patience: patience, background: b}
 	h.catalogues.flights = newFlights[provider.Addr, catalogue](b, lookupSlots)
 	h.releases.flights = newFlights[Release, offers](b, lookupSlots)
@@ -120,18 +121,19 @@ func (o *HandlerOptions) complete() error {
 	if _, err := provider.ParseDialect(o.Dialect.String()); err != nil {
 		return err
 	}
-	if o.Hosts = slices.Clone(o.Hosts); o.Hosts == nil {
+	o.Hosts = slices.Clone(o.Hosts)
+	if o.Hosts == nil {
 		o.Hosts = []provider.Host{provider.Terraform.DefaultHost(), provider.Tofu.DefaultHost()}
 	}
 	o.TTL = cmp.Or(o.TTL, 5*time.Minute)
 	o.URLLifetime = cmp.Or(o.URLLifetime, 15*time.Minute)
 	o.MaxFetches = cmp.Or(o.MaxFetches, 8)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	m := NewFilesystem(o.Dir)
-	if o.Dir = m.dir; !o.Offline {
+	o.Dir = absolute(o.Dir)
+	if !o.Offline {
 		return os.MkdirAll(o.Dir, 0o777)
 	}
-	_, err := m.folders(provider.Addr{})
+	_, err := folders(o.Dir, provider.Addr{})
 	return err
 }
 
@@ -143,7 +145,9 @@ func (h *Handler) Close() error {
 
 // ServeHTTP answers GET and HEAD requests.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	began, reply, to := time.Now(), &countingWriter{ResponseWriter: w, status: http.StatusOK}, parseRoute(r.URL.Path)
+	began := time.Now()
+	reply := &countingWriter{ResponseWriter: w, status: http.StatusOK}
+	to := parseRoute(r.URL.Path)
 	err := h.serve(reply, r, to)
 	if err != nil {
 		refuse(reply, r, err)
@@ -158,9 +162,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	attrs := []slog.Attr{
-		slog.String("method", fmt.Sprintf("%.20s", r.Method)), slog.String("path", text.Line(fmt.Sprintf("%.1024s", r.URL.Path))),
-		slog.Int("status", reply.status), slog.Int64("bytes", reply.bytes),
-		slog.Duration("duration", time.Since(began)), slog.String("client", r.RemoteAddr),
+		slog.String("method", fmt.Sprintf("%.20s", r.Method)),
+		slog.String("path", text.Line(fmt.Sprintf("%.1024s", r.URL.Path))),
+		slog.Int("status", reply.status),
+		slog.Int64("bytes", reply.bytes),
+		slog.Duration("duration", time.Since(began)),
+		slog.String("client", r.RemoteAddr),
 	}
 	if err != nil {
 		attrs = append(attrs, slog.String("error", err.Error()))

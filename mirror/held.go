@@ -20,7 +20,8 @@ func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.
 	root, err := os.OpenRoot(h.opts.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
@@ -80,7 +81,8 @@ func (h *Handler) verify(ctx context.Context, ref provider.Ref, e provider.Evide
 // judgeZip finds what a zip in the folder must be: the one that was signed, else
 // the one that was checked and put there, else the one that its index lists.
 func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc document) (offer, error) {
-	evidence, written := r.evidence(ref), r.Archives[ref.Platform]
+	evidence := r.evidence(ref)
+	written := r.Archives[ref.Platform]
 	if written.ZH == "" && len(evidence.Sums) == 0 {
 		evidence.Listed = doc.Archives[ref.Platform.String()].Hashes
 	}
@@ -97,11 +99,13 @@ func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc 
 		return offer{}, err
 	}
 	o := newOffer(evidence, verdict)
-	if o.zh = cmp.Or(o.zh, written.ZH); o.zh == written.ZH {
+	o.zh = cmp.Or(o.zh, written.ZH)
+	if o.zh == written.ZH {
 		o.shown = o.shown.With(written.Hashes.Only(hashes.H1, hashes.ZH)...)
 	}
 	if !o.vouches() {
-		return offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; write the mirror again", ref, provider.ErrUntrusted)
+		return offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; "+
+			"write the mirror again", ref, provider.ErrUntrusted)
 	}
 	return o, nil
 }

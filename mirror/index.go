@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/provider"
@@ -20,14 +18,14 @@ import (
 // list adds one zip to the indexes. It leaves what they say of other zips, so a
 // zip that was swapped or planted gains nothing by it.
 func (f folder) list(ref provider.Ref, h1 hashes.Hash) error {
-	doc := document{map[string]listing{}}
+	doc := document{Archives: map[string]listing{}}
 	old, _ := readJSON[document](f.join(documentName(ref.Version))) // a damaged one is replaced
 	for platform, l := range old.Archives {
 		if !f.lacks(l) {
 			doc.Archives[platform] = l
 		}
 	}
-	doc.Archives[ref.Platform.String()] = listing{hashes.NewSet(h1), ref.Filename()}
+	doc.Archives[ref.Platform.String()] = listing{Hashes: hashes.NewSet(h1), URL: ref.Filename()}
 	if err := f.write(documentName(ref.Version), encode(doc)); err != nil {
 		return err
 	}
@@ -40,32 +38,13 @@ func (f folder) list(ref provider.Ref, h1 hashes.Hash) error {
 
 // writeIndex lists the versions of those zips that have a document.
 func (f folder) writeIndex(entries []entry) error {
-	ix := index{map[string]struct{}{}}
+	ix := index{Versions: map[string]struct{}{}}
 	for _, e := range entries {
 		if !e.unpacked && f.has(documentName(e.ref.Version)) {
 			ix.Versions[lower(e.ref.Version).String()] = struct{}{}
 		}
 	}
 	return f.write(indexName, encode(ix))
-}
-
-// lacks reports whether a listing names a file of the mirror that is not there.
-func (f folder) lacks(l listing) bool {
-	name, local := l.file()
-	return local && !f.has(filepath.FromSlash(name))
-}
-
-// documents lists the versions that have a document.
-func (f folder) documents() ([]provider.Version, error) {
-	files, err := os.ReadDir(f.path)
-	var versions []provider.Version
-	for _, file := range files {
-		name, _ := strings.CutSuffix(file.Name(), documentSuffix)
-		if v, err := provider.ParseVersion(name); err == nil && documentName(v) == file.Name() {
-			versions = append(versions, v)
-		}
-	}
-	return versions, err
 }
 
 // rebuild makes the indexes from the zips that are there. A zip that cannot be
@@ -88,35 +67,28 @@ func (f folder) rebuild(ctx context.Context) (warnings []string, err error) {
 		}
 		v := lower(e.ref.Version)
 		if docs[v].Archives == nil {
-			docs[v] = document{map[string]listing{}}
+			docs[v] = document{Archives: map[string]listing{}}
 		}
 		shown := hashes.NewSet(m.Digests.ZipH1)
-		if r, _ := f.record(v); !r.Archives[e.ref.Platform].admits(m.Digests) {
+		r, _ := f.record(v) // A damaged record says nothing about the zip.
+		if !r.Archives[e.ref.Platform].admits(m.Digests) {
 			// Clients are told of the archive that was checked, and so refuse this one.
 			shown = r.Archives[e.ref.Platform].listed()
-			warnings = append(warnings, fmt.Sprintf("%s is not the archive that was checked and put there; mirror %s again to replace it", f.join(e.name), e.ref))
+			const format = "%s is not the archive that was checked and put there; mirror %s again to replace it"
+			warnings = append(warnings, fmt.Sprintf(format, f.join(e.name), e.ref))
 		}
-		docs[v].Archives[e.ref.Platform.String()] = listing{shown, e.name}
+		docs[v].Archives[e.ref.Platform.String()] = listing{Hashes: shown, URL: e.name}
 		listed = append(listed, e)
 	}
 	err = f.replaceIndexes(docs, listed, entries)
 	return warnings, errors.Join(unreadable, err, f.saveMeasurements(measured))
 }
 
-func (a receipt) admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
-
-// listed returns the hashes that an index gives for the archive.
-func (a receipt) listed() hashes.Set {
-	if h1 := a.Hashes.Only(hashes.H1); len(h1) > 0 {
-		return h1
-	}
-	return hashes.NewSet(a.ZH)
-}
-
 // measureAll hashes the zips whose stamps have changed, and inflates only those
 // whose bytes it has not met before.
 func (f folder) measureAll(ctx context.Context, entries []entry) (map[string]measurement, error) {
-	old, measured := f.measurements(), map[string]measurement{}
+	old := f.measurements()
+	measured := map[string]measurement{}
 	var errs []error
 	for _, e := range entries {
 		if e.unpacked {
@@ -128,7 +100,8 @@ func (f folder) measureAll(ctx context.Context, entries []entry) (map[string]mea
 			m, err = measure(ctx, f.join(e.name), true, m.Digests)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s was left out of the index: %w; remove it, or mirror it again", e.ref, err))
+			const format = "%s was left out of the index: %w; remove it, or mirror it again"
+			errs = append(errs, fmt.Errorf(format, e.ref, err))
 		} else {
 			measured[e.name] = m
 		}
@@ -172,4 +145,23 @@ func (f folder) staleDocuments(current map[provider.Version]document) ([]string,
 		}
 	}
 	return stale, err
+}
+
+// rebuildIndexes makes every provider's indexes from the zips in the mirror at
+// root. It goes on past a provider that fails.
+func rebuildIndexes(ctx context.Context, root string) (warnings []string, err error) {
+	if err := os.MkdirAll(root, 0o777); err != nil {
+		return nil, err
+	}
+	all, err := folders(root, provider.Addr{})
+	errs := []error{err}
+	for _, f := range all {
+		err := f.change(ctx, func() error {
+			more, err := f.rebuild(ctx)
+			warnings = append(warnings, more...)
+			return err
+		})
+		errs = append(errs, err)
+	}
+	return warnings, errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
+// The names and suffixes of the files in a provider's folder.
 const (
 	indexName      = "index.json"
 	documentSuffix = ".json"
@@ -32,9 +34,11 @@ func folderOf(root string, addr provider.Addr) folder {
 	return folder{filepath.Join(root, string(addr.Host), addr.Namespace, addr.Type), addr}
 }
 
+// join returns the path of a file in the folder.
 func (f folder) join(name string) string { return filepath.Join(f.path, name) }
 
-// isPrivate errs on the side of secrecy.
+// isPrivate reports whether the provider was fetched with credentials. If that
+// cannot be told, it errs on the side of secrecy.
 func (f folder) isPrivate() bool {
 	_, err := os.Lstat(f.join(privateName))
 	return !errors.Is(err, fs.ErrNotExist)
@@ -55,7 +59,8 @@ func findFolders(root string, only provider.Addr) ([]folder, error) {
 			if !e.IsDir() {
 				continue
 			}
-			path, longer := filepath.Join(dir, e.Name()), slices.Concat(parts, []string{e.Name()})
+			path := filepath.Join(dir, e.Name())
+			longer := slices.Concat(parts, []string{e.Name()})
 			addr, ok := completeAddr(longer, only)
 			if ok && len(longer) == 3 {
 				found = append(found, folder{path, addr})
@@ -95,7 +100,8 @@ type entry struct {
 // lower returns v as the real tools read it from the name of a zip. Indexes list
 // that form, and files about a release are named by it.
 func lower(v provider.Version) provider.Version {
-	v.Prerelease, v.Metadata = strings.ToLower(v.Prerelease), strings.ToLower(v.Metadata)
+	v.Prerelease = strings.ToLower(v.Prerelease)
+	v.Metadata = strings.ToLower(v.Metadata)
 	return v
 }
 
@@ -108,19 +114,22 @@ func (f folder) entries() ([]entry, error) {
 	var found []entry
 	for _, file := range files {
 		if file.IsDir() {
-			unpacked, err := f.unpacked(file.Name())
+			unpacked, err := f.unpackedIn(file.Name())
 			if err != nil {
 				return nil, err
 			}
 			found = append(found, unpacked...)
-		} else if ref, ok := parseArchiveName(f.addr, file.Name()); ok && f.leadsTo(file, file.Name(), 0) {
+			continue
+		}
+		ref, ok := parseArchiveName(f.addr, file.Name())
+		if ok && f.leadsTo(file, file.Name(), 0) {
 			found = append(found, entry{ref: ref, name: file.Name()})
 		}
 	}
 	return found, nil
 }
 
-func (f folder) unpacked(name string) ([]entry, error) {
+func (f folder) unpackedIn(name string) ([]entry, error) {
 	version, err := provider.ParseVersion(name)
 	if err != nil {
 		return nil, nil
@@ -159,4 +168,28 @@ func parseArchiveName(addr provider.Addr, name string) (provider.Ref, bool) {
 	version, versionErr := provider.ParseVersion(spelled)
 	platform, platformErr := provider.ParsePlatform(rest)
 	return provider.Ref{Addr: addr, Version: version, Platform: platform}, versionErr == nil && platformErr == nil
+}
+
+// folders lists the providers' folders in the mirror at root: all of them if only
+// is zero, or else those of that address.
+func folders(root string, only provider.Addr) ([]folder, error) {
+	found, err := findFolders(root, only)
+	switch {
+	case err == nil:
+		return found, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("cannot read the mirror folder %s: %w", root, err)
+	case strings.ContainsAny(root, "$%") || slices.Contains(strings.Split(filepath.ToSlash(root), "/"), "~"):
+		return nil, fmt.Errorf("the mirror folder %s does not exist; "+
+			"variables and ~ are not expanded in a mirror's path, so write it out in full", root)
+	}
+	return nil, fmt.Errorf("the mirror folder %s does not exist; create it or correct the path", root)
+}
+
+// absolute returns the path of a mirror as messages and origins give it.
+func absolute(dir string) string {
+	if abs, err := filepath.Abs(dir); err == nil {
+		return abs
+	}
+	return dir
 }

@@ -46,7 +46,7 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 	if err := h.guardPrivate(r.Context(), addr, c.private); err != nil {
 		return err
 	}
-	ix := index{map[string]struct{}{}}
+	ix := index{Versions: map[string]struct{}{}}
 	for v := range c.versions {
 		ix.Versions[v.String()] = struct{}{}
 	}
@@ -54,7 +54,7 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 		if c.versions[v] != nil {
 			continue
 		}
-		if held, err := h.judgeHeld(r.Context(), Release{addr, v}, refs); len(held) > 0 {
+		if held, err := h.judgeHeld(r.Context(), Release{Addr: addr, Version: v}, refs); len(held) > 0 {
 			ix.Versions[v.String()] = struct{}{}
 		} else {
 			heldErr = err
@@ -77,7 +77,10 @@ func (h *Handler) available(ctx context.Context, rel Release) (offers, error) {
 	all := offers{}
 	maps.Copy(all, held)
 	for p, o := range offered {
-		if own, ok := held[p]; ok && (!o.vouches() || o.zh != "" && o.zh == own.zh) {
+		// The h1 of the folder's zip is shown too, unless the source names another zip.
+		own, isHeld := held[p]
+		sameZip := o.zh != "" && o.zh == own.zh
+		if isHeld && (sameZip || !o.vouches()) {
 			o.shown = o.shown.With(own.shown.Only(hashes.H1)...)
 		}
 		all[p] = o
@@ -93,10 +96,10 @@ func (h *Handler) serveDocument(w http.ResponseWriter, r *http.Request, rel Rele
 	if err != nil {
 		return err
 	}
-	doc := document{map[string]listing{}}
+	doc := document{Archives: map[string]listing{}}
 	for p, o := range all {
 		ref := provider.Ref{Addr: rel.Addr, Version: rel.Version, Platform: p}
-		doc.Archives[p.String()] = listing{o.shown, h.archiveURL(ref)}
+		doc.Archives[p.String()] = listing{Hashes: o.shown, URL: h.archiveURL(ref)}
 	}
 	serveJSON(w, r, encode(doc))
 	return nil

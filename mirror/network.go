@@ -67,6 +67,7 @@ type Release struct {
 // String returns the address and version.
 func (r Release) String() string { return r.Addr.String() + " " + r.Version.String() }
 
+// releaseOf returns the release that a package belongs to.
 func releaseOf(ref provider.Ref) Release { return Release{ref.Addr, ref.Version} }
 
 type fetchedDocument struct {
@@ -123,7 +124,8 @@ func (m *Network) Versions(ctx context.Context, addr provider.Addr) (*provider.V
 	list := &provider.VersionList{Private: reply.Authenticated}
 	for name := range ix.Versions {
 		if v, err := provider.ParseVersion(name); err != nil {
-			list.Warnings = append(list.Warnings, fmt.Sprintf("the mirror %s lists %.80q, which is not a version and was skipped", m.Origin(addr), name))
+			const format = "the mirror %s lists %.80q, which is not a version and was skipped"
+			list.Warnings = append(list.Warnings, fmt.Sprintf(format, m.Origin(addr), name))
 		} else if !v.IsZero() {
 			list.Versions = append(list.Versions, v)
 		}
@@ -135,8 +137,10 @@ func (m *Network) Versions(ctx context.Context, addr provider.Addr) (*provider.V
 }
 
 // Platforms lists the platforms for which the mirror has a version.
-func (m *Network) Platforms(ctx context.Context, addr provider.Addr, version provider.Version) ([]provider.Platform, error) {
-	doc, err := m.document(ctx, Release{addr, version})
+func (m *Network) Platforms(
+	ctx context.Context, addr provider.Addr, version provider.Version,
+) ([]provider.Platform, error) {
+	doc, err := m.document(ctx, Release{Addr: addr, Version: version})
 	return doc.platforms(), err
 }
 
@@ -151,9 +155,10 @@ func (m *Network) Package(ctx context.Context, ref provider.Ref) (*provider.Pack
 	if !ok {
 		return nil, notInMirror(ref, m.Origin(ref.Addr), doc.platforms())
 	}
-	archive, err := listed.check(doc.url)
+	archive, err := archiveURL(listed, doc.url)
 	if err != nil {
-		return nil, fmt.Errorf("%s: the entry for %s is not valid: %w; tell whoever runs the mirror", text.URL(doc.url), ref.Platform, err)
+		return nil, fmt.Errorf("%s: the entry for %s is not valid: %w; tell whoever runs the mirror",
+			text.URL(doc.url), ref.Platform, err)
 	}
 	req, err := m.request(ctx, archive)
 	if err != nil {
@@ -175,8 +180,8 @@ func (m *Network) Package(ctx context.Context, ref provider.Ref) (*provider.Pack
 	return pkg, nil
 }
 
-// check returns the archive's URL, if the listing can be used.
-func (l listing) check(base *url.URL) (*url.URL, error) {
+// archiveURL returns the archive's URL, if the listing can be used.
+func archiveURL(l listing, base *url.URL) (*url.URL, error) {
 	for _, h := range l.Hashes {
 		if _, err := hashes.Parse(string(h)); err != nil {
 			return nil, err
@@ -189,17 +194,6 @@ func (l listing) check(base *url.URL) (*url.URL, error) {
 		return nil, errors.New("it has no url")
 	}
 	return httpx.Resolve(base, l.URL)
-}
-
-func (d document) platforms() []provider.Platform {
-	var platforms []provider.Platform
-	for name := range d.Archives {
-		if p, err := provider.ParsePlatform(name); err == nil {
-			platforms = append(platforms, p)
-		}
-	}
-	slices.SortFunc(platforms, provider.Platform.Compare)
-	return platforms
 }
 
 func (m *Network) document(ctx context.Context, rel Release) (fetchedDocument, error) {
@@ -217,9 +211,11 @@ func (m *Network) record(ctx context.Context, rel Release) (record, error) {
 	return m.records.Do(ctx, rel, func() (record, error) {
 		reply, err := m.get(ctx, rel.Addr, recordName(rel.Version))
 		// Servers refuse a name that they do not know in several ways; buckets answer 403.
-		if status, ok := errors.AsType[*httpx.StatusError](err); ok && status.Status/100 == 4 && status.Status != http.StatusTooManyRequests {
+		status, answered := errors.AsType[*httpx.StatusError](err)
+		if answered && status.Status/100 == 4 && status.Status != http.StatusTooManyRequests {
 			return record{}, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return record{}, err
 		}
 		return parseRecord(text.URL(reply.URL), reply.Body)

@@ -19,7 +19,8 @@ type offer struct {
 
 func newOffer(evidence provider.Evidence, verdict *provider.Verdict) offer {
 	o := offer{evidence: evidence, zh: verdict.Archive, anyOf: evidence.Listed.Only(hashes.H1, hashes.ZH)}
-	if o.shown = o.anyOf; o.zh != "" {
+	o.shown = o.anyOf
+	if o.zh != "" {
 		o.shown = hashes.NewSet(o.zh)
 	}
 	return o

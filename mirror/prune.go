@@ -42,14 +42,15 @@ func Prune(ctx context.Context, dir string, opts PruneOptions) ([]Pruned, error)
 	for _, r := range opts.Keep {
 		keep[Release{r.Addr, lower(r.Version)}] = true
 	}
-	folders, err := NewFilesystem(dir).folders(provider.Addr{})
+	all, err := folders(absolute(dir), provider.Addr{})
 	if err != nil {
 		return nil, err
 	}
 	pruned := []Pruned{}
-	for _, f := range folders {
+	for _, f := range all {
 		removed, err := f.prune(ctx, keep, opts.DryRun)
-		if pruned = append(pruned, removed...); err != nil {
+		pruned = append(pruned, removed...)
+		if err != nil {
 			return pruned, err
 		}
 	}
@@ -58,7 +59,8 @@ func Prune(ctx context.Context, dir string, opts PruneOptions) ([]Pruned, error)
 
 func (f folder) prune(ctx context.Context, keep map[Release]bool, dryRun bool) (pruned []Pruned, err error) {
 	doomed, _, err := f.partition(keep)
-	if err = errors.Join(err, ctx.Err()); err != nil || len(doomed) == 0 {
+	err = errors.Join(err, ctx.Err())
+	if err != nil || len(doomed) == 0 {
 		return nil, err
 	}
 	if dryRun {
@@ -69,29 +71,36 @@ func (f folder) prune(ctx context.Context, keep map[Release]bool, dryRun bool) (
 	}
 	defer f.removeIfEmpty(ctx)
 	err = f.change(ctx, func() error {
+		// The folder may have changed before the lock was taken.
 		doomed, kept, err := f.partition(keep)
-		if err == nil {
-			err = f.unlist(doomed, kept)
+		if err != nil {
+			return err
+		}
+		if err := f.unlist(doomed, kept); err != nil {
+			return err
 		}
 		for _, v := range slices.SortedFunc(maps.Keys(doomed), provider.Version.Compare) {
-			if err != nil {
-				break
-			}
 			summary := f.summarise(doomed[v])
-			if err = f.removeRelease(v, doomed[v]); err == nil {
-				pruned = append(pruned, summary)
+			if err := f.removeRelease(v, doomed[v]); err != nil {
+				return err
 			}
+			pruned = append(pruned, summary)
 		}
-		return err
+		return nil
 	})
 	return pruned, err
 }
 
-func (f folder) partition(keep map[Release]bool) (doomed map[provider.Version][]entry, kept []entry, err error) {
+// byVersion groups packages by their version in lower case.
+type byVersion map[provider.Version][]entry
+
+// partition sorts the folder's packages into those that go and those that stay.
+func (f folder) partition(keep map[Release]bool) (doomed byVersion, kept []entry, err error) {
 	entries, err := f.entries()
-	doomed = map[provider.Version][]entry{}
+	doomed = byVersion{}
 	for _, e := range entries {
-		if v := lower(e.ref.Version); keep[Release{f.addr, v}] {
+		v := lower(e.ref.Version)
+		if keep[Release{Addr: f.addr, Version: v}] {
 			kept = append(kept, e)
 		} else {
 			doomed[v] = append(doomed[v], e)
@@ -100,7 +109,7 @@ func (f folder) partition(keep map[Release]bool) (doomed map[provider.Version][]
 	return doomed, kept, err
 }
 
-func (f folder) unlist(doomed map[provider.Version][]entry, kept []entry) error {
+func (f folder) unlist(doomed byVersion, kept []entry) error {
 	if !f.has(indexName) {
 		return nil
 	}

@@ -3,11 +3,11 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -16,31 +16,16 @@ import (
 // could leave a stamp as it was.
 const clockTick = 20 * time.Millisecond
 
-// A stamp differs once a file has been written or replaced. Where the system has
-// a change time, setting the modification time back does not hide that.
-type stamp struct {
-	Size     int64  `json:"size"`
-	Modified int64  `json:"modified"`
-	Changed  int64  `json:"changed"`
-	Inode    uint64 `json:"inode"`
-}
-
-func stampOf(info fs.FileInfo) stamp {
-	s := stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
-	s.Changed, s.Inode = identity(info)
-	return s
-}
-
 // A measurement is the hashes of a zip, computed while it had a stamp.
 type measurement struct {
-	Stamp   stamp            `json:"stamp"`
+	Stamp   fileid.Stamp     `json:"stamp"`
 	Digests provider.Digests `json:"digests"`
 }
 
 // describes reports whether the file is still the one that was measured.
 func (m measurement) describes(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && m.Digests.ZH != "" && stampOf(info) == m.Stamp
+	return err == nil && m.Digests.ZH != "" && fileid.StampOf(info) == m.Stamp
 }
 
 // measure computes the zh of a zip. Its other hashes come from the first of known
@@ -54,19 +39,24 @@ func measure(ctx context.Context, path string, inflate bool, known ...provider.D
 		if info.Size() > limits.Archive {
 			return measurement{}, limits.TooLarge(path, limits.Archive)
 		}
-		m := measurement{Stamp: stampOf(info)}
+		m := measurement{Stamp: fileid.StampOf(info)}
 		if age := time.Since(time.Unix(0, m.Stamp.Changed)); age >= 0 {
 			time.Sleep(clockTick - age)
 		}
-		if m.Digests, err = digest(ctx, path, inflate, known); err != nil || m.describes(path) {
+		m.Digests, err = digest(ctx, path, inflate, known)
+		if err != nil || m.describes(path) {
 			return m, err
 		}
 	}
 	return measurement{}, fmt.Errorf("%s keeps changing while it is read; try again when nothing is writing it", path)
 }
 
-func digest(ctx context.Context, path string, inflate bool, known []provider.Digests) (d provider.Digests, err error) {
-	if d.ZH, err = hashes.Archive(ctx, path); err != nil {
+// digest is like [Measure], but does not watch for changes to the file. With an
+// error it still returns the zh, if it got that far.
+func digest(ctx context.Context, path string, inflate bool, known []provider.Digests) (provider.Digests, error) {
+	zh, err := hashes.Archive(ctx, path)
+	d := provider.Digests{ZH: zh}
+	if err != nil {
 		return d, err
 	}
 	for _, k := range known {
@@ -80,26 +70,28 @@ func digest(ctx context.Context, path string, inflate bool, known []provider.Dig
 	return d, err
 }
 
-// measurements is the digests file, by the names of the zips. It only saves
+// digestsFile is the content of the digests file, by the names of the zips. It only saves
 // time, so one that cannot be understood counts as empty.
-type measurements struct {
+type digestsFile struct {
 	Format int                    `json:"format"`
 	Files  map[string]measurement `json:"files"`
 }
 
-const measurementsFormat = 1
+const digestsFormat = 1
 
+// measurements returns what is saved about the zips, by their names.
 func (f folder) measurements() map[string]measurement {
-	m, err := readJSON[measurements](f.join(digestsName))
-	if err != nil || m.Format != measurementsFormat || m.Files == nil {
+	m, err := readJSON[digestsFile](f.join(digestsName))
+	if err != nil || m.Format != digestsFormat || m.Files == nil {
 		return map[string]measurement{}
 	}
 	return m.Files
 }
 
+// saveMeasurements replaces what is saved about the zips.
 func (f folder) saveMeasurements(files map[string]measurement) error {
 	if len(files) == 0 {
 		return f.remove(digestsName)
 	}
-	return f.write(digestsName, encode(measurements{measurementsFormat, files}))
+	return f.write(digestsName, encode(digestsFile{digestsFormat, files}))
 }

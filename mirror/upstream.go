@@ -18,6 +18,8 @@ const usualPlatforms = `darwin_amd64 darwin_arm64 freebsd_386 freebsd_amd64 free
 	linux_386 linux_amd64 linux_arm linux_arm64 linux_ppc64le linux_s390x openbsd_386 openbsd_amd64
 	solaris_amd64 windows_386 windows_amd64 windows_arm windows_arm64`
 
+var errNoZip = fmt.Errorf("%w: the folder has no zip of it", provider.ErrNotFound)
+
 // A platformLister is a source that must ask to learn a version's platforms.
 type platformLister interface {
 	Platforms(ctx context.Context, addr provider.Addr, version provider.Version) ([]provider.Platform, error)
@@ -51,8 +53,13 @@ func (offered offers) size() (n int) {
 	var counted []byte
 	for _, o := range offered {
 		n += 512 + 128*len(o.anyOf)
+		e := o.evidence
+		if len(e.Sums) == 0 {
+			continue
+		}
 		// Platforms that were described together share their evidence.
-		if e := o.evidence; len(e.Sums) > 0 && (len(counted) == 0 || &counted[0] != &e.Sums[0]) {
+		shared := len(counted) > 0 && &counted[0] == &e.Sums[0]
+		if !shared {
 			counted = e.Sums
 			n += len(e.Sums) + len(e.Signature)
 			for _, k := range e.Keys {
@@ -95,11 +102,11 @@ func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 
 func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (catalogue, error) {
 	if h.opts.Offline {
-		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror is offline", provider.ErrNotFound)
+		return catalogue{}, fmt.Errorf("%w, and this mirror is offline", errNoZip)
 	}
 	sources := h.sources(addr)
 	if len(sources) == 0 {
-		return catalogue{}, fmt.Errorf("%w: the folder has no zip of it, and this mirror does not look up providers of %s", provider.ErrNotFound, addr.Host)
+		return catalogue{}, fmt.Errorf("%w, and this mirror does not look up providers of %s", errNoZip, addr.Host)
 	}
 	return h.catalogues.get(ctx, addr, n, func(ctx context.Context) (catalogue, error) {
 		c := catalogue{versions: map[provider.Version][]stock{}}
@@ -107,7 +114,8 @@ func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (ca
 			list, err := s.Versions(ctx, addr)
 			if errors.Is(err, provider.ErrNotFound) {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				h.opts.Logger.WarnContext(ctx, "cannot list versions", "provider", addr.String(), "error", err.Error())
 				return catalogue{}, err
 			}
@@ -148,7 +156,8 @@ func (h *Handler) offered(ctx context.Context, rel Release, n need) (offers, err
 
 // sourceFailed drops a list that may now promise what cannot be had.
 func (h *Handler) sourceFailed(ctx context.Context, message string, rel Release, err error) {
-	h.opts.Logger.WarnContext(ctx, message, "provider", rel.Addr.String(), "version", rel.Version.String(), "error", err.Error())
+	h.opts.Logger.WarnContext(ctx, message,
+		"provider", rel.Addr.String(), "version", rel.Version.String(), "error", err.Error())
 	if !errors.Is(err, provider.ErrNotFound) && !errors.Is(err, provider.ErrUntrusted) {
 		h.catalogues.answers.forget(rel.Addr)
 	}
@@ -166,7 +175,8 @@ func (h *Handler) describe(ctx context.Context, rel Release, stocks []stock) (of
 		return nil, err
 	}
 	defer installer.Close()
-	offered, refusal := offers{}, fmt.Errorf("%s: %w for any platform", rel, provider.ErrNotFound)
+	offered := offers{}
+	refusal := fmt.Errorf("%s: %w for any platform", rel, provider.ErrNotFound)
 	var last *install.Package
 	for _, p := range platforms {
 		ref := provider.Ref{Addr: rel.Addr, Version: rel.Version, Platform: p}
@@ -178,7 +188,8 @@ func (h *Handler) describe(ctx context.Context, rel Release, stocks []stock) (of
 		switch {
 		case err == nil:
 			offered[p] = h.withKnownH1(ctx, ref, newOffer(pkg.Evidence, &pkg.Verdict))
-			if len(stocks) == 1 && len(stocks[0].platforms) > 0 && pkg.Evidence.Authoritative {
+			oneListingSource := len(stocks) == 1 && len(stocks[0].platforms) > 0
+			if oneListingSource && pkg.Evidence.Authoritative {
 				last = pkg
 			}
 		case errors.Is(err, provider.ErrUntrusted):

@@ -88,24 +88,25 @@ func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Repor
 	if verifier == nil {
 		return nil, errors.New("verifying a mirror needs a verifier")
 	}
-	folders, err := NewFilesystem(dir).folders(provider.Addr{})
+	all, err := folders(absolute(dir), provider.Addr{})
 	if err != nil {
 		return nil, err
 	}
 	report := &Report{Packages: []CheckedPackage{}, Findings: []Finding{}}
 	var checks []*packageCheck
-	for _, f := range folders {
+	for _, f := range all {
 		entries, err := f.entries()
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			checks = append(checks, &packageCheck{located: located{e, f}})
+			checks = append(checks, &packageCheck{entry: e, folder: f})
 		}
 		report.Findings = append(report.Findings, f.checkIndexes(entries)...)
 	}
 	if len(checks) == 0 && len(report.Findings) == 0 {
-		return nil, fmt.Errorf("%s holds no provider to verify; name the folder that holds the registry hosts' folders", dir)
+		return nil, fmt.Errorf("%s holds no provider to verify; "+
+			"name the folder that holds the registry hosts' folders", dir)
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -119,7 +120,8 @@ func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Repor
 		return nil, err
 	}
 	for _, c := range checks {
-		report.Packages, report.Findings = append(report.Packages, c.result), append(report.Findings, c.findings...)
+		report.Packages = append(report.Packages, c.result)
+		report.Findings = append(report.Findings, c.findings...)
 	}
 	return report, nil
 }
@@ -137,7 +139,8 @@ func (f folder) checkIndexes(entries []entry) (findings []Finding) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(ix.Versions)) {
 		if v, err := provider.ParseVersion(name); err == nil && !f.has(v.String()+documentSuffix) {
-			add(MissingFile, provider.Ref{Version: v}, indexName, fmt.Sprintf("it lists %s, but %s.json is missing%s", v, v, remedy))
+			message := fmt.Sprintf("it lists %s, but %s.json is missing", v, v)
+			add(MissingFile, provider.Ref{Version: v}, indexName, message+remedy)
 		}
 	}
 	versions, err := f.documents()
@@ -150,7 +153,8 @@ func (f folder) checkIndexes(entries []entry) (findings []Finding) {
 			add(Unreadable, provider.Ref{Version: v}, documentName(v), err.Error())
 		}
 		for _, p := range doc.platforms() {
-			ref, l := provider.Ref{Version: v, Platform: p}, doc.Archives[p.String()]
+			ref := provider.Ref{Version: v, Platform: p}
+			l := doc.Archives[p.String()]
 			name, _ := l.file()
 			isPackage := func(e entry) bool {
 				return e.name == path.Clean(name) && lower(e.ref.Version) == v && e.ref.Platform == p
@@ -158,15 +162,18 @@ func (f folder) checkIndexes(entries []entry) (findings []Finding) {
 			if f.lacks(l) {
 				add(MissingFile, ref, documentName(v), fmt.Sprintf("it names %s, which is missing%s", name, remedy))
 			} else if !slices.ContainsFunc(entries, isPackage) {
-				add(IndexMismatch, ref, documentName(v), fmt.Sprintf("its URL for %s is not that of the package in this folder%s", p, remedy))
+				message := fmt.Sprintf("its URL for %s is not that of the package in this folder", p)
+				add(IndexMismatch, ref, documentName(v), message+remedy)
 			}
 		}
 	}
 	return findings
 }
 
+// A packageCheck collects what is found out about one package.
 type packageCheck struct {
-	located
+	entry
+	folder   folder
 	result   CheckedPackage
 	findings []Finding
 }
@@ -191,11 +198,15 @@ func (c *packageCheck) run(ctx context.Context, verifier provider.Verifier) {
 	}
 	d, err := digest(ctx, c.result.Path, true, nil)
 	const remedy = "; mirror it again from its registry, and find out who changed it"
-	switch written := r.Archives[c.ref.Platform]; {
-	case d.ZH != "" && signed != "" && d.ZH != signed:
-		c.fail(ArchiveChanged, c.name, hashes.NewSet(d.ZH), hashes.NewSet(signed), "it is not the archive that the publisher signed"+remedy)
-	case d.ZH != "" && signed == "" && !written.admits(d):
-		c.fail(ArchiveChanged, c.name, hashes.NewSet(d.ZH), hashes.NewSet(written.ZH), "it is not the archive that was put in the mirror"+remedy)
+	written := r.Archives[c.ref.Platform]
+	hashed := d.ZH != ""
+	switch {
+	case hashed && signed != "" && d.ZH != signed:
+		const message = "it is not the archive that the publisher signed" + remedy
+		c.fail(ArchiveChanged, c.name, hashes.NewSet(d.ZH), hashes.NewSet(signed), message)
+	case hashed && signed == "" && !written.admits(d):
+		const message = "it is not the archive that was put in the mirror" + remedy
+		c.fail(ArchiveChanged, c.name, hashes.NewSet(d.ZH), hashes.NewSet(written.ZH), message)
 	case err != nil:
 		c.fail(Unreadable, c.name, nil, nil, err.Error()+"; mirror it again")
 	default:
@@ -233,9 +244,16 @@ func (c *packageCheck) compareIndex(d provider.Digests) {
 	}
 	l, inDocument := doc.Archives[c.ref.Platform.String()]
 	_, inIndex := ix.Versions[lower(c.ref.Version).String()]
-	if listed := l.Hashes.Only(hashes.H1, hashes.ZH); len(listed.Without(d.Set()...)) > 0 {
-		c.fail(IndexMismatch, name, d.Set(), listed, fmt.Sprintf("it lists a hash that %s does not have; find out which of the two was changed, then mirror the package again", c.name))
-	} else if ix.Versions != nil && (!inIndex || !inDocument) {
-		c.fail(NotIndexed, c.name, nil, nil, "the indexes leave it out, so only clients that read the folder find it; remove it, or write the mirror again")
+	listed := l.Hashes.Only(hashes.H1, hashes.ZH)
+	foreign := listed.Without(d.Set()...)
+	hasIndexes := ix.Versions != nil
+	switch {
+	case len(foreign) > 0:
+		const remedy = "; find out which of the two was changed, then mirror the package again"
+		c.fail(IndexMismatch, name, d.Set(), listed, "it lists a hash that "+c.name+" does not have"+remedy)
+	case hasIndexes && (!inIndex || !inDocument):
+		const message = "the indexes leave it out, so only clients that read the folder find it; " +
+			"remove it, or write the mirror again"
+		c.fail(NotIndexed, c.name, nil, nil, message)
 	}
 }

@@ -2,8 +2,10 @@ package fsx
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"time"
 )
@@ -22,6 +24,22 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 		case <-time.After(wait):
 		}
 	}
+}
+
+// MkdirAndLock is like [Lock], but first creates the file's folder. While the
+// lock is held that folder is not empty, so nobody removes it.
+func MkdirAndLock(ctx context.Context, path string) (unlock func(), err error) {
+	// Another process may remove the empty folder between the two steps.
+	for range 100 {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
+			unlock, err = Lock(ctx, path)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return unlock, err
 }
 
 // TryLock is like [Lock], but does not wait. The holder may delete the file.

@@ -78,7 +78,10 @@ func graft(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(files, func(a, b unnamed) int { return cmp.Compare(a.info.Mode()&0o100, b.info.Mode()&0o100) })
+	slices.SortStableFunc(files, func(a, b unnamed) int {
+		const executable = 0o100
+		return cmp.Compare(a.info.Mode()&executable, b.info.Mode()&executable)
+	})
 	if err = nameAll(to, dirs, files); err != nil && !errors.Is(err, fs.ErrExist) {
 		_ = RemoveAll(to)
 	}

@@ -12,3 +12,5 @@ const noFollow = syscall.O_NOFOLLOW
 
 // Rename is [os.Rename].
 func Rename(from, to string) error { return os.Rename(from, to) }
+
+const openForFlush = os.O_RDONLY

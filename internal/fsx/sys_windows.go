@@ -29,3 +29,6 @@ func Rename(from, to string) error {
 		time.Sleep(20 * time.Millisecond)
 	}
 }
+
+// Windows flushes only a file that is open for writing.
+const openForFlush = os.O_RDWR

@@ -136,3 +136,12 @@ func RemoveAll(path string) error {
 	})
 	return os.RemoveAll(path)
 }
+
+// Flush waits until the content of the file at path is on the disk.
+func Flush(path string) error {
+	f, err := os.OpenFile(path, openForFlush, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
