@@ -2,13 +2,8 @@ package mirror
 
 import (
 	"context"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/mirror/internal/read"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -16,160 +11,32 @@ import (
 // packages, as a filesystem_mirror block names. It reads only the folders of
 // the providers that it is asked about, and remembers nothing.
 type Filesystem struct {
-	dir string
+	source *read.Filesystem
 }
 
 // NewFilesystem returns the mirror in dir. It is an error at each use, and not
 // [provider.ErrNotFound], if dir does not exist.
 func NewFilesystem(dir string) *Filesystem {
-	return &Filesystem{absolute(dir)}
+	return &Filesystem{read.NewFilesystem(dir)}
 }
 
 // Origin returns the absolute path of the mirror.
-func (m *Filesystem) Origin(provider.Addr) string { return m.dir }
+func (m *Filesystem) Origin(addr provider.Addr) string {
+	return m.source.Origin(addr)
+}
 
 // Addrs lists the providers that have a package in the mirror, in order.
 func (m *Filesystem) Addrs() ([]provider.Addr, error) {
-	all, err := folders(m.dir, provider.Addr{})
-	if err != nil {
-		return nil, err
-	}
-	var addrs []provider.Addr
-	for _, f := range all {
-		entries, err := f.entries()
-		if err != nil {
-			return nil, err
-		}
-		if len(entries) > 0 {
-			addrs = append(addrs, f.addr)
-		}
-	}
-	slices.SortFunc(addrs, provider.Addr.Compare)
-	return slices.Compact(addrs), nil
+	return m.source.Addrs()
 }
 
 // Versions lists the versions that are there for any platform, with their platforms.
 func (m *Filesystem) Versions(ctx context.Context, addr provider.Addr) (*provider.VersionList, error) {
-	found, err := m.search(ctx, addr)
-	if err != nil {
-		return nil, err
-	}
-	list := &provider.VersionList{Platforms: map[provider.Version][]provider.Platform{}}
-	for _, p := range found {
-		for _, v := range p.versions() {
-			list.Platforms[v] = append(list.Platforms[v], p.ref.Platform)
-		}
-	}
-	for v, platforms := range list.Platforms {
-		slices.SortFunc(platforms, provider.Platform.Compare)
-		list.Versions = append(list.Versions, v)
-		list.Platforms[v] = slices.Compact(platforms)
-	}
-	slices.SortFunc(list.Versions, provider.Version.Compare)
-	list.Private = found[0].folder.isPrivate()
-	return list, nil
+	return m.source.Versions(ctx, addr)
 }
 
 // Package returns the unpacked package if there is one, and else the zip with
 // the signed sums that the mirror carries for it.
 func (m *Filesystem) Package(ctx context.Context, ref provider.Ref) (*provider.Package, error) {
-	found, err := m.search(ctx, ref.Addr)
-	if err != nil {
-		return nil, err
-	}
-	var platforms []provider.Platform
-	for _, p := range found {
-		if !slices.Contains(p.versions(), ref.Version) {
-			continue
-		}
-		if p.ref.Platform == ref.Platform {
-			return p.describe(ref)
-		}
-		platforms = append(platforms, p.ref.Platform)
-	}
-	return nil, notInMirror(ref, m.dir, platforms)
-}
-
-func notInMirror(ref provider.Ref, origin string, others []provider.Platform) error {
-	hint := ""
-	if len(others) > 0 {
-		slices.SortFunc(others, provider.Platform.Compare)
-		hint = ", which has that version only for " + text.Join(slices.Compact(others))
-	}
-	return fmt.Errorf("%s: %w in the mirror %s%s", ref, provider.ErrNotFound, origin, hint)
-}
-
-// A located is a package and the folder that it is in.
-type located struct {
-	entry
-	folder folder
-}
-
-// versions returns the versions that the package answers to.
-func (p located) versions() []provider.Version {
-	if p.unpacked {
-		return []provider.Version{p.ref.Version}
-	}
-	return []provider.Version{p.ref.Version, lower(p.ref.Version)}
-}
-
-func (p located) describe(ref provider.Ref) (*provider.Package, error) {
-	pkg := &provider.Package{Ref: ref}
-	if p.unpacked {
-		pkg.Dir = p.folder.join(p.name)
-	} else {
-		pkg.File = p.folder.join(p.name)
-	}
-	// Sums vouch only for a zip, and only under the spelling that was signed.
-	if !p.unpacked && p.ref == ref {
-		r, err := p.folder.record(ref.Version)
-		if err != nil {
-			return nil, err
-		}
-		pkg.Evidence = r.evidence(ref)
-	}
-	pkg.Evidence.Private = p.folder.isPrivate()
-	return pkg, nil
-}
-
-// search returns at least one package, or an error.
-func (m *Filesystem) search(ctx context.Context, addr provider.Addr) ([]located, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	all, err := folders(m.dir, addr)
-	if err != nil {
-		return nil, err
-	}
-	var found []located
-	for _, f := range all {
-		entries, err := f.entries()
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range entries {
-			if f.addr == addr && !e.ref.Version.IsZero() {
-				found = append(found, located{e, f})
-			}
-		}
-	}
-	if len(found) > 0 {
-		return found, nil
-	}
-	hint := ""
-	if link := linkOnWay(m.dir, addr); link != "" {
-		hint = fmt.Sprintf("; %s is a link, and only a mirror's root, zips and platform folders may be", link)
-	}
-	return nil, fmt.Errorf("provider %s: %w in the mirror %s%s", addr, provider.ErrNotFound, m.dir, hint)
-}
-
-// linkOnWay returns the first link between root and the packages of addr, or "".
-func linkOnWay(root string, addr provider.Addr) string {
-	for _, part := range []string{string(addr.Host), addr.Namespace, addr.Type} {
-		root = filepath.Join(root, part)
-		if info, err := os.Lstat(root); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return root
-		}
-	}
-	return ""
+	return m.source.Package(ctx, ref)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/write"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -56,7 +58,7 @@ type WrittenPackage struct {
 // It goes on past a package that fails. The result is never nil, and the error
 // joins all failures. Any number of runs and handlers may share a folder.
 func Write(ctx context.Context, dir string, installer *install.Installer, wants []Want) (*Written, error) {
-	dir = absolute(dir)
+	dir = layout.Absolute(dir)
 	if installer == nil && len(wants) > 0 {
 		return &Written{}, errors.New("writing packages to a mirror needs an installer")
 	}
@@ -69,7 +71,7 @@ func Write(ctx context.Context, dir string, installer *install.Installer, wants 
 			continue
 		}
 		group.Go(func() error {
-			written.Packages[i] = writePackage(ctx, folderOf(dir, want.Ref.Addr), installer, want)
+			written.Packages[i] = writePackage(ctx, layout.FolderOf(dir, want.Ref.Addr), installer, want)
 			return nil
 		})
 	}
@@ -84,7 +86,7 @@ func Write(ctx context.Context, dir string, installer *install.Installer, wants 
 	if err := ctx.Err(); err != nil {
 		return written, err
 	}
-	warnings, err := rebuildIndexes(ctx, dir)
+	warnings, err := write.RebuildIndexes(ctx, dir)
 	written.Warnings = warnings
 	return written, errors.Join(append(errs, err)...)
 }
@@ -109,13 +111,13 @@ func firstAlike(wants []Want) []int {
 	return first
 }
 
-func writePackage(ctx context.Context, f folder, installer *install.Installer, want Want) WrittenPackage {
-	pkg, _, err := f.put(ctx, installer, want.Ref, want.Locked)
+func writePackage(ctx context.Context, f layout.Folder, installer *install.Installer, want Want) WrittenPackage {
+	pkg, _, err := write.Put(ctx, f, installer, want.Ref, want.Locked)
 	if err != nil {
 		return WrittenPackage{Ref: want.Ref, Err: err, Error: err.Error()}
 	}
 	return WrittenPackage{
-		Ref: want.Ref, Path: f.join(want.Ref.Filename()), Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
+		Ref: want.Ref, Path: f.Join(want.Ref.Filename()), Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
 		Digests: pkg.Digests, Downloaded: pkg.Downloaded, Unverified: pkg.Unverified, Warnings: pkg.Verdict.Warnings,
 	}
 }

@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"cmp"
@@ -11,12 +11,15 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fileid"
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/offer"
+	"github.com/tfdeps/tfdeps/mirror/internal/write"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // An inspection is what this process has computed from a zip in the folder.
 type inspection struct {
-	measurement
+	layout.Measurement
 	// cleared says that it passed every check, and may be served while its stamp holds.
 	cleared bool
 }
@@ -28,7 +31,7 @@ type hashing struct {
 }
 
 func (h *Handler) pathOf(ref provider.Ref) string {
-	return folderOf(h.opts.Dir, ref.Addr).join(ref.Filename())
+	return layout.FolderOf(h.opts.Dir, ref.Addr).Join(ref.Filename())
 }
 
 func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provider.Ref) error {
@@ -57,8 +60,8 @@ func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provi
 // clients have not been told of another since.
 func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 	seen, _ := h.inspections.get(ref)
-	latest, _ := h.releases.answers.get(releaseOf(ref))
-	if !seen.cleared || !latest.value[ref.Platform].admits(seen.Digests) {
+	latest, _ := h.releases.answers.get(layout.ReleaseOf(ref))
+	if !seen.cleared || !latest.value[ref.Platform].Admits(seen.Digests) {
 		return nil, seen
 	}
 	file, err := os.Open(h.pathOf(ref))
@@ -74,9 +77,9 @@ func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 
 // clear checks the folder's zip, or fetches one in its place.
 func (h *Handler) clear(ctx context.Context, ref provider.Ref) error {
-	held, heldErr := h.held(ctx, releaseOf(ref))
+	held, heldErr := h.held(ctx, layout.ReleaseOf(ref))
 	own, isHeld := held[ref.Platform]
-	offered, sourceErr := h.consult(ctx, releaseOf(ref), isHeld)
+	offered, sourceErr := h.consult(ctx, layout.ReleaseOf(ref), isHeld)
 	if errors.Is(sourceErr, errPrivate) {
 		return sourceErr
 	}
@@ -109,18 +112,18 @@ func whyNothing(sourceErr, heldErr error) error {
 }
 
 // check clears the folder's zip if both offers admit it.
-func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer) error {
+func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer.Offer) error {
 	// Inflating is slow, and is needed only where an h1 is all that vouches.
-	onlyH1 := func(o offer) bool { return len(o.anyOf) > 0 && len(o.anyOf.Only(hashes.ZH)) == 0 }
+	onlyH1 := func(o offer.Offer) bool { return len(o.AnyOf) > 0 && len(o.AnyOf.Only(hashes.ZH)) == 0 }
 	m, err := h.inspect(ctx, ref, onlyH1(own) || onlyH1(remote))
-	for _, o := range []offer{own, remote} {
-		if err == nil && !o.admits(m.Digests) && len(o.anyOf) > 0 {
+	for _, o := range []offer.Offer{own, remote} {
+		if err == nil && !o.Admits(m.Digests) && len(o.AnyOf) > 0 {
 			m, err = h.inspect(ctx, ref, true)
 		}
-		if err == nil && !o.admits(m.Digests) {
+		if err == nil && !o.Admits(m.Digests) {
 			err = &provider.ChecksumError{
 				Ref: ref, Origin: h.opts.Dir, Cause: provider.MismatchSource,
-				Found: m.Digests.Set(), Expected: o.anyOf.With(o.zh),
+				Found: m.Digests.Set(), Expected: o.AnyOf.With(o.ZH),
 			}
 		}
 	}
@@ -131,13 +134,13 @@ func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer
 }
 
 // inspect hashes the zip, unless this process has done so since it last changed.
-func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (measurement, error) {
-	return h.hashings.do(ctx, hashing{ref, inflate}, func(ctx context.Context) (measurement, error) {
+func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (layout.Measurement, error) {
+	return h.hashings.do(ctx, hashing{ref, inflate}, func(ctx context.Context) (layout.Measurement, error) {
 		seen, _ := h.inspections.get(ref)
-		if seen.describes(h.pathOf(ref)) && (!inflate || seen.Digests.ZipH1 != "") {
-			return seen.measurement, nil
+		if seen.Describes(h.pathOf(ref)) && (!inflate || seen.Digests.ZipH1 != "") {
+			return seen.Measurement, nil
 		}
-		m, err := measure(ctx, h.pathOf(ref), inflate, seen.Digests)
+		m, err := layout.Measure(ctx, h.pathOf(ref), inflate, seen.Digests)
 		if err == nil {
 			h.inspections.put(ref, inspection{m, seen.cleared && seen.Stamp == m.Stamp}, 0)
 		}
@@ -145,7 +148,7 @@ func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (
 	})
 }
 
-func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer) error {
+func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer.Offer) error {
 	if file, _ := h.openCleared(ref); file != nil { // another flight has just landed
 		return file.Close()
 	}
@@ -154,15 +157,15 @@ func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer
 		return err
 	}
 	defer installer.Close()
-	pkg, m, err := folderOf(h.opts.Dir, ref.Addr).put(ctx, installer, ref, nil)
+	pkg, m, err := write.Put(ctx, layout.FolderOf(h.opts.Dir, ref.Addr), installer, ref, nil)
 	// In either case, what was remembered of the release may be out of date.
 	failed := err != nil && !errors.Is(err, provider.ErrUntrusted)
-	differs := err == nil && !promised.admits(m.Digests)
+	differs := err == nil && !promised.Admits(m.Digests)
 	if failed || differs {
-		h.releases.answers.forget(releaseOf(ref))
+		h.releases.answers.forget(layout.ReleaseOf(ref))
 	}
 	if err != nil {
-		h.sourceFailed(ctx, "cannot fetch an archive", releaseOf(ref), err)
+		h.sourceFailed(ctx, "cannot fetch an archive", layout.ReleaseOf(ref), err)
 		return err
 	}
 	h.inspections.put(ref, inspection{m, true}, 0)

@@ -1,4 +1,4 @@
-package mirror
+package layout
 
 import (
 	"bytes"
@@ -17,17 +17,17 @@ import (
 // recordFormat changes only when an older reader would misread the file.
 const recordFormat = 1
 
-// errNewerFormat is the cause when a record must be neither read nor replaced.
-var errNewerFormat = errors.New("it was written by a newer release of tfdeps; upgrade to read it")
+// ErrNewerFormat is the cause when a record must be neither read nor replaced.
+var ErrNewerFormat = errors.New("it was written by a newer release of tfdeps; upgrade to read it")
 
-// A record is VERSION.evidence: what vouched for a release's archives when they
+// A Record is VERSION.evidence: what vouched for a release's archives when they
 // were put in the mirror. It holds no time and no URL, so equal mirrors have
 // equal records.
-type record struct {
+type Record struct {
 	Format int `json:"format"`
 	// Signed usually has one member. A registry may sign each platform apart.
 	Signed   []signedSums                  `json:"signed,omitempty"`
-	Archives map[provider.Platform]receipt `json:"archives,omitempty"`
+	Archives map[provider.Platform]Receipt `json:"archives,omitempty"`
 }
 
 // signedSums holds the sums in base64, so that no change of line ends breaks the signature.
@@ -42,8 +42,8 @@ type carriedKey struct {
 	TrustSignature string `json:"trust_signature,omitempty"`
 }
 
-// A receipt describes one archive as it was written.
-type receipt struct {
+// A Receipt describes one archive as it was written.
+type Receipt struct {
 	// Filename is its name in the signed sums, if it has any.
 	Filename string `json:"filename,omitempty"`
 	// Signed is the position of those sums in the record.
@@ -53,34 +53,34 @@ type receipt struct {
 	Hashes hashes.Set `json:"hashes,omitempty"`
 }
 
-// recordName returns the name of a version's record.
-func recordName(v provider.Version) string { return lower(v).String() + evidenceSuffix }
+// RecordName returns the name of a version's record.
+func RecordName(v provider.Version) string { return Lower(v).String() + EvidenceSuffix }
 
-// record returns an empty record if the release has none.
-func (f folder) record(v provider.Version) (record, error) {
-	path := f.join(recordName(v))
+// Record returns an empty record if the release has none.
+func (f Folder) Record(v provider.Version) (Record, error) {
+	path := f.Join(RecordName(v))
 	data, err := limits.ReadFile(path, limits.Reply)
 	if errors.Is(err, fs.ErrNotExist) {
-		return record{}, nil
+		return Record{}, nil
 	}
 	if err != nil {
-		return record{}, err
+		return Record{}, err
 	}
-	return parseRecord(path, data)
+	return ParseRecord(path, data)
 }
 
-// parseRecord parses and checks the record that was read from place.
-func parseRecord(place string, data []byte) (record, error) {
+// ParseRecord parses and checks the record that was read from place.
+func ParseRecord(place string, data []byte) (Record, error) {
 	head, err := decode[struct{ Format int }](place, data)
 	if err != nil {
-		return record{}, err
+		return Record{}, err
 	}
 	if head.Format > recordFormat {
-		return record{}, fmt.Errorf("%s has format %d: %w", place, head.Format, errNewerFormat)
+		return Record{}, fmt.Errorf("%s has format %d: %w", place, head.Format, ErrNewerFormat)
 	}
-	r, err := decode[record](place, data)
+	r, err := decode[Record](place, data)
 	if err != nil {
-		return record{}, err
+		return Record{}, err
 	}
 	valid := r.Format == recordFormat
 	for _, a := range r.Archives {
@@ -90,15 +90,15 @@ func parseRecord(place string, data []byte) (record, error) {
 		}
 	}
 	if !valid {
-		return record{}, fmt.Errorf("%s is not valid: it lacks its format or the sums that it refers to; "+
+		return Record{}, fmt.Errorf("%s is not valid: it lacks its format or the sums that it refers to; "+
 			"write the mirror again", place)
 	}
 	return r, nil
 }
 
-// evidence returns the signed sums that cover ref, if there are any. They also
+// Evidence returns the signed sums that cover ref, if there are any. They also
 // cover the platforms that another tool has added to the folder since.
-func (r record) evidence(ref provider.Ref) provider.Evidence {
+func (r Record) Evidence(ref provider.Ref) provider.Evidence {
 	a := r.Archives[ref.Platform]
 	if a.Filename != "" {
 		return r.Signed[a.Signed].evidence(a.Filename)
@@ -114,9 +114,9 @@ func (r record) evidence(ref provider.Ref) provider.Evidence {
 	return provider.Evidence{}
 }
 
-// set records an archive, and drops the sums that nothing refers to any more.
+// Set records an archive, and drops the sums that nothing refers to any more.
 // Sums without a key prove nothing beyond the receipt, and are not kept.
-func (r *record) set(platform provider.Platform, a receipt, e provider.Evidence) {
+func (r *Record) Set(platform provider.Platform, a Receipt, e provider.Evidence) {
 	all := r.Signed
 	if len(e.Sums) > 0 && len(e.Keys) > 0 {
 		s := signedSums{Sums: e.Sums, Signature: e.Signature}
@@ -128,7 +128,7 @@ func (r *record) set(platform provider.Platform, a receipt, e provider.Evidence)
 		all = append(all, s)
 	}
 	if r.Archives == nil {
-		r.Archives = map[provider.Platform]receipt{}
+		r.Archives = map[provider.Platform]Receipt{}
 	}
 	r.Format = recordFormat
 	r.Archives[platform] = a
@@ -171,11 +171,11 @@ func (s signedSums) evidence(filename string) provider.Evidence {
 	return e
 }
 
-// admits reports whether an archive is the one that was written, if any was.
-func (a receipt) admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
+// Admits reports whether an archive is the one that was written, if any was.
+func (a Receipt) Admits(d provider.Digests) bool { return a.ZH == "" || a.ZH == d.ZH }
 
-// listed returns the hashes that an index gives for the archive.
-func (a receipt) listed() hashes.Set {
+// Listed returns the hashes that an index gives for the archive.
+func (a Receipt) Listed() hashes.Set {
 	if h1 := a.Hashes.Only(hashes.H1); len(h1) > 0 {
 		return h1
 	}

@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -68,10 +69,10 @@ func (h *Handler) guardPrivate(ctx context.Context, addr provider.Addr, private 
 	if !private && !open {
 		return nil
 	}
-	f := folderOf(h.opts.Dir, addr)
-	marked := f.isPrivate()
-	if private && !marked && f.has("") {
-		if err := f.markPrivate(context.WithoutCancel(ctx)); err != nil {
+	f := layout.FolderOf(h.opts.Dir, addr)
+	marked := f.IsPrivate()
+	if private && !marked && f.Has("") {
+		if err := f.MarkPrivate(context.WithoutCancel(ctx)); err != nil {
 			h.opts.Logger.WarnContext(ctx, "cannot mark a provider as private",
 				"provider", addr.String(), "error", err.Error())
 		}

@@ -1,4 +1,4 @@
-package mirror
+package layout
 
 import (
 	"context"
@@ -16,44 +16,44 @@ import (
 // could leave a stamp as it was.
 const clockTick = 20 * time.Millisecond
 
-// A measurement is the hashes of a zip, computed while it had a stamp.
-type measurement struct {
+// A Measurement is the hashes of a zip, computed while it had a stamp.
+type Measurement struct {
 	Stamp   fileid.Stamp     `json:"stamp"`
 	Digests provider.Digests `json:"digests"`
 }
 
-// describes reports whether the file is still the one that was measured.
-func (m measurement) describes(path string) bool {
+// Describes reports whether the file is still the one that was measured.
+func (m Measurement) Describes(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && m.Digests.ZH != "" && fileid.StampOf(info) == m.Stamp
 }
 
-// measure computes the zh of a zip. Its other hashes come from the first of known
+// Measure computes the zh of a zip. Its other hashes come from the first of known
 // that has that zh. Failing that, the zip's h1 is computed if inflate is set.
-func measure(ctx context.Context, path string, inflate bool, known ...provider.Digests) (measurement, error) {
+func Measure(ctx context.Context, path string, inflate bool, known ...provider.Digests) (Measurement, error) {
 	for range 3 {
 		info, err := os.Stat(path)
 		if err != nil {
-			return measurement{}, err
+			return Measurement{}, err
 		}
 		if info.Size() > limits.Archive {
-			return measurement{}, limits.TooLarge(path, limits.Archive)
+			return Measurement{}, limits.TooLarge(path, limits.Archive)
 		}
-		m := measurement{Stamp: fileid.StampOf(info)}
+		m := Measurement{Stamp: fileid.StampOf(info)}
 		if age := time.Since(time.Unix(0, m.Stamp.Changed)); age >= 0 {
 			time.Sleep(clockTick - age)
 		}
-		m.Digests, err = digest(ctx, path, inflate, known)
-		if err != nil || m.describes(path) {
+		m.Digests, err = Digest(ctx, path, inflate, known)
+		if err != nil || m.Describes(path) {
 			return m, err
 		}
 	}
-	return measurement{}, fmt.Errorf("%s keeps changing while it is read; try again when nothing is writing it", path)
+	return Measurement{}, fmt.Errorf("%s keeps changing while it is read; try again when nothing is writing it", path)
 }
 
-// digest is like [Measure], but does not watch for changes to the file. With an
+// Digest is like [Measure], but does not watch for changes to the file. With an
 // error it still returns the zh, if it got that far.
-func digest(ctx context.Context, path string, inflate bool, known []provider.Digests) (provider.Digests, error) {
+func Digest(ctx context.Context, path string, inflate bool, known []provider.Digests) (provider.Digests, error) {
 	zh, err := hashes.Archive(ctx, path)
 	d := provider.Digests{ZH: zh}
 	if err != nil {
@@ -74,24 +74,24 @@ func digest(ctx context.Context, path string, inflate bool, known []provider.Dig
 // time, so one that cannot be understood counts as empty.
 type digestsFile struct {
 	Format int                    `json:"format"`
-	Files  map[string]measurement `json:"files"`
+	Files  map[string]Measurement `json:"files"`
 }
 
 const digestsFormat = 1
 
-// measurements returns what is saved about the zips, by their names.
-func (f folder) measurements() map[string]measurement {
-	m, err := readJSON[digestsFile](f.join(digestsName))
+// Measurements returns what is saved about the zips, by their names.
+func (f Folder) Measurements() map[string]Measurement {
+	m, err := ReadJSON[digestsFile](f.Join(digestsName))
 	if err != nil || m.Format != digestsFormat || m.Files == nil {
-		return map[string]measurement{}
+		return map[string]Measurement{}
 	}
 	return m.Files
 }
 
-// saveMeasurements replaces what is saved about the zips.
-func (f folder) saveMeasurements(files map[string]measurement) error {
+// SaveMeasurements replaces what is saved about the zips.
+func (f Folder) SaveMeasurements(files map[string]Measurement) error {
 	if len(files) == 0 {
-		return f.remove(digestsName)
+		return f.Remove(digestsName)
 	}
-	return f.write(digestsName, encode(digestsFile{digestsFormat, files}))
+	return f.Write(digestsName, Encode(digestsFile{digestsFormat, files}))
 }

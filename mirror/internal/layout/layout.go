@@ -1,4 +1,4 @@
-package mirror
+package layout
 
 import (
 	"errors"
@@ -9,46 +9,48 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/idna"
+
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // The names and suffixes of the files in a provider's folder.
 const (
-	indexName      = "index.json"
-	documentSuffix = ".json"
-	evidenceSuffix = ".evidence"
+	IndexName      = "index.json"
+	DocumentSuffix = ".json"
+	EvidenceSuffix = ".evidence"
 	archiveSuffix  = ".zip"
 	privateName    = "tfdeps.private"
 	digestsName    = ".tfdeps-digests"
-	lockName       = ".tfdeps-lock"
+	LockName       = ".tfdeps-lock"
 )
 
-// A folder is the folder of one provider in a mirror.
-type folder struct {
-	path string
-	addr provider.Addr
+// A Folder is the folder of one provider in a mirror.
+type Folder struct {
+	Path string
+	Addr provider.Addr
 }
 
-// folderOf returns the folder in which addr is written.
-func folderOf(root string, addr provider.Addr) folder {
-	return folder{filepath.Join(root, string(addr.Host), addr.Namespace, addr.Type), addr}
+// FolderOf returns the folder in which addr is written.
+func FolderOf(root string, addr provider.Addr) Folder {
+	return Folder{filepath.Join(root, string(addr.Host), addr.Namespace, addr.Type), addr}
 }
 
-// join returns the path of a file in the folder.
-func (f folder) join(name string) string { return filepath.Join(f.path, name) }
+// Join returns the path of a file in the folder.
+func (f Folder) Join(name string) string { return filepath.Join(f.Path, name) }
 
-// isPrivate reports whether the provider was fetched with credentials. If that
+// IsPrivate reports whether the provider was fetched with credentials. If that
 // cannot be told, it errs on the side of secrecy.
-func (f folder) isPrivate() bool {
-	_, err := os.Lstat(f.join(privateName))
+func (f Folder) IsPrivate() bool {
+	_, err := os.Lstat(f.Join(privateName))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // findFolders lists the providers' folders below root: all of them, or those of
 // one address. Like the real tools, it takes any spelling of an address, and
 // follows no link below root.
-func findFolders(root string, only provider.Addr) ([]folder, error) {
-	var found []folder
+func findFolders(root string, only provider.Addr) ([]Folder, error) {
+	var found []Folder
 	var descend func(dir string, parts []string) error
 	descend = func(dir string, parts []string) error {
 		entries, err := os.ReadDir(dir)
@@ -63,7 +65,7 @@ func findFolders(root string, only provider.Addr) ([]folder, error) {
 			longer := slices.Concat(parts, []string{e.Name()})
 			addr, ok := completeAddr(longer, only)
 			if ok && len(longer) == 3 {
-				found = append(found, folder{path, addr})
+				found = append(found, Folder{path, addr})
 			} else if ok {
 				if err := descend(path, longer); err != nil {
 					return err
@@ -88,30 +90,30 @@ func completeAddr(parts []string, only provider.Addr) (provider.Addr, bool) {
 	return addr, err == nil && (only == provider.Addr{} || addr == only)
 }
 
-// An entry is one package in a folder.
-type entry struct {
-	// ref has the version as the name spells it.
-	ref provider.Ref
-	// name is relative to the folder.
-	name     string
-	unpacked bool
+// An Entry is one package in a folder.
+type Entry struct {
+	// Ref has the version as the name spells it.
+	Ref provider.Ref
+	// Name is relative to the folder.
+	Name     string
+	Unpacked bool
 }
 
-// lower returns v as the real tools read it from the name of a zip. Indexes list
+// Lower returns v as the real tools read it from the name of a zip. Indexes list
 // that form, and files about a release are named by it.
-func lower(v provider.Version) provider.Version {
+func Lower(v provider.Version) provider.Version {
 	v.Prerelease = strings.ToLower(v.Prerelease)
 	v.Metadata = strings.ToLower(v.Metadata)
 	return v
 }
 
-// entries lists the packages in order of name, so unpacked ones come first.
-func (f folder) entries() ([]entry, error) {
-	files, err := os.ReadDir(f.path)
+// Entries lists the packages in order of name, so unpacked ones come first.
+func (f Folder) Entries() ([]Entry, error) {
+	files, err := os.ReadDir(f.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var found []entry
+	var found []Entry
 	for _, file := range files {
 		if file.IsDir() {
 			unpacked, err := f.unpackedIn(file.Name())
@@ -121,44 +123,44 @@ func (f folder) entries() ([]entry, error) {
 			found = append(found, unpacked...)
 			continue
 		}
-		ref, ok := parseArchiveName(f.addr, file.Name())
+		ref, ok := ParseArchiveName(f.Addr, file.Name())
 		if ok && f.leadsTo(file, file.Name(), 0) {
-			found = append(found, entry{ref: ref, name: file.Name()})
+			found = append(found, Entry{Ref: ref, Name: file.Name()})
 		}
 	}
 	return found, nil
 }
 
-func (f folder) unpackedIn(name string) ([]entry, error) {
+func (f Folder) unpackedIn(name string) ([]Entry, error) {
 	version, err := provider.ParseVersion(name)
 	if err != nil {
 		return nil, nil
 	}
-	files, err := os.ReadDir(f.join(name))
+	files, err := os.ReadDir(f.Join(name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var found []entry
+	var found []Entry
 	for _, file := range files {
 		slot := filepath.Join(name, file.Name())
 		if platform, err := provider.ParsePlatform(file.Name()); err == nil && f.leadsTo(file, slot, fs.ModeDir) {
-			found = append(found, entry{provider.Ref{Addr: f.addr, Version: version, Platform: platform}, slot, true})
+			found = append(found, Entry{provider.Ref{Addr: f.Addr, Version: version, Platform: platform}, slot, true})
 		}
 	}
 	return found, nil
 }
 
 // leadsTo reports whether a file is of that type, or a link to such a file.
-func (f folder) leadsTo(file fs.DirEntry, name string, want fs.FileMode) bool {
+func (f Folder) leadsTo(file fs.DirEntry, name string, want fs.FileMode) bool {
 	if file.Type() == want {
 		return true
 	}
-	info, err := os.Stat(f.join(name))
+	info, err := os.Stat(f.Join(name))
 	return err == nil && info.Mode().Type() == want
 }
 
-// parseArchiveName reads terraform-provider-TYPE_VERSION_OS_ARCH.zip, in any letter case.
-func parseArchiveName(addr provider.Addr, name string) (provider.Ref, bool) {
+// ParseArchiveName reads terraform-provider-TYPE_VERSION_OS_ARCH.zip, in any letter case.
+func ParseArchiveName(addr provider.Addr, name string) (provider.Ref, bool) {
 	head, rest, _ := strings.Cut(name, "_")
 	spelled, rest, _ := strings.Cut(rest, "_")
 	rest, isZip := strings.CutSuffix(strings.ToLower(rest), archiveSuffix)
@@ -170,9 +172,9 @@ func parseArchiveName(addr provider.Addr, name string) (provider.Ref, bool) {
 	return provider.Ref{Addr: addr, Version: version, Platform: platform}, versionErr == nil && platformErr == nil
 }
 
-// folders lists the providers' folders in the mirror at root: all of them if only
+// Folders lists the providers' folders in the mirror at root: all of them if only
 // is zero, or else those of that address.
-func folders(root string, only provider.Addr) ([]folder, error) {
+func Folders(root string, only provider.Addr) ([]Folder, error) {
 	found, err := findFolders(root, only)
 	switch {
 	case err == nil:
@@ -186,10 +188,23 @@ func folders(root string, only provider.Addr) ([]folder, error) {
 	return nil, fmt.Errorf("the mirror folder %s does not exist; create it or correct the path", root)
 }
 
-// absolute returns the path of a mirror as messages and origins give it.
-func absolute(dir string) string {
+// Absolute returns the path of a mirror as messages and origins give it.
+func Absolute(dir string) string {
 	if abs, err := filepath.Abs(dir); err == nil {
 		return abs
 	}
 	return dir
+}
+
+// ParseURLHost parses a host that may be in punycode.
+func ParseURLHost(s string) (provider.Host, error) {
+	name, port, hasPort := strings.Cut(s, ":")
+	name, err := idna.Punycode.ToUnicode(strings.ToLower(name))
+	if err != nil {
+		return "", err
+	}
+	if hasPort {
+		name += ":" + port
+	}
+	return provider.ParseHost(name)
 }

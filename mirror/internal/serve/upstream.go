@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -47,13 +49,13 @@ func (c catalogue) size() (n int) {
 }
 
 // offers are the accepted packages of one release.
-type offers map[provider.Platform]offer
+type offers map[provider.Platform]offer.Offer
 
 func (offered offers) size() (n int) {
 	var counted []byte
 	for _, o := range offered {
-		n += 512 + 128*len(o.anyOf)
-		e := o.evidence
+		n += 512 + 128*len(o.AnyOf)
+		e := o.Evidence
 		if len(e.Sums) == 0 {
 			continue
 		}
@@ -72,7 +74,7 @@ func (offered offers) size() (n int) {
 
 func (offered offers) private() bool {
 	for _, o := range offered {
-		if o.evidence.Private {
+		if o.Evidence.Private {
 			return true
 		}
 	}
@@ -129,7 +131,7 @@ func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (ca
 }
 
 // offered returns what the sources offer of a release.
-func (h *Handler) offered(ctx context.Context, rel Release, n need) (offers, error) {
+func (h *Handler) offered(ctx context.Context, rel layout.Release, n need) (offers, error) {
 	if a, ok := h.releases.cached(rel, n); ok {
 		return a.value, a.err
 	}
@@ -155,7 +157,7 @@ func (h *Handler) offered(ctx context.Context, rel Release, n need) (offers, err
 }
 
 // sourceFailed drops a list that may now promise what cannot be had.
-func (h *Handler) sourceFailed(ctx context.Context, message string, rel Release, err error) {
+func (h *Handler) sourceFailed(ctx context.Context, message string, rel layout.Release, err error) {
 	h.opts.Logger.WarnContext(ctx, message,
 		"provider", rel.Addr.String(), "version", rel.Version.String(), "error", err.Error())
 	if !errors.Is(err, provider.ErrNotFound) && !errors.Is(err, provider.ErrUntrusted) {
@@ -165,7 +167,7 @@ func (h *Handler) sourceFailed(ctx context.Context, message string, rel Release,
 
 // describe has each platform's evidence judged. One platform's signed sums stand
 // for the others that they name, if all come from the same registry.
-func (h *Handler) describe(ctx context.Context, rel Release, stocks []stock) (offers, error) {
+func (h *Handler) describe(ctx context.Context, rel layout.Release, stocks []stock) (offers, error) {
 	platforms, err := platformsOf(ctx, rel, stocks)
 	if err != nil {
 		return nil, err
@@ -187,7 +189,7 @@ func (h *Handler) describe(ctx context.Context, rel Release, stocks []stock) (of
 		pkg, err := installer.Describe(ctx, ref)
 		switch {
 		case err == nil:
-			offered[p] = h.withKnownH1(ctx, ref, newOffer(pkg.Evidence, &pkg.Verdict))
+			offered[p] = h.withKnownH1(ctx, ref, offer.New(pkg.Evidence, &pkg.Verdict))
 			oneListingSource := len(stocks) == 1 && len(stocks[0].platforms) > 0
 			if oneListingSource && pkg.Evidence.Authoritative {
 				last = pkg
@@ -205,9 +207,9 @@ func (h *Handler) describe(ctx context.Context, rel Release, stocks []stock) (of
 }
 
 // sibling makes the offer for ref from the signed sums of another platform.
-func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provider.Ref) (offer, bool) {
+func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provider.Ref) (offer.Offer, bool) {
 	if other == nil {
-		return offer{}, false
+		return offer.Offer{}, false
 	}
 	for _, file := range other.Verdict.Files {
 		if file.Name != ref.Filename() {
@@ -216,16 +218,16 @@ func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provi
 		evidence := other.Evidence
 		evidence.Filename, evidence.Checksum = file.Name, file.Hash
 		if verdict, err := h.verify(ctx, ref, evidence); err == nil {
-			return h.withKnownH1(ctx, ref, newOffer(evidence, verdict)), true
+			return h.withKnownH1(ctx, ref, offer.New(evidence, verdict)), true
 		}
 	}
-	return offer{}, false
+	return offer.Offer{}, false
 }
 
 // withKnownH1 shows the h1 too, if the cache has computed it from that very archive.
-func (h *Handler) withKnownH1(ctx context.Context, ref provider.Ref, o offer) offer {
-	if e := h.fact(ctx, ref, o.zh); e != nil {
-		o.shown = o.shown.With(e.Digests.ZipH1)
+func (h *Handler) withKnownH1(ctx context.Context, ref provider.Ref, o offer.Offer) offer.Offer {
+	if e := h.fact(ctx, ref, o.ZH); e != nil {
+		o.Shown = o.Shown.With(e.Digests.ZipH1)
 	}
 	return o
 }
@@ -242,7 +244,7 @@ func (h *Handler) fact(ctx context.Context, ref provider.Ref, zh hashes.Hash) *p
 	return nil
 }
 
-func platformsOf(ctx context.Context, rel Release, stocks []stock) ([]provider.Platform, error) {
+func platformsOf(ctx context.Context, rel layout.Release, stocks []stock) ([]provider.Platform, error) {
 	var all []provider.Platform
 	for _, s := range stocks {
 		if len(s.platforms) > 0 {

@@ -1,4 +1,4 @@
-package mirror
+package layout
 
 import (
 	"bytes"
@@ -18,27 +18,27 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// An index is index.json.
-type index struct {
+// An Index is index.json.
+type Index struct {
 	Versions map[string]struct{} `json:"versions"`
 }
 
-// A document is VERSION.json.
-type document struct {
-	Archives map[string]listing `json:"archives"`
+// A Document is VERSION.json.
+type Document struct {
+	Archives map[string]Listing `json:"archives"`
 }
 
-// A listing is what a document says about one platform.
-type listing struct {
+// A Listing is what a document says about one platform.
+type Listing struct {
 	Hashes hashes.Set `json:"hashes,omitempty"`
 	URL    string     `json:"url"`
 }
 
-// documentName returns the name of a version's document.
-func documentName(v provider.Version) string { return lower(v).String() + documentSuffix }
+// DocumentName returns the name of a version's document.
+func DocumentName(v provider.Version) string { return Lower(v).String() + DocumentSuffix }
 
-// file returns the relative path that the listing names, if it is that kind of URL.
-func (l listing) file() (name string, local bool) {
+// File returns the relative path that the listing names, if it is that kind of URL.
+func (l Listing) File() (name string, local bool) {
 	u, err := url.Parse(l.URL)
 	if err != nil || u.IsAbs() || u.Host != "" || u.Path == "" || u.Path[0] == '/' {
 		return "", false
@@ -46,8 +46,8 @@ func (l listing) file() (name string, local bool) {
 	return u.Path, true
 }
 
-// encode formats as the real tools do: sorted, indented, with no final newline.
-func encode[T any](value T) []byte {
+// Encode formats as the real tools do: sorted, indented, with no final newline.
+func Encode[T any](value T) []byte {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetIndent("", "  ")
@@ -65,8 +65,8 @@ func decode[T any](place string, data []byte) (T, error) {
 	return value, nil
 }
 
-// readJSON returns the zero value for a file that does not exist.
-func readJSON[T any](path string) (value T, err error) {
+// ReadJSON returns the zero value for a file that does not exist.
+func ReadJSON[T any](path string) (value T, err error) {
 	data, err := limits.ReadFile(path, limits.Reply)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
@@ -77,8 +77,8 @@ func readJSON[T any](path string) (value T, err error) {
 	return decode[T](path, data)
 }
 
-// platforms lists the valid platforms that the document names, in order.
-func (d document) platforms() []provider.Platform {
+// Platforms lists the valid platforms that the document names, in order.
+func (d Document) Platforms() []provider.Platform {
 	var platforms []provider.Platform
 	for name := range d.Archives {
 		if p, err := provider.ParsePlatform(name); err == nil {
@@ -89,19 +89,19 @@ func (d document) platforms() []provider.Platform {
 	return platforms
 }
 
-// lacks reports whether a listing names a file of the mirror that is not there.
-func (f folder) lacks(l listing) bool {
-	name, local := l.file()
-	return local && !f.has(filepath.FromSlash(name))
+// Lacks reports whether a listing names a file of the mirror that is not there.
+func (f Folder) Lacks(l Listing) bool {
+	name, local := l.File()
+	return local && !f.Has(filepath.FromSlash(name))
 }
 
-// documents lists the versions that have a document.
-func (f folder) documents() ([]provider.Version, error) {
-	files, err := os.ReadDir(f.path)
+// Documents lists the versions that have a document.
+func (f Folder) Documents() ([]provider.Version, error) {
+	files, err := os.ReadDir(f.Path)
 	var versions []provider.Version
 	for _, file := range files {
-		name, _ := strings.CutSuffix(file.Name(), documentSuffix)
-		if v, err := provider.ParseVersion(name); err == nil && documentName(v) == file.Name() {
+		name, _ := strings.CutSuffix(file.Name(), DocumentSuffix)
+		if v, err := provider.ParseVersion(name); err == nil && DocumentName(v) == file.Name() {
 			versions = append(versions, v)
 		}
 	}

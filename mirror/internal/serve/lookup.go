@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"context"
@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	// patience is how long a request waits for the source when the folder could
-	// answer it. The real clients give up after ten seconds.
-	patience = 5 * time.Second
+	// defaultPatience is well below the ten seconds after which the real clients give up.
+	defaultPatience = 5 * time.Second
 	// pause is how long the folder answers alone after the source has failed.
 	pause = 10 * time.Second
 	// lookupTimeout frees the slot of a lookup that never ends.

@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/verdicts"
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -25,18 +27,18 @@ func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.
 		return nil, err
 	}
 	defer root.Close()
-	inRoot := folderOf("", addr)
-	if _, err := root.Stat(inRoot.path); err != nil {
+	inRoot := layout.FolderOf("", addr)
+	if _, err := root.Stat(inRoot.Path); err != nil {
 		return nil, nil
 	}
-	entries, err := folderOf(h.opts.Dir, addr).entries()
+	entries, err := layout.FolderOf(h.opts.Dir, addr).Entries()
 	zips := map[provider.Version][]provider.Ref{}
 	for _, e := range entries {
-		if e.name != e.ref.Filename() {
+		if e.Name != e.Ref.Filename() {
 			continue
 		}
-		if _, err := root.Stat(filepath.Join(inRoot.path, e.name)); err == nil {
-			zips[e.ref.Version] = append(zips[e.ref.Version], e.ref)
+		if _, err := root.Stat(filepath.Join(inRoot.Path, e.Name)); err == nil {
+			zips[e.Ref.Version] = append(zips[e.Ref.Version], e.Ref)
 		}
 	}
 	return zips, err
@@ -44,7 +46,7 @@ func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.
 
 // held returns what the folder offers of a release. An error says why it offers
 // less than it holds.
-func (h *Handler) held(ctx context.Context, rel Release) (offers, error) {
+func (h *Handler) held(ctx context.Context, rel layout.Release) (offers, error) {
 	zips, err := h.heldZips(rel.Addr)
 	if err != nil {
 		return nil, err
@@ -52,16 +54,16 @@ func (h *Handler) held(ctx context.Context, rel Release) (offers, error) {
 	return h.judgeHeld(ctx, rel, zips[rel.Version])
 }
 
-func (h *Handler) judgeHeld(ctx context.Context, rel Release, zips []provider.Ref) (offers, error) {
+func (h *Handler) judgeHeld(ctx context.Context, rel layout.Release, zips []provider.Ref) (offers, error) {
 	if len(zips) == 0 {
 		return nil, nil
 	}
-	f := folderOf(h.opts.Dir, rel.Addr)
-	r, err := f.record(rel.Version)
+	f := layout.FolderOf(h.opts.Dir, rel.Addr)
+	r, err := f.Record(rel.Version)
 	if err != nil {
 		return nil, err
 	}
-	doc, _ := readJSON[document](f.join(documentName(rel.Version))) // a damaged one vouches for nothing
+	doc, _ := layout.ReadJSON[layout.Document](f.Join(layout.DocumentName(rel.Version))) // a damaged one vouches for nothing
 	held := offers{}
 	var refusal error
 	for _, ref := range zips {
@@ -80,8 +82,8 @@ func (h *Handler) verify(ctx context.Context, ref provider.Ref, e provider.Evide
 
 // judgeZip finds what a zip in the folder must be: the one that was signed, else
 // the one that was checked and put there, else the one that its index lists.
-func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc document) (offer, error) {
-	evidence := r.evidence(ref)
+func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r layout.Record, doc layout.Document) (offer.Offer, error) {
+	evidence := r.Evidence(ref)
 	written := r.Archives[ref.Platform]
 	if written.ZH == "" && len(evidence.Sums) == 0 {
 		evidence.Listed = doc.Archives[ref.Platform.String()].Hashes
@@ -96,15 +98,15 @@ func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r record, doc 
 		}
 	}
 	if err != nil {
-		return offer{}, err
+		return offer.Offer{}, err
 	}
-	o := newOffer(evidence, verdict)
-	o.zh = cmp.Or(o.zh, written.ZH)
-	if o.zh == written.ZH {
-		o.shown = o.shown.With(written.Hashes.Only(hashes.H1, hashes.ZH)...)
+	o := offer.New(evidence, verdict)
+	o.ZH = cmp.Or(o.ZH, written.ZH)
+	if o.ZH == written.ZH {
+		o.Shown = o.Shown.With(written.Hashes.Only(hashes.H1, hashes.ZH)...)
 	}
-	if !o.vouches() {
-		return offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; "+
+	if !o.Vouches() {
+		return offer.Offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; "+
 			"write the mirror again", ref, provider.ErrUntrusted)
 	}
 	return o, nil

@@ -1,9 +1,10 @@
-package mirror
+package serve
 
 import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -37,12 +38,12 @@ func parseRoute(path string) route {
 	if len(parts) != 4 || len(parts[0]) > maxSegment || len(parts[3]) > maxSegment {
 		return route{}
 	}
-	host, err := parseURLHost(parts[0])
+	host, err := layout.ParseURLHost(parts[0])
 	if err != nil {
 		return route{}
 	}
 	addr, err := provider.ParseAddr(string(host)+"/"+parts[1]+"/"+parts[2], provider.Terraform)
-	if err != nil || !filepath.IsLocal(folderOf("", addr).path) {
+	if err != nil || !filepath.IsLocal(layout.FolderOf("", addr).Path) {
 		return route{}
 	}
 	// A copy, so that what is remembered does not hold on to the whole request line.
@@ -50,17 +51,17 @@ func parseRoute(path string) route {
 }
 
 func parseFileRoute(addr provider.Addr, name string) route {
-	if name == indexName {
+	if name == layout.IndexName {
 		return route{indexRoute, provider.Ref{Addr: addr}}
 	}
-	if ref, ok := parseArchiveName(addr, name); ok && ref.Filename() == name {
+	if ref, ok := layout.ParseArchiveName(addr, name); ok && ref.Filename() == name {
 		return route{archiveRoute, ref}
 	}
 	kind := documentRoute
-	stem, ok := strings.CutSuffix(name, documentSuffix)
+	stem, ok := strings.CutSuffix(name, layout.DocumentSuffix)
 	if !ok {
 		kind = evidenceRoute
-		stem, ok = strings.CutSuffix(name, evidenceSuffix)
+		stem, ok = strings.CutSuffix(name, layout.EvidenceSuffix)
 	}
 	if v, err := provider.ParseVersion(stem); ok && err == nil {
 		return route{kind, provider.Ref{Addr: addr, Version: v}}

@@ -1,4 +1,4 @@
-package mirror
+package serve
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -21,12 +22,12 @@ func (h *Handler) need(ctx context.Context, optional bool) (context.Context, nee
 	if !optional {
 		return ctx, n, func() {}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, h.patience, errSlow)
+	ctx, cancel := context.WithTimeoutCause(ctx, h.Patience, errSlow)
 	return ctx, n, cancel
 }
 
 // consult returns the sources' offers, unless they must not be shown.
-func (h *Handler) consult(ctx context.Context, rel Release, optional bool) (offers, error) {
+func (h *Handler) consult(ctx context.Context, rel layout.Release, optional bool) (offers, error) {
 	limited, n, cancel := h.need(ctx, optional)
 	defer cancel()
 	offered, err := h.offered(limited, rel, n)
@@ -46,7 +47,7 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 	if err := h.guardPrivate(r.Context(), addr, c.private); err != nil {
 		return err
 	}
-	ix := index{Versions: map[string]struct{}{}}
+	ix := layout.Index{Versions: map[string]struct{}{}}
 	for v := range c.versions {
 		ix.Versions[v.String()] = struct{}{}
 	}
@@ -54,7 +55,7 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 		if c.versions[v] != nil {
 			continue
 		}
-		if held, err := h.judgeHeld(r.Context(), Release{Addr: addr, Version: v}, refs); len(held) > 0 {
+		if held, err := h.judgeHeld(r.Context(), layout.Release{Addr: addr, Version: v}, refs); len(held) > 0 {
 			ix.Versions[v.String()] = struct{}{}
 		} else {
 			heldErr = err
@@ -63,12 +64,12 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 	if len(ix.Versions) == 0 {
 		return whyNothing(sourceErr, heldErr)
 	}
-	serveJSON(w, r, encode(ix))
+	serveJSON(w, r, layout.Encode(ix))
 	return nil
 }
 
 // available returns the sources' offers, and the folder's for other platforms.
-func (h *Handler) available(ctx context.Context, rel Release) (offers, error) {
+func (h *Handler) available(ctx context.Context, rel layout.Release) (offers, error) {
 	held, heldErr := h.held(ctx, rel)
 	offered, sourceErr := h.consult(ctx, rel, len(held) > 0)
 	if errors.Is(sourceErr, errPrivate) {
@@ -79,9 +80,9 @@ func (h *Handler) available(ctx context.Context, rel Release) (offers, error) {
 	for p, o := range offered {
 		// The h1 of the folder's zip is shown too, unless the source names another zip.
 		own, isHeld := held[p]
-		sameZip := o.zh != "" && o.zh == own.zh
-		if isHeld && (sameZip || !o.vouches()) {
-			o.shown = o.shown.With(own.shown.Only(hashes.H1)...)
+		sameZip := o.ZH != "" && o.ZH == own.ZH
+		if isHeld && (sameZip || !o.Vouches()) {
+			o.Shown = o.Shown.With(own.Shown.Only(hashes.H1)...)
 		}
 		all[p] = o
 	}
@@ -91,30 +92,30 @@ func (h *Handler) available(ctx context.Context, rel Release) (offers, error) {
 	return all, nil
 }
 
-func (h *Handler) serveDocument(w http.ResponseWriter, r *http.Request, rel Release) error {
+func (h *Handler) serveDocument(w http.ResponseWriter, r *http.Request, rel layout.Release) error {
 	all, err := h.available(r.Context(), rel)
 	if err != nil {
 		return err
 	}
-	doc := document{Archives: map[string]listing{}}
+	doc := layout.Document{Archives: map[string]layout.Listing{}}
 	for p, o := range all {
 		ref := provider.Ref{Addr: rel.Addr, Version: rel.Version, Platform: p}
-		doc.Archives[p.String()] = listing{Hashes: o.shown, URL: h.archiveURL(ref)}
+		doc.Archives[p.String()] = layout.Listing{Hashes: o.Shown, URL: h.archiveURL(ref)}
 	}
-	serveJSON(w, r, encode(doc))
+	serveJSON(w, r, layout.Encode(doc))
 	return nil
 }
 
-func (h *Handler) serveEvidence(w http.ResponseWriter, r *http.Request, rel Release) error {
+func (h *Handler) serveEvidence(w http.ResponseWriter, r *http.Request, rel layout.Release) error {
 	all, err := h.available(r.Context(), rel)
 	if err != nil {
 		return err
 	}
-	var rec record
+	var rec layout.Record
 	for p, o := range all {
-		rec.set(p, receipt{ZH: o.zh, Hashes: o.shown}, o.evidence)
+		rec.Set(p, layout.Receipt{ZH: o.ZH, Hashes: o.Shown}, o.Evidence)
 	}
-	serveJSON(w, r, encode(rec))
+	serveJSON(w, r, layout.Encode(rec))
 	return nil
 }
 

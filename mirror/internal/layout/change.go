@@ -1,0 +1,88 @@
+package layout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// Lock creates the folder and takes the lock of that name in it. Unlocking
+// removes the lock's file, so that a mirror at rest holds none.
+func (f Folder) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	release, err := fsx.MkdirAndLock(ctx, f.Join(name))
+	if err != nil {
+		return nil, err
+	}
+	return func() { fsx.RemoveLock(f.Join(name), release) }, nil
+}
+
+// Change runs edit under the lock that guards everything in the folder but the zips.
+func (f Folder) Change(ctx context.Context, edit func() error) error {
+	unlock, err := f.Lock(ctx, LockName)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return edit()
+}
+
+// Write replaces a file atomically, unless it has that content already.
+func (f Folder) Write(name string, data []byte) error {
+	if old, err := limits.ReadFile(f.Join(name), limits.Reply); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return fsx.WriteFile(f.Join(name), data, 0o644)
+}
+
+// Remove deletes those of the named files that exist.
+func (f Folder) Remove(names ...string) error {
+	for _, name := range names {
+		if err := os.Remove(f.Join(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Has reports whether the folder holds that name. One that cannot be looked at counts as there.
+func (f Folder) Has(name string) bool {
+	_, err := os.Stat(f.Join(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// MarkPrivate records that the provider was fetched with credentials.
+func (f Folder) MarkPrivate(ctx context.Context) error {
+	const note = "This provider was fetched with credentials. While this file exists, tfdeps\n" +
+		"serves it only to clients that have a token or are on the same machine.\n"
+	return f.Change(ctx, func() error { return f.Write(privateName, []byte(note)) })
+}
+
+// RemoveIfEmpty removes a folder that holds nothing but its mark of privacy,
+// and then the namespace's and the host's if they are empty.
+func (f Folder) RemoveIfEmpty(ctx context.Context) {
+	if f.Has(privateName) {
+		_ = f.Change(ctx, func() error {
+			if files, err := os.ReadDir(f.Path); err != nil || len(files) != 2 { // the mark and the lock
+				return err
+			}
+			return f.Remove(privateName)
+		})
+	}
+	dir := f.Path
+	for range 3 {
+		info, err := os.Lstat(dir)
+		if err != nil || !info.IsDir() {
+			return
+		}
+		if os.Remove(dir) != nil {
+			return
+		}
+		dir = filepath.Dir(dir)
+	}
+}
