@@ -9,3 +9,6 @@
 // Registries, git, HTTP and local paths are built in. Any other kind of address
 // needs a [Fetcher]. [ParseSource] reads an address without fetching it.
 package modules
+
+// This package installs. Addresses are read by internal/modaddr, and packages are
+// fetched by modules/internal/fetch, whose sources.go lists the built-in sources.

@@ -7,13 +7,14 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // Test for these errors with [errors.Is], as for those of package provider.
 var (
 	// ErrNoFetcher means that an address needs a [Fetcher] that was not supplied.
-	ErrNoFetcher = errors.New("no fetcher")
+	ErrNoFetcher = fetch.ErrNoFetcher
 	// ErrReadOnly means that the module lock would change, and may not.
 	ErrReadOnly = errors.New("the module lock is read-only")
 )
@@ -37,7 +38,8 @@ func (e *ChecksumError) Error() string {
 	sums := fmt.Sprintf("\n  found:    %s\n  expected: %s\n", e.Found, text.Line(string(e.Expected)))
 	if e.Dir == "" {
 		return "checksum mismatch: the package is not the one in the module lock" + sums +
-			"It was replaced or altered after it was locked. Find out why from its publisher, and upgrade the module only if you trust the new content."
+			"It was replaced or altered after it was locked. Find out why from its publisher, " +
+			"and upgrade the module only if you trust the new content."
 	}
 	if len(e.Files) > 0 {
 		const shown = 5

@@ -3,6 +3,9 @@ package modules
 import (
 	"context"
 	"net/url"
+
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 )
 
 // A Fetcher gets the packages of one getter, such as "s3" or "oci". It must be
@@ -42,4 +45,18 @@ type FetcherFunc func(ctx context.Context, req FetchRequest) (FetchResult, error
 // Fetch calls f.
 func (f FetcherFunc) Fetch(ctx context.Context, req FetchRequest) (FetchResult, error) {
 	return f(ctx, req)
+}
+
+// sourceOf lets an embedder's Fetcher stand beside the built-in sources.
+func sourceOf(fetcher Fetcher) fetch.Source {
+	return fetch.Source{Download: func(ctx context.Context, t modaddr.Target, path string) (string, error) {
+		req := FetchRequest{URL: t.URL(), Commit: t.Commit}
+		if t.IsArchive() {
+			req.File = path
+		} else {
+			req.Dir = path
+		}
+		result, err := fetcher.Fetch(ctx, req)
+		return result.Commit, err
+	}}
 }

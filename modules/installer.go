@@ -3,23 +3,15 @@ package modules
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
-	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
-	"strconv"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tfdeps/tfdeps/internal/env"
-	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
-	"github.com/tfdeps/tfdeps/internal/memo"
-	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
 )
@@ -70,116 +62,47 @@ type Options struct {
 // and remembers version lists, packages and failures until it is closed. It is
 // safe for concurrent use.
 type Installer struct {
-	opts  Options
-	http  *httpx.Client
-	git   *gitFetcher
-	store *modstore.Store // nil if there is none
-
-	fetching, copying *semaphore.Weighted
-
-	versions  memo.Map[registry.ModuleAddr, []string]
-	obtained  memo.Map[want, *pkg]
-	fetched   memo.Map[target, *pkg]
-	locations memo.Map[release, registry.ModuleLocation]
-
-	scratch    workspace
-	claims     claims
-	progressMu sync.Mutex
+	dialect  provider.Dialect
+	packages *fetch.Job
+	copying  *semaphore.Weighted
+	claims   claims
 }
 
-// How many packages are fetched, and how many folders hashed or filled, at once.
-const (
-	maxFetches = 16
-	maxCopies  = 8
-)
+// maxCopies is how many installed folders are hashed or filled at once.
+const maxCopies = 8
 
 // New returns an installer. It does no I/O.
 func New(opts Options) *Installer {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	opts.Fetchers = maps.Clone(opts.Fetchers)
 	if opts.Registry == nil {
 		opts.Registry = registry.New(registry.Options{
 			Dialect: opts.Dialect, HTTPClient: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env,
 			Retries: opts.Retries, Timeout: opts.Timeout, Logger: opts.Logger,
 		})
 	}
-	in := &Installer{
-		opts: opts,
-		http: httpx.New(httpx.Options{
-			Client: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env, Offline: opts.Offline,
-			Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries, Logger: opts.Logger,
-		}),
-		git:      newGitFetcher(opts),
-		fetching: semaphore.NewWeighted(maxFetches),
-		copying:  semaphore.NewWeighted(maxCopies),
+	client := httpx.New(httpx.Options{
+		Client: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env, Offline: opts.Offline,
+		Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries, Logger: opts.Logger,
+	})
+	runner := git.NewFetcher(git.FetchOptions{Env: opts.Env, Offline: opts.Offline, Interactive: opts.Interactive})
+	sources := fetch.BuiltIn(runner, client)
+	for getter, fetcher := range opts.Fetchers {
+		if fetcher != nil {
+			sources[getter] = sourceOf(fetcher)
+		}
 	}
-	if opts.StoreDir != "" {
-		in.store = modstore.Open(opts.StoreDir)
-	}
-	in.scratch.stage = in.stage
-	return in
+	packages := fetch.New(fetch.Options{
+		Sources: sources, Registry: opts.Registry, Dialect: opts.Dialect, Env: opts.Env, StoreDir: opts.StoreDir,
+		Scope: opts.Scope, Offline: opts.Offline, Progress: opts.Progress, Logger: opts.Logger,
+	})
+	return &Installer{dialect: opts.Dialect, packages: packages, copying: semaphore.NewWeighted(maxCopies)}
 }
 
 // Close removes the job's working files, and with them any folder outside a
 // data directory that [Root.Resolve] returned. It ends the turn of any [Root]
 // that was not finished.
 func (in *Installer) Close() error {
-	in.scratch.close()
+	in.packages.Close()
 	in.claims.releaseAll()
 	return nil
-}
-
-// stage prefers the store's file system, where files may be cloned.
-func (in *Installer) stage() (dir string, release func(), err error) {
-	if in.store != nil {
-		if dir, release, err = in.store.Stage(); err == nil {
-			return dir, release, nil
-		}
-	}
-	return fsx.Stage(cmp.Or(env.List(in.opts.Env).Get("TMPDIR"), os.TempDir()))
-}
-
-func (in *Installer) announce(source string) {
-	in.opts.Logger.Debug("fetching a module package", "source", source)
-	if in.opts.Progress != nil {
-		in.progressMu.Lock()
-		defer in.progressMu.Unlock()
-		in.opts.Progress(provider.Event{Kind: provider.ModuleStarted, Module: source})
-	}
-}
-
-// A workspace is a staging folder that is made on first use.
-type workspace struct {
-	stage func() (dir string, release func(), err error)
-
-	mu      sync.Mutex
-	dir     string
-	release func()
-	names   int
-	closed  bool
-}
-
-// newPath returns an absolute path that does not exist yet.
-func (w *workspace) newPath() (path string, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return "", errors.New("the module installer was used after its job had ended")
-	}
-	if w.release == nil {
-		if w.dir, w.release, err = w.stage(); err != nil {
-			return "", err
-		}
-	}
-	w.names++
-	return filepath.Abs(filepath.Join(w.dir, strconv.Itoa(w.names)))
-}
-
-func (w *workspace) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.release != nil && !w.closed {
-		w.release()
-	}
-	w.closed = true
 }

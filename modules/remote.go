@@ -9,211 +9,258 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules/internal/fetch"
+	"github.com/tfdeps/tfdeps/modules/internal/paths"
+	"github.com/tfdeps/tfdeps/modules/internal/records"
 )
 
-// A remote is the work on one call whose source is not a local path.
+// A remote is a call whose source is not a local path. Its own fields are set by
+// newRemote and never change. What comes of the call is written to its node.
 type remote struct {
 	*node
-	root       *Root
-	constraint constraint
+	root    *Root
+	request request
+	facts   callFacts
 	// slot is the absolute folder that the call's package is installed in.
 	slot string
-	// locking says that the call belongs in a module lock.
-	locking bool
-	// old is the lock's entry for this key, and locked says that it still applies.
-	old    lockfile.Module
-	locked bool
-	// change says why the lock needs a new entry, if it does.
-	change string
-	// installed is the call's record. If that suits the call and its folder is
-	// there, subdir is that folder's name within the slot.
-	installed record
-	subdir    string
-	// current says that the real tools would keep the record, and that it has the
-	// locked version.
-	current bool
+	// oldEntry and oldRecord are what the lock and modules.json had for the call's key.
+	oldEntry  lockfile.Module
+	oldRecord records.Record
+	// installedSubdir is the module's folder within the slot, if facts.installed is set.
+	installedSubdir string
 }
 
-func (r *Root) resolveRemote(ctx context.Context, n *node, version string) (err error) {
-	if err := checkKey(n.key); err != nil {
+// resolveRemote leaves the right package in the call's slot, or fails and leaves
+// the slot as it was.
+func (r *Root) resolveRemote(ctx context.Context, n *node, version string) error {
+	if err := records.CheckKey(n.key); err != nil {
 		return err
 	}
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
-	c := &remote{node: n, root: r, slot: filepath.Join(r.ledger.dir, n.key)}
-	if c.constraint, err = parseConstraint(version, r.in.opts.Dialect); err != nil {
+	c, err := r.newRemote(n, version)
+	if err != nil {
 		return err
 	}
-	c.classify()
-	if err := c.consultLock(); err != nil {
+	if err := c.carryOut(ctx, planCall(c.facts)); err != nil {
 		return err
 	}
-	c.consultRecord()
-	// One that is installed may yet turn out to have no fetcher, and to need no entry.
-	if err := c.mayChangeLock(); err != nil && c.subdir == "" {
-		return err
-	}
-	if c.module.Version, err = c.chooseVersion(ctx); err != nil {
-		return err
-	}
-	if err := c.install(ctx); err != nil {
-		return err
-	}
-	if n.held = c.locked; r.opts.NoWrite {
+	if r.opts.NoWrite {
 		r.compareRecord(n, c.recordSuits())
 	}
 	return nil
 }
 
+// newRemote gathers the facts about a call from its address, the lock and
+// modules.json, and notes on n what follows from them alone.
+func (r *Root) newRemote(n *node, version string) (*remote, error) {
+	constraint, err := modaddr.ParseConstraint(version, r.in.dialect)
+	if err != nil {
+		return nil, err
+	}
+	c := &remote{
+		node: n, root: r, request: request{n.source, constraint},
+		slot: filepath.Join(r.ledger.Dir, n.key), oldRecord: r.ledger.Found[n.key],
+	}
+	isFolder, pinned := r.classify(c.request)
+
+	lock := noLock
+	if r.locking() && !isFolder {
+		if c.oldEntry, err = r.lockEntry(n.key); err != nil {
+			return nil, err
+		}
+		lock = judgeEntry(c.request, c.oldEntry, r.opts.Upgrade)
+	}
+
+	lockExcludesRecord := lock == lockHolds && c.oldRecord.Version != c.oldEntry.Version
+	suits := c.recordSuits() && !lockExcludesRecord
+	if suits {
+		c.installedSubdir = c.recordedSubdir()
+	}
+	c.facts = callFacts{
+		lock:      lock,
+		readOnly:  r.opts.ReadOnly,
+		installed: c.installedSubdir != "",
+		current:   suits && !r.opts.Upgrade && !r.replaced(n.parent),
+	}
+
+	n.module.Remote = !isFolder
+	n.module.Pinned = pinned || isFolder || lock == lockHolds || lock == lockUpgraded
+	n.held = lock == lockHolds
+	n.replaced = !c.facts.current
+	return c, nil
+}
+
+// classify reports whether a call names a local folder by its absolute path, and
+// whether the call alone rules out any other release.
+func (r *Root) classify(req request) (isFolder, pinned bool) {
+	if req.source.Kind != modaddr.Package {
+		return false, req.constraint.Exact
+	}
+	t, err := modaddr.ParseTarget(req.source.Addr)
+	if err != nil { // An address that cannot be fetched may be installed already.
+		return false, false
+	}
+	return r.in.packages.IsFolder(t), t.Pinned()
+}
+
+// lockEntry returns the lock's entry for a key, or the zero entry.
+func (r *Root) lockEntry(key string) (lockfile.Module, error) {
+	if r.opts.Lock == nil {
+		return lockfile.Module{}, nil
+	}
+	entry, listed := r.opts.Lock.Calls[key]
+	if listed && entry.Hash == "" {
+		return entry, fmt.Errorf("the module lock has no hash for %q; remove the entry", key)
+	}
+	return entry, nil
+}
+
 // recordSuits reports whether the real tools would follow the call's record.
 func (c *remote) recordSuits() bool {
-	return c.installed.Source == c.source.String() && c.fits(c.installed.Version)
+	return c.oldRecord.Source == c.source.String() && c.request.fits(c.oldRecord.Version)
 }
-
-func (c *remote) classify() {
-	c.module.Remote, c.module.Pinned = true, c.constraint.exact
-	if c.source.kind == PackageSource {
-		// An address that cannot be fetched may be installed already.
-		if t, err := parseTarget(c.source.addr); err == nil {
-			c.module.Remote = !c.root.in.isFolder(t)
-			c.module.Pinned = t.pinned() || !c.module.Remote
-		}
-	}
-	c.locking = c.module.Remote && c.root.locking()
-}
-
-// fits reports whether a recorded version suits the call.
-func (c *remote) fits(version string) bool {
-	if c.source.kind == RegistrySource {
-		return c.constraint.keeps(version)
-	}
-	return version == ""
-}
-
-func (c *remote) consultLock() error {
-	if !c.locking {
-		return nil
-	}
-	opts := c.root.opts
-	var listed bool
-	if opts.Lock != nil {
-		c.old, listed = opts.Lock.Calls[c.key]
-	}
-	switch {
-	case !listed:
-		c.change = "this call is not in it"
-	case c.old.Hash == "":
-		return fmt.Errorf("the module lock has no hash for %q; remove the entry", c.key)
-	case c.old.Source != c.source.Redacted():
-		c.change = "it has another source for this call"
-	case !c.fits(c.old.Version):
-		c.change = fmt.Sprintf("its version %q does not meet the call's constraint", c.old.Version)
-	default:
-		c.locked, c.module.Pinned = !opts.Upgrade, true
-	}
-	return nil
-}
-
-// mayChangeLock fails if the call needs a new entry in a read-only lock.
-func (c *remote) mayChangeLock() error {
-	if c.change != "" && c.root.opts.ReadOnly {
-		return fmt.Errorf("%w, and %s. Update the lock and commit it", ErrReadOnly, c.change)
-	}
-	return nil
-}
-
-func (c *remote) consultRecord() {
-	c.installed = c.root.ledger.found[c.key]
-	suits := c.recordSuits() && (!c.locked || c.installed.Version == c.old.Version)
-	if suits {
-		c.subdir = c.recordedSubdir()
-	}
-	c.current = suits && !c.root.opts.Upgrade && !c.root.replaced(c.parent)
-	c.replaced = !c.current
-}
-
-// usable reports whether the real tools would use the slot as it is.
-func (c *remote) usable() bool { return c.current && c.subdir != "" }
 
 // recordedSubdir returns "" unless the record names a folder that is there, in
 // the slot, and that the call could mean.
 func (c *remote) recordedSubdir() string {
-	recorded, ok := within(c.slot, from(c.root.dir, filepath.FromSlash(c.installed.Dir)))
-	if !ok {
+	recorded, inSlot := paths.Within(c.slot, c.root.recordedDir(c.key))
+	if !inSlot {
 		return ""
 	}
-	meant, glob := c.source.subdir, true
+	meant, glob := c.source.Subdir, true
 	// A registry may have put a subdirectory of its own before the call's.
-	if own := path.Clean("/" + meant); c.source.kind == RegistrySource && (own == "/" || strings.HasSuffix("/"+recorded, own)) {
+	own := path.Clean("/" + meant)
+	endsInOwn := own == "/" || strings.HasSuffix("/"+recorded, own)
+	if c.source.Kind == modaddr.Registry && endsInOwn {
 		meant, glob = recorded, false
 	}
-	if subdir, err := findSubdir(c.slot, meant, glob); err != nil || subdir != recorded {
+	if subdir, err := paths.FindSubdir(c.slot, meant, glob); err != nil || subdir != recorded {
 		return ""
 	}
 	return recorded
 }
 
-func (c *remote) chooseVersion(ctx context.Context) (string, error) {
-	if c.source.kind != RegistrySource {
+func (c *remote) carryOut(ctx context.Context, action callAction) (err error) {
+	switch action {
+	case refuseLockChange:
+		return c.lockChangeError()
+	case useInstalled:
+		c.module.Version = c.oldRecord.Version
+		c.useSlot(c.installedSubdir, nil)
+		return nil
+	case checkInstalled, getLocked:
+		c.module.Version = c.oldEntry.Version
+	case getInstalledVersion:
+		c.module.Version = c.oldRecord.Version
+	case getNewest:
+		if c.module.Version, err = c.newestVersion(ctx); err != nil {
+			return err
+		}
+	}
+
+	present, err := c.scanSlot(ctx)
+	if err != nil {
+		return err
+	}
+	if action == checkInstalled && present != nil {
+		c.entry, c.module.Commit = c.oldEntry, c.oldEntry.Commit
+		if present.Hash == c.oldEntry.Hash {
+			c.useSlot(c.installedSubdir, present)
+			return nil
+		}
+		if p := c.root.borrow(ctx, c.oldEntry.Hash); p != nil {
+			return c.install(ctx, p, c.installedSubdir, present)
+		}
+	}
+
+	p, subdir, err := c.obtain(ctx)
+	sameVersion := c.oldRecord.Version == c.module.Version
+	if errors.Is(err, ErrNoFetcher) && sameVersion && mayUseWithoutFetcher(c.facts) {
+		c.root.warn(c.key, "there is no fetcher for its address, so it is used as it is installed, "+
+			"and is neither upgraded nor locked")
+		c.replaced = false
+		c.useSlot(c.installedSubdir, nil)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return c.install(ctx, p, subdir, present)
+}
+
+// lockChangeError returns nil unless the call needs a new entry in a read-only lock.
+func (c *remote) lockChangeError() error {
+	if !c.facts.readOnly || !c.facts.lock.needsEntry() {
+		return nil
+	}
+	reason := map[lockState]string{
+		lockLacksCall:    "this call is not in it",
+		lockOtherSource:  "it has another source for this call",
+		lockOtherVersion: fmt.Sprintf("its version %q does not meet the call's constraint", c.oldEntry.Version),
+	}[c.facts.lock]
+	return fmt.Errorf("%w, and %s. Update the lock and commit it", ErrReadOnly, reason)
+}
+
+// newestVersion returns "" for a source that has no versions.
+func (c *remote) newestVersion(ctx context.Context) (string, error) {
+	if c.source.Kind != modaddr.Registry {
 		return "", nil
 	}
-	if c.locked {
-		return c.old.Version, nil
-	}
-	if c.usable() {
-		return c.installed.Version, nil
-	}
-	listed, err := c.root.in.listVersions(ctx, c.source.module)
+	listed, err := c.root.in.packages.Versions(ctx, c.source.Module)
 	if err != nil {
 		return "", err
 	}
-	version, invalid, err := c.constraint.newest(listed)
+	version, invalid, err := c.request.constraint.Newest(listed)
 	if len(invalid) > 0 {
-		c.root.warn(c.key, "skipped %d of the registry's versions, such as %.40q, which are not valid", len(invalid), invalid[0])
+		c.root.warn(c.key, "skipped %d of the registry's versions, such as %.40q, which are not valid",
+			len(invalid), invalid[0])
 	}
 	return version, err
 }
 
 // obtain returns the call's package, checked against the lock, and the
 // module's folder within it.
-func (c *remote) obtain(ctx context.Context) (p *pkg, subdir string, err error) {
-	w := want{source: c.source, version: c.module.Version}
-	if c.locked {
-		w.commit, w.hash = c.old.Commit, c.old.Hash
+func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, err error) {
+	want := fetch.Want{Source: c.source, Version: c.module.Version}
+	if c.facts.lock == lockHolds {
+		want.Commit, want.Hash = c.oldEntry.Commit, c.oldEntry.Hash
 	}
-	p, err = c.root.in.obtain(ctx, w)
-	if !errors.Is(err, ErrNoFetcher) {
-		err = cmp.Or(c.mayChangeLock(), err)
+	p, err = c.root.in.packages.Obtain(ctx, want)
+	if !errors.Is(err, ErrNoFetcher) { // The call does need an entry, which planCall could not know.
+		err = cmp.Or(c.lockChangeError(), err)
 	}
 	if err != nil {
 		return nil, "", err
 	}
 	c.module.Commit = p.Commit
-	if c.locking {
-		if err := c.lock(ctx, p); err != nil {
+	if c.facts.lock != noLock {
+		if c.entry, err = c.newEntry(ctx, p); err != nil {
 			return nil, "", err
 		}
 	}
-	subdir, err = findSubdir(p.dir(), path.Join(p.Subdir, c.source.subdir), c.source.kind == PackageSource)
+	mayBePattern := c.source.Kind == modaddr.Package
+	subdir, err = paths.FindSubdir(p.Dir(), path.Join(p.Subdir, c.source.Subdir), mayBePattern)
 	return p, subdir, err
 }
 
-// lock works out the call's entry from its package.
-func (c *remote) lock(ctx context.Context, p *pkg) error {
-	hash, err := p.hash(ctx)
+// newEntry returns the call's entry in the new lock, or refuses the package.
+func (c *remote) newEntry(ctx context.Context, p *fetch.Package) (lockfile.Module, error) {
+	hash, err := p.Hash(ctx)
 	if err != nil {
-		return err
+		return lockfile.Module{}, err
 	}
-	c.entry = lockfile.Module{Source: c.source.Redacted(), Version: c.module.Version, Commit: p.Commit, Hash: hash}
+	entry := lockfile.Module{Source: c.source.Redacted(), Version: c.module.Version, Commit: p.Commit, Hash: hash}
 	switch {
-	case c.locked && hash != c.old.Hash:
-		return &ChecksumError{Key: c.key, Source: c.entry.Source, Found: hash, Expected: c.old.Hash}
-	case c.locked:
-		c.entry = c.old
-	case c.root.opts.ReadOnly && c.entry != c.old:
-		return fmt.Errorf("%w, and an upgrade would change this call's entry", ErrReadOnly)
+	case c.facts.lock == lockHolds && hash != c.oldEntry.Hash:
+		return entry, &ChecksumError{Key: c.key, Source: entry.Source, Found: hash, Expected: c.oldEntry.Hash}
+	case c.facts.lock == lockHolds:
+		return c.oldEntry, nil
+	case c.facts.readOnly && entry != c.oldEntry:
+		return entry, fmt.Errorf("%w, and an upgrade would change this call's entry", ErrReadOnly)
 	}
-	return nil
+	return entry, nil
 }

@@ -6,19 +6,21 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules/internal/paths"
+	"github.com/tfdeps/tfdeps/modules/internal/records"
 	"github.com/tfdeps/tfdeps/requirements"
 )
 
 // A node is a call, or the root module.
 type node struct {
 	key    string
-	source Source
+	source modaddr.Source
 	parent *node
 	depth  int
 	// dir is the module's folder: relative to the root, or absolute.
@@ -29,8 +31,8 @@ type node struct {
 	detached bool
 	// replaced says that a remote call's record no longer applied, so neither do those below it.
 	replaced bool
-	// sound is the folder in which a detached call's module was found installed,
-	// though perhaps as a real tool's copy, which dir is not.
+	// sound is set when dir is in the job's own copy of a package, but a real tool's
+	// copy of that package is installed. It is the module's folder in that copy.
 	sound string
 	// held says that the module lock decides the module's content.
 	held bool
@@ -49,9 +51,11 @@ func (r *Root) Resolve(ctx context.Context, call requirements.Call) (requirement
 		r.failed = true
 		return requirements.Resolved{}, err
 	}
-	n.module.Key, n.module.Source, n.module.Dir = n.key, n.source.Redacted(), filepath.ToSlash(n.dir)
+	n.module.Key = n.key
+	n.module.Source = n.source.Redacted()
+	n.module.Dir = filepath.ToSlash(n.dir)
 	r.nodes[n.key] = n
-	return requirements.Resolved{Dir: from(r.dir, n.dir), Version: n.module.Version}, nil
+	return requirements.Resolved{Dir: paths.From(r.dir, n.dir), Version: n.module.Version}, nil
 }
 
 func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, error) {
@@ -59,7 +63,7 @@ func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, erro
 	if err != nil {
 		return nil, err
 	}
-	if n.source.kind == LocalSource {
+	if n.source.Kind == modaddr.Local {
 		err = r.resolveLocal(n)
 	} else {
 		err = r.resolveRemote(ctx, n, call.Version)
@@ -71,7 +75,7 @@ func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, erro
 }
 
 func (r *Root) newNode(call requirements.Call) (*node, error) {
-	source, err := ParseSource(call.Source, r.in.opts.Dialect)
+	source, err := modaddr.Parse(call.Source, r.in.dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -85,41 +89,51 @@ func (r *Root) newNode(call requirements.Call) (*node, error) {
 		return nil, fmt.Errorf("another call has the key %q; rename one of them", call.Key)
 	case parent.depth == limits.ModuleDepth:
 		return nil, limits.TooMany("module calls inside one another", limits.ModuleDepth)
-	case call.Version != "" && source.kind != RegistrySource:
-		return nil, fmt.Errorf(`%s is not a registry address, so it takes no version; for git, add "?ref=TAG" to the source`, source.Redacted())
+	case call.Version != "" && source.Kind != modaddr.Registry:
+		return nil, fmt.Errorf(`%s is not a registry address, so it takes no version; `+
+			`for git, add "?ref=TAG" to the source`, source.Redacted())
 	}
 	return &node{key: call.Key, source: source, parent: parent, depth: parent.depth + 1, detached: parent.detached}, nil
 }
 
+// resolveLocal finds the folder of a call whose source is a local path.
 func (r *Root) resolveLocal(n *node) (err error) {
-	written := under(n.parent.dir, n.source.addr)
-	if n.dir, err = evalLinks(r.dir, written); err == nil {
-		err = requireFolder(from(r.dir, n.dir))
+	written := paths.Under(n.parent.dir, n.source.Addr)
+	n.dir, err = paths.EvalLinks(r.dir, written)
+	if err == nil {
+		err = paths.RequireFolder(paths.From(r.dir, n.dir))
 	}
-	if n.packageDir = n.parent.packageDir; n.packageDir != "" {
-		_, inside := within(n.packageDir, from(r.dir, written))
+	n.packageDir = n.parent.packageDir
+	if n.packageDir != "" {
+		_, inside := paths.Within(n.packageDir, paths.From(r.dir, written))
 		if err == nil {
-			_, inside = within(realPath(n.packageDir), from(r.dir, n.dir))
+			_, inside = paths.Within(realPath(n.packageDir), paths.From(r.dir, n.dir))
 		}
 		// The real tools let a module reach out of its package. No hash covers what it finds there.
-		if !inside && (err != nil || r.locking() || n.detached) {
-			return errors.New("the path leads out of the package that its caller came in; call the module by an address of its own")
+		mayReachOut := err == nil && !r.locking() && !n.detached
+		if !inside && !mayReachOut {
+			return errors.New("the path leads out of the package that its caller came in; " +
+				"call the module by an address of its own")
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("there is no folder %s; a local path is relative to the calling module: %w", text.Line(written), fs.ErrNotExist)
-	} else if err != nil {
+		return fmt.Errorf("there is no folder %s; a local path is relative to the calling module: %w",
+			text.Line(written), fs.ErrNotExist)
+	}
+	if err != nil {
 		return err
 	}
+
 	n.module.Pinned = true
-	if !n.detached {
-		r.ledger.set(n.record(), r.opts.Upgrade)
+	n.held = n.parent.held && !n.parent.module.NotInstalled
+	if n.parent.sound != "" {
+		n.sound = paths.Under(n.parent.sound, n.source.Addr)
 	}
-	if n.held = n.parent.held && !n.parent.module.NotInstalled; n.parent.sound != "" {
-		n.sound = under(n.parent.sound, n.source.addr)
+	if !n.detached {
+		r.ledger.Set(n.record(), r.opts.Upgrade)
 	}
 	if r.opts.NoWrite {
-		r.compareRecord(n, r.ledger.found[n.key].Source == n.source.String())
+		r.compareRecord(n, r.ledger.Found[n.key].Source == n.source.String())
 	}
 	return nil
 }
@@ -127,20 +141,26 @@ func (r *Root) resolveLocal(n *node) (err error) {
 // compareRecord notes whether the real tools would find the module that a job
 // which writes nothing has read. They follow a record if it suits the call.
 func (r *Root) compareRecord(n *node, suits bool) {
-	recorded := from(r.dir, filepath.FromSlash(r.ledger.found[n.key].Dir))
-	followed := suits && requireFolder(recorded) == nil
-	if followed && (fsx.Same(recorded, from(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
+	recorded := r.recordedDir(n.key)
+	followed := suits && paths.RequireFolder(recorded) == nil
+	if followed && (fsx.Same(recorded, paths.From(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
 		return
 	}
-	if n.module.NotInstalled = true; followed && n.held {
+	n.module.NotInstalled = true
+	if followed && n.held {
 		n.module.ExcludedDir = recorded
 	}
 }
 
+// recordedDir returns the absolute folder that modules.json gave for a call.
+func (r *Root) recordedDir(key string) string {
+	return paths.From(r.dir, filepath.FromSlash(r.ledger.Found[key].Dir))
+}
+
 // replaced reports whether the records of the calls below n no longer apply.
 func (r *Root) replaced(n *node) bool {
-	for ; n.source.kind == LocalSource; n = n.parent {
-		if r.ledger.found[n.key].Source != n.source.String() {
+	for ; n.source.Kind == modaddr.Local; n = n.parent {
+		if r.ledger.Found[n.key].Source != n.source.String() {
 			return true
 		}
 	}
@@ -154,14 +174,8 @@ func realPath(dir string) string {
 	return dir
 }
 
-func (n *node) record() record {
-	return record{Key: n.key, Source: n.source.String(), Version: n.module.Version, Dir: filepath.ToSlash(n.dir)}
-}
-
-// checkKey refuses a key that cannot be the name of a folder beside modules.json.
-func checkKey(key string) error {
-	if !filepath.IsLocal(key) || strings.ContainsAny(key, `/\`) || strings.HasPrefix(key, ".") || strings.EqualFold(key, manifestName) {
-		return fmt.Errorf("the call's key %q cannot name its folder; rename the call", key)
+func (n *node) record() records.Record {
+	return records.Record{
+		Key: n.key, Source: n.source.String(), Version: n.module.Version, Dir: filepath.ToSlash(n.dir),
 	}
-	return nil
 }

@@ -14,6 +14,10 @@ import (
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules/internal/fetch"
+	"github.com/tfdeps/tfdeps/modules/internal/paths"
+	"github.com/tfdeps/tfdeps/modules/internal/records"
+	"github.com/tfdeps/tfdeps/modules/internal/workspace"
 )
 
 // RootOptions configure a [Root]. The zero value installs as the real tools do.
@@ -46,10 +50,10 @@ type Root struct {
 	dir  string // absolute, without links
 	// modulesDir is as modules.json spells it: relative to dir, or absolute.
 	modulesDir string
-	ledger     *ledger
-	staging    workspace
+	ledger     *records.Ledger
+	staging    workspace.Workspace
 	claimed    memo.Map[struct{}, struct{}]
-	borrowed   memo.Map[hashes.Hash, *pkg]
+	borrowed   memo.Map[hashes.Hash, *fetch.Package]
 
 	mu       sync.Mutex
 	nodes    map[string]*node
@@ -112,13 +116,13 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 		modulesDir: filepath.Join(cmp.Or(opts.DataDir, ".terraform"), "modules"),
 		nodes:      map[string]*node{"": {dir: ".", detached: opts.NoWrite}},
 	}
-	if r.ledger, err = openLedger(from(dir, r.modulesDir), in.opts.Dialect); err != nil {
+	if r.ledger, err = records.Open(paths.From(dir, r.modulesDir), in.dialect); err != nil {
 		return nil, err
 	}
 	if !opts.NoWrite {
-		fsx.Sweep(r.ledger.dir)
+		fsx.Sweep(r.ledger.Dir)
 	}
-	r.staging.stage = func() (string, func(), error) { return fsx.Stage(r.ledger.dir) }
+	r.staging.Stage = func() (string, func(), error) { return fsx.Stage(r.ledger.Dir) }
 	return r, nil
 }
 
@@ -128,7 +132,7 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 // error in preference to this one.
 func (r *Root) Finish() (*Result, error) {
 	defer r.in.claims.release(r)
-	r.staging.close()
+	r.staging.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	result := &Result{Warnings: slices.Compact(slices.Sorted(slices.Values(r.warnings)))}
@@ -141,7 +145,7 @@ func (r *Root) Finish() (*Result, error) {
 		}
 	}
 	if !r.opts.NoWrite {
-		if err := r.ledger.save(); err != nil {
+		if err := r.ledger.Save(); err != nil {
 			return result, err
 		}
 	}
@@ -152,7 +156,8 @@ func (r *Root) Finish() (*Result, error) {
 	if changed && r.opts.ReadOnly {
 		return result, r.staleLockError(lock)
 	}
-	result.Lock, result.LockChanged = lock, changed
+	result.Lock = lock
+	result.LockChanged = changed
 	return result, nil
 }
 
@@ -163,10 +168,11 @@ func (r *Root) staleLockError(lock *lockfile.Modules) error {
 	removed := slices.DeleteFunc(slices.Sorted(maps.Keys(r.opts.Lock.Calls)), func(key string) bool {
 		return lock.Calls[key] != lockfile.Module{}
 	})
-	return fmt.Errorf("%w, but has calls that the configuration no longer makes: %s. Update the lock and commit it",
-		ErrReadOnly, text.Line(strings.Join(removed, ", ")))
+	return fmt.Errorf("%w, but has calls that the configuration no longer makes: %s. "+
+		"Update the lock and commit it", ErrReadOnly, text.Line(strings.Join(removed, ", ")))
 }
 
+// locking reports whether the run enforces or records a module lock.
 func (r *Root) locking() bool { return r.opts.Lock != nil || r.opts.Record }
 
 func (r *Root) warn(key, format string, args ...any) {

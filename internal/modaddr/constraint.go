@@ -1,4 +1,4 @@
-package modules
+package modaddr
 
 import (
 	"fmt"
@@ -11,50 +11,55 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// A constraint is the version argument of a call. The zero value allows every
+// A Constraint is the version argument of a call. The zero value allows every
 // version but prereleases.
-type constraint struct {
+type Constraint struct {
 	terms goversion.Constraints
 	// prerelease is the one prerelease that the real tools would select, if any.
 	prerelease *goversion.Version
-	// exact says that only one version can fit.
-	exact bool
+	// Exact says that only one version can fit.
+	Exact bool
 }
 
-func parseConstraint(s string, dialect provider.Dialect) (constraint, error) {
+// ParseConstraint parses a version argument, which may be empty.
+func ParseConstraint(s string, dialect provider.Dialect) (Constraint, error) {
 	if s == "" {
-		return constraint{}, nil
+		return Constraint{}, nil
 	}
 	terms, err := goversion.NewConstraint(s)
 	if err != nil {
-		return constraint{}, fmt.Errorf(`invalid version constraint %q: write terms such as "1.2.0" or ">= 1.2, < 2.0"`, s)
+		return Constraint{}, fmt.Errorf(`invalid version constraint %q: `+
+			`write terms such as "1.2.0" or ">= 1.2, < 2.0"`, s)
 	}
-	c := constraint{terms: terms}
+	c := Constraint{terms: terms}
 	for term := range strings.SplitSeq(s, ",") {
 		_, err := goversion.NewVersion(strings.Trim(term, "= \t"))
-		c.exact = c.exact || err == nil
+		c.Exact = c.Exact || err == nil
 	}
-	if named := strings.TrimPrefix(strings.TrimSpace(s), "="); dialect == provider.Tofu || !strings.HasPrefix(named, "v") {
+	// A prerelease must be the whole constraint, and only tofu lets it start with a "v".
+	named := strings.TrimPrefix(strings.TrimSpace(s), "=")
+	if dialect == provider.Tofu || !strings.HasPrefix(named, "v") {
 		c.prerelease, _ = goversion.NewVersion(named)
 	}
 	return c, nil
 }
 
-func (c constraint) allows(v *goversion.Version) bool {
+// allows is the one filter for the versions that a call may have.
+func (c Constraint) allows(v *goversion.Version) bool {
 	if v.Prerelease() != "" && (c.prerelease == nil || !c.prerelease.Equal(v)) {
 		return false
 	}
 	return c.terms.Check(v)
 }
 
-// keeps reports whether a recorded version is in normal form and still fits.
-func (c constraint) keeps(recorded string) bool {
+// Keeps reports whether a recorded version is in normal form and still fits.
+func (c Constraint) Keeps(recorded string) bool {
 	v, err := goversion.NewVersion(recorded)
 	return err == nil && v.String() == recorded && c.allows(v)
 }
 
-// newest picks from a registry's list, and returns the entries that are not versions.
-func (c constraint) newest(listed []string) (version string, invalid []string, err error) {
+// Newest picks from a registry's list, and returns the entries that are not versions.
+func (c Constraint) Newest(listed []string) (version string, invalid []string, err error) {
 	var all []*goversion.Version
 	for _, s := range listed {
 		if v, err := goversion.NewVersion(s); err == nil {

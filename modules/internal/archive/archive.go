@@ -1,4 +1,6 @@
-package modules
+// Package archive unpacks the archive of a module package: a zip, or a tar that
+// is compressed by gzip, bzip2 or xz.
+package archive
 
 import (
 	"archive/zip"
@@ -12,43 +14,25 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/ulikunitz/xz"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 )
 
-// sniffFormat stands for an archive whose format only its content tells.
-const sniffFormat = "any"
-
-// archiveFormat returns the format that an address names, or "" if it is no archive.
-func archiveFormat(urlPath, argument string) (string, error) {
-	if argument == "false" || argument == "0" {
-		return "", nil
-	}
-	for _, format := range []string{"zip", "tar.gz", "tgz", "tar.bz2", "tar.tbz2", "tbz2", "tar.xz", "txz"} {
-		if argument == format || argument == "" && strings.HasSuffix(urlPath, "."+format) {
-			return format, nil
-		}
-	}
-	if argument != "" {
-		return "", fmt.Errorf("unknown archive format %q: use zip, tar.gz, tar.bz2 or tar.xz", argument)
-	}
-	return "", nil
-}
-
-// unpack extracts an archive into the empty folder dir.
-func unpack(ctx context.Context, file, format, dir string) error {
+// Unpack extracts an archive into the empty folder dir. The format is that of a
+// [modaddr.Target].
+func Unpack(ctx context.Context, file, format, dir string) error {
 	f, err := os.Open(file)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	r := bufio.NewReaderSize(f, 64<<10)
-	if format == sniffFormat {
+	if format == modaddr.AnyFormat {
 		format = sniff(r)
 	}
 	var tarball io.Reader
@@ -73,8 +57,10 @@ func unpack(ctx context.Context, file, format, dir string) error {
 	return nil
 }
 
+// sniff tells the format from the first bytes.
 func sniff(r *bufio.Reader) string {
-	switch magic, _ := r.Peek(6); {
+	magic, _ := r.Peek(6)
+	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return "tar.gz"
 	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
@@ -113,13 +99,15 @@ func checkZipLinks(file string) error {
 }
 
 func checkLink(name, target string) error {
-	if path.IsAbs(target) || escapes(path.Dir(name)+"/"+target) {
-		return fmt.Errorf("the link %q points to %q, which is not inside the package; ask its author to remove the link", name, target)
+	if path.IsAbs(target) || modaddr.Escapes(path.Dir(name)+"/"+target) {
+		return fmt.Errorf("the link %q points to %q, which is not inside the package; "+
+			"ask its author to remove the link", name, target)
 	}
 	return nil
 }
 
-func createFile(name string, mode fs.FileMode, content io.Reader) error {
+// CreateFile writes content to the named file, replacing what it held.
+func CreateFile(name string, mode fs.FileMode, content io.Reader) error {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return err

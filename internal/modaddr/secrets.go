@@ -1,4 +1,4 @@
-package modules
+package modaddr
 
 import (
 	"net/url"
@@ -12,7 +12,8 @@ import (
 // publicArgument reports whether a query argument says which package is meant.
 // Any other may be a credential or part of a signature.
 func publicArgument(name string) bool {
-	return slices.Contains([]string{"ref", "depth", "rev", "archive", "checksum", "tag", "digest", "version", "region"}, name)
+	public := []string{"ref", "depth", "rev", "archive", "checksum", "tag", "digest", "version", "region"}
+	return slices.Contains(public, name)
 }
 
 // filterQuery keeps some arguments of a raw query, with their bytes and order,
@@ -23,6 +24,11 @@ func filterQuery(query string, keep func(name string) bool) string {
 		return !keep(name)
 	})
 	return strings.Join(kept, "&")
+}
+
+// withoutArguments returns a raw query that lacks the named arguments.
+func withoutArguments(query string, names ...string) string {
+	return filterQuery(query, func(name string) bool { return !slices.Contains(names, name) })
 }
 
 var (
@@ -41,7 +47,8 @@ func redact(addr string) string {
 		head = m[1] + user + head[len(m[0]):]
 	}
 	query = checksumURL.ReplaceAllString(query, "")
-	if query = filterQuery(strings.TrimPrefix(query, "?"), publicArgument); query != "" {
+	query = filterQuery(strings.TrimPrefix(query, "?"), publicArgument)
+	if query != "" {
 		return head + "?" + query
 	}
 	return head
@@ -73,7 +80,9 @@ type scrubbedError struct {
 func (e *scrubbedError) Error() string { return e.message }
 func (e *scrubbedError) Unwrap() error { return e.cause }
 
-func scrubError(err error, u *url.URL) error {
+// ScrubError returns err with a message that lacks the secrets of u, and the user
+// and query of any other URL.
+func ScrubError(err error, u *url.URL) error {
 	message := urlUserinfo.ReplaceAllString(err.Error(), "://")
 	message = urlQuery.ReplaceAllString(message, "$1")
 	password, _ := u.User.Password()

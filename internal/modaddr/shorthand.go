@@ -1,4 +1,4 @@
-package modules
+package modaddr
 
 import (
 	"errors"
@@ -26,13 +26,16 @@ func expandShorthand(addr string) (normal, subdir string, err error) {
 	}
 	head, query := cutQuery(rest)
 	var getter string
-	switch scp, s3 := scpSyntax.FindStringSubmatch(head), s3Syntax.FindStringSubmatch(head); {
+	scp := scpSyntax.FindStringSubmatch(head)
+	s3 := s3Syntax.FindStringSubmatch(head)
+	switch {
 	case strings.HasPrefix(head, "github.com/"):
 		parts := strings.SplitN(head, "/", 4)
 		if len(parts) < 3 || parts[1] == "" || parts[2] == "" {
 			return "", "", errors.New("write a GitHub address as github.com/OWNER/REPOSITORY")
 		}
-		getter, head, subdir = "git::", repositoryURL(strings.Join(parts[:3], "/")), strings.Join(parts[3:], "")
+		getter, head = "git::", repositoryURL(strings.Join(parts[:3], "/"))
+		subdir = strings.Join(parts[3:], "")
 	case scp != nil:
 		getter, head = "git::", "ssh://git@"+scp[1]+(&url.URL{Path: "/" + scp[2]}).EscapedPath()
 		if query, err = sortQuery(query); err != nil {
@@ -43,11 +46,13 @@ func expandShorthand(addr string) (normal, subdir string, err error) {
 	case strings.HasPrefix(head, "www.googleapis.com/storage/"):
 		getter, head = "gcs::", "https://"+head
 	case s3 != nil:
-		getter, head = "s3::", "https://"+s3[2]+".amazonaws.com/"+strings.TrimPrefix(s3[1]+"/", "/")+s3[3]
+		bucket, endpoint, key := s3[1], s3[2], s3[3]
+		getter, head = "s3::", "https://"+endpoint+".amazonaws.com/"+strings.TrimPrefix(bucket+"/", "/")+key
 	case strings.HasPrefix(head, "/") || filepath.IsAbs(head):
 		head = "file:///" + strings.TrimPrefix(filepath.ToSlash(head), "/")
 	default:
-		return "", "", errors.New(`start a local path with "./" or "../"; otherwise write a registry's NAMESPACE/NAME/SYSTEM, a URL or an absolute path`)
+		return "", "", errors.New(`start a local path with "./" or "../"; ` +
+			`otherwise write a registry's NAMESPACE/NAME/SYSTEM, a URL or an absolute path`)
 	}
 	if forced != "" {
 		getter = forced
@@ -59,10 +64,12 @@ func repositoryURL(hostAndPath string) string {
 	return "https://" + strings.TrimSuffix(hostAndPath, ".git") + ".git"
 }
 
+var errBadQuery = errors.New("its query is not valid; percent-encode any special characters")
+
 func sortQuery(query string) (string, error) {
 	values, err := url.ParseQuery(strings.TrimPrefix(query, "?"))
 	if err != nil {
-		return "", errors.New("its query is not valid; percent-encode any special characters")
+		return "", errBadQuery
 	}
 	return strings.TrimSuffix("?"+values.Encode(), "?"), nil
 }

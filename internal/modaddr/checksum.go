@@ -1,4 +1,4 @@
-package modules
+package modaddr
 
 import (
 	"crypto/md5"
@@ -15,9 +15,9 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// A checksum is the argument of that name in an archive's address. The zero
+// A Checksum is the argument of that name in an archive's address. The zero
 // value accepts any file.
-type checksum struct{ algorithm, digest string }
+type Checksum struct{ algorithm, digest string }
 
 func newHash(algorithm string) hash.Hash {
 	switch algorithm {
@@ -32,23 +32,25 @@ func newHash(algorithm string) hash.Hash {
 }
 
 // parseChecksum parses "ALGORITHM:HEX", or HEX alone, whose length tells the algorithm.
-func parseChecksum(s string) (checksum, error) {
+func parseChecksum(s string) (Checksum, error) {
 	for _, algorithm := range []string{"md5", "sha1", "sha256", "sha512"} {
 		digest, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(s), algorithm+":"))
 		if err == nil && len(digest) == newHash(algorithm).Size() {
-			return checksum{algorithm, hex.EncodeToString(digest)}, nil
+			return Checksum{algorithm, hex.EncodeToString(digest)}, nil
 		}
 	}
-	return checksum{}, fmt.Errorf(`invalid checksum %q: write "sha256:" and 64 hex digits, or the like for md5, sha1 or sha512`, scrubAddress(s))
+	return Checksum{}, fmt.Errorf(`invalid checksum %q: write "sha256:" and 64 hex digits, `+
+		`or the like for md5, sha1 or sha512`, scrubAddress(s))
 }
 
-func (c checksum) String() string { return c.algorithm + ":" + c.digest }
+func (c Checksum) String() string { return c.algorithm + ":" + c.digest }
 
 // strong reports whether nobody can make two archives with this checksum.
-func (c checksum) strong() bool { return c.algorithm == "sha256" || c.algorithm == "sha512" }
+func (c Checksum) strong() bool { return c.algorithm == "sha256" || c.algorithm == "sha512" }
 
-func (c checksum) verify(file string) error {
-	if c == (checksum{}) {
+// Verify fails with [provider.ErrUntrusted] if the file has another checksum.
+func (c Checksum) Verify(file string) error {
+	if c == (Checksum{}) {
 		return nil
 	}
 	f, err := os.Open(file)
@@ -60,9 +62,10 @@ func (c checksum) verify(file string) error {
 	if _, err := io.Copy(h, f); err != nil {
 		return err
 	}
-	if found := (checksum{c.algorithm, hex.EncodeToString(h.Sum(nil))}); found != c {
-		return fmt.Errorf("%w: the archive's checksum is %s, but its address says %s. Find out from its publisher why it changed",
-			provider.ErrUntrusted, found, c)
+	found := Checksum{c.algorithm, hex.EncodeToString(h.Sum(nil))}
+	if found != c {
+		return fmt.Errorf("%w: the archive's checksum is %s, but its address says %s. "+
+			"Find out from its publisher why it changed", provider.ErrUntrusted, found, c)
 	}
 	return nil
 }

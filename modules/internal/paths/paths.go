@@ -1,4 +1,5 @@
-package modules
+// Package paths finds the folders of modules, within packages and root modules.
+package paths
 
 import (
 	"errors"
@@ -13,24 +14,26 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// under joins a folder and a relative name with forward slashes.
-func under(dir, name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
+// Under joins a folder and a relative name with forward slashes.
+func Under(dir, name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
 
-// from returns the absolute form of a path that may be relative to base.
-func from(base, name string) string {
+// From returns the absolute form of a path that may be relative to base.
+func From(base, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
 	return filepath.Join(base, name)
 }
 
-// within returns the name of target below dir, with forward slashes.
-func within(dir, target string) (string, bool) {
+// Within returns the name of target below dir, with forward slashes, and whether
+// it is below dir at all.
+func Within(dir, target string) (string, bool) {
 	rel, err := filepath.Rel(dir, target)
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }
 
-func requireFolder(dir string) error {
+// RequireFolder fails unless dir is a folder, or a link to one.
+func RequireFolder(dir string) error {
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is not a folder", dir)
@@ -38,10 +41,10 @@ func requireFolder(dir string) error {
 	return err
 }
 
-// evalLinks is [filepath.EvalSymlinks] as it would be with base, which has no
+// EvalLinks is [filepath.EvalSymlinks] as it would be with base, which has no
 // links itself, as the working directory: a relative name stays relative until
 // a link with an absolute target is met.
-func evalLinks(base, name string) (string, error) {
+func EvalLinks(base, name string) (string, error) {
 	const separator = string(filepath.Separator)
 	done := "."
 	for links := 0; name != ""; {
@@ -60,7 +63,8 @@ func evalLinks(base, name string) (string, error) {
 			done = next
 			continue
 		}
-		if links++; links > 255 {
+		links++
+		if links > 255 {
 			return "", fmt.Errorf("%s is one of a circle of links", next)
 		}
 		target, err := os.Readlink(filepath.Join(base, next))
@@ -72,9 +76,9 @@ func evalLinks(base, name string) (string, error) {
 	return done, nil
 }
 
-// findSubdir returns the folder that subdir names in a package. If glob is set,
+// FindSubdir returns the folder that subdir names in a package. If glob is set,
 // it may be a pattern that matches one path.
-func findSubdir(dir, subdir string, glob bool) (string, error) {
+func FindSubdir(dir, subdir string, glob bool) (string, error) {
 	subdir = path.Clean("./" + subdir)
 	matches := []string{subdir}
 	if glob && strings.ContainsAny(subdir, "*?[") {
@@ -83,15 +87,18 @@ func findSubdir(dir, subdir string, glob bool) (string, error) {
 			return "", fmt.Errorf("the subdirectory %q is not a valid pattern: %w", subdir, err)
 		}
 	}
-	matches = slices.DeleteFunc(matches, func(name string) bool { return slices.Contains(strings.Split(name, "/"), ".git") })
+	matches = slices.DeleteFunc(matches, func(name string) bool {
+		return slices.Contains(strings.Split(name, "/"), ".git")
+	})
 	if len(matches) > 1 {
-		return "", fmt.Errorf("the subdirectory %q matches %d paths of the package, such as %q and %q; it must match one",
-			subdir, len(matches), matches[0], matches[1])
+		return "", fmt.Errorf("the subdirectory %q matches %d paths of the package, "+
+			"such as %q and %q; it must match one", subdir, len(matches), matches[0], matches[1])
 	}
 	if len(matches) == 1 && filepath.IsLocal(filepath.FromSlash(matches[0])) {
-		if err := requireFolder(under(dir, matches[0])); err == nil || errors.Is(err, fs.ErrPermission) {
+		if err := RequireFolder(Under(dir, matches[0])); err == nil || errors.Is(err, fs.ErrPermission) {
 			return matches[0], err
 		}
 	}
-	return "", fmt.Errorf("%w: the package has no folder %q; correct what follows \"//\" in the address", provider.ErrNotFound, subdir)
+	return "", fmt.Errorf("%w: the package has no folder %q; correct what follows \"//\" in the address",
+		provider.ErrNotFound, subdir)
 }

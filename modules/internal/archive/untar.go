@@ -1,4 +1,4 @@
-package modules
+package archive
 
 import (
 	"archive/tar"
@@ -26,7 +26,8 @@ func untar(ctx context.Context, r io.Reader, dir string) error {
 	r = &boundedReader{ctx: ctx, r: r}
 	archive := tar.NewReader(r)
 	u := untarrer{ctx: ctx, dir: dir}
-	for empty := true; ; {
+	empty := true
+	for {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF) && empty:
@@ -51,7 +52,8 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	path, size := under(u.dir, name), header.Size
+	path := filepath.Join(u.dir, filepath.FromSlash(name))
+	size := header.Size
 	switch header.Typeflag {
 	case tar.TypeDir:
 		return os.MkdirAll(path, 0o777)
@@ -63,7 +65,8 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 	case tar.TypeLink:
 		f, err := os.OpenInRoot(u.dir, filepath.FromSlash(header.Linkname))
 		if err != nil {
-			return fmt.Errorf("the link %q points to %q, which is not an earlier file of the package", name, header.Linkname)
+			return fmt.Errorf("the link %q points to %q, which is not an earlier file of the package",
+				name, header.Linkname)
 		}
 		defer f.Close()
 		info, err := f.Stat()
@@ -84,7 +87,9 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return createFile(path, header.FileInfo().Mode().Perm()&0o755|0o600, &boundedReader{ctx: u.ctx, r: content})
+	// The owner can always read and write a file, and nobody else can write it.
+	mode := header.FileInfo().Mode().Perm()&0o755 | 0o600
+	return CreateFile(path, mode, &boundedReader{ctx: u.ctx, r: content})
 }
 
 // A boundedReader fails once its context has ended or it has delivered too much.

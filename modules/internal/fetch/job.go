@@ -1,0 +1,110 @@
+// Package fetch gets module packages, from the store or from their sources. It
+// knows nothing of root modules, and installs nothing.
+//
+// Start with [New] and [Job.Obtain]. A request passes through these files:
+//
+//	obtain.go   looks for a locked package in the store, and asks a registry where a version is
+//	target.go   follows pointers, and downloads, unpacks and hashes the package
+//	sources.go  says how each kind of address is reached; add a module source there
+//	store.go    names packages in the store, and keeps new ones
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/modules/internal/workspace"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/registry"
+)
+
+// ErrNoFetcher means that no [Source] serves an address's getter.
+var ErrNoFetcher = errors.New("no fetcher")
+
+// A Registry speaks the module registry protocol.
+type Registry interface {
+	ModuleVersions(ctx context.Context, addr registry.ModuleAddr) ([]string, error)
+	ModuleLocation(ctx context.Context, addr registry.ModuleAddr, version string) (registry.ModuleLocation, error)
+}
+
+// Options configure a [Job]. Sources are by getter, and the rest are as in
+// package modules. Registry and Logger are required.
+type Options struct {
+	Sources  map[string]Source
+	Registry Registry
+	Dialect  provider.Dialect
+	Env      env.List
+	StoreDir string
+	Scope    string
+	Offline  bool
+	Progress func(provider.Event)
+	Logger   *slog.Logger
+}
+
+// A Job fetches each package once, and remembers version lists, packages and
+// failures until it is closed. It is safe for concurrent use.
+type Job struct {
+	opts  Options
+	store *modstore.Store // nil if there is none
+	// scratch holds the job's own copy of each package.
+	scratch  workspace.Workspace
+	fetching *semaphore.Weighted
+
+	versions  memo.Map[modaddr.Module, []string]
+	locations memo.Map[release, registry.ModuleLocation]
+	obtained  memo.Map[Want, *Package]
+	fetched   memo.Map[modaddr.Target, *Package]
+
+	progressMu sync.Mutex
+}
+
+// maxFetches is how many packages and version lists are fetched at once.
+const maxFetches = 16
+
+// New returns a job. It does no I/O.
+func New(opts Options) *Job {
+	j := &Job{opts: opts, fetching: semaphore.NewWeighted(maxFetches)}
+	if opts.StoreDir != "" {
+		j.store = modstore.Open(opts.StoreDir)
+	}
+	j.scratch.Stage = j.stage
+	return j
+}
+
+// Close removes the job's copies of packages.
+func (j *Job) Close() { j.scratch.Close() }
+
+// stage prefers the store's file system, where files may be cloned.
+func (j *Job) stage() (dir string, release func(), err error) {
+	if j.store != nil {
+		if dir, release, err = j.store.Stage(); err == nil {
+			return dir, release, nil
+		}
+	}
+	return fsx.Stage(j.opts.Env.TempDir())
+}
+
+func (j *Job) announce(source string) {
+	j.opts.Logger.Debug("fetching a module package", "source", source)
+	if j.opts.Progress != nil {
+		j.progressMu.Lock()
+		defer j.progressMu.Unlock()
+		j.opts.Progress(provider.Event{Kind: provider.ModuleStarted, Module: source})
+	}
+}
+
+// errNotStored is the error of an offline job that needs a request.
+func errNotStored(what string) error {
+	return fmt.Errorf("%w: %s would have to be fetched. Install it once while online; "+
+		"with a module lock, the store then serves every checkout", provider.ErrOffline, what)
+}

@@ -1,0 +1,118 @@
+package fetch
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/registry"
+)
+
+// A Want is a package as the configuration names it and the lock narrows it.
+type Want struct {
+	Source modaddr.Source
+	// Version is set for a registry module.
+	Version string
+	// Commit and Hash are from the module lock, if it holds the call.
+	Commit string
+	Hash   hashes.Hash
+}
+
+// A release is one version of a registry module.
+type release struct {
+	module  modaddr.Module
+	version string
+}
+
+// Obtain returns a package from the store or else from its source. The caller
+// must compare its hash with the lock.
+func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
+	w.Source.Subdir = "" // Calls of different subdirectories share the package.
+	return j.obtained.Do(ctx, w, func() (*Package, error) {
+		// The semaphore comes before the store's lock, so whoever holds that lock never waits for it.
+		if err := j.fetching.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer j.fetching.Release(1)
+		if p := j.lockedInStore(ctx, w); p != nil {
+			return p, nil
+		}
+		if j.store != nil {
+			unlock := j.store.Lock(ctx, modstore.NewName(j.opts.Scope, w.Source.Addr, w.Version))
+			defer unlock()
+		}
+		// Another process may have stored the package while this one waited.
+		if p := j.lockedInStore(ctx, w); p != nil {
+			return p, nil
+		}
+		p, err := j.fromSource(ctx, w)
+		if err == nil {
+			j.keep(ctx, w, p)
+		}
+		return p, err
+	})
+}
+
+func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
+	if w.Source.Kind == modaddr.Package {
+		t, err := modaddr.ParseTarget(w.Source.Addr)
+		if err != nil {
+			return nil, err
+		}
+		if t.Commit == "" { // A commit in the configuration outranks the lock's.
+			t.Commit = w.Commit
+		}
+		return j.follow(ctx, t)
+	}
+	t, subdir, err := j.locate(ctx, release{w.Source.Module, w.Version})
+	if err != nil {
+		return nil, err
+	}
+	p, err := j.follow(ctx, t.At(w.Commit))
+	if err != nil {
+		return nil, fmt.Errorf("version %s is at %s: %w", w.Version, t, err)
+	}
+	located := *p
+	located.Subdir = subdir
+	return &located, nil
+}
+
+// locate asks the registry where a release is.
+func (j *Job) locate(ctx context.Context, r release) (t modaddr.Target, subdir string, err error) {
+	if j.opts.Offline {
+		return modaddr.Target{}, "", errNotStored("version " + r.version)
+	}
+	location, err := j.locations.Do(ctx, r, func() (registry.ModuleLocation, error) {
+		return j.opts.Registry.ModuleLocation(ctx, registry.ModuleAddr(r.module), r.version)
+	})
+	if err != nil {
+		return modaddr.Target{}, "", err
+	}
+	if location.Direct {
+		t = modaddr.Target{Getter: "https", RawURL: location.Source, Format: modaddr.AnyFormat}
+		if location.UseCredentials {
+			t.TokenHost = r.module.Host
+		}
+		return t, "", nil
+	}
+	if t, subdir, err = modaddr.ParseLocation(location.Source); err != nil {
+		return modaddr.Target{}, "", fmt.Errorf("the registry's location for version %s: %w", r.version, err)
+	}
+	return t, subdir, nil
+}
+
+// Versions returns a registry's list of a module's versions.
+func (j *Job) Versions(ctx context.Context, module modaddr.Module) ([]string, error) {
+	if j.opts.Offline {
+		return nil, errNotStored("its list of versions")
+	}
+	return j.versions.Do(ctx, module, func() ([]string, error) {
+		if err := j.fetching.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer j.fetching.Release(1)
+		return j.opts.Registry.ModuleVersions(ctx, registry.ModuleAddr(module))
+	})
+}

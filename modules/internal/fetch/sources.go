@@ -1,0 +1,59 @@
+package fetch
+
+import (
+	"context"
+
+	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/modules/internal/gitfetch"
+	"github.com/tfdeps/tfdeps/modules/internal/httpfetch"
+)
+
+// A Source knows how to reach the packages of one getter, such as "git". Only
+// Download is required. Subdirectories, unpacking, checksums, hashing and the
+// store are handled for every source alike.
+type Source struct {
+	// Download gets a package. If t is an archive, it creates the file at path.
+	// Otherwise it fills the empty folder at path. It returns a name that stands for
+	// this content for ever, such as a commit ID, or "" if there is none.
+	Download func(ctx context.Context, t modaddr.Target, path string) (commit string, err error)
+
+	// CurrentCommit cheaply finds the commit that Download would return, so that the
+	// store can serve it. It may create the folder dir, and returns "" if it cannot tell.
+	CurrentCommit func(ctx context.Context, t modaddr.Target, dir string) (string, error)
+
+	// ReadPointer is set if an address that is not an archive is a pointer, which
+	// gives the address of the package.
+	ReadPointer func(ctx context.Context, t modaddr.Target) (next modaddr.Target, subdir string, err error)
+
+	// Folder is set if an address that is not an archive names a local folder, which
+	// is linked and not fetched.
+	Folder func(t modaddr.Target) (string, error)
+}
+
+// BuiltIn returns the sources that need no Fetcher from the embedder, by getter.
+// This table is the one place to add a module source.
+func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
+	overHTTP := Source{
+		Download: func(ctx context.Context, t modaddr.Target, file string) (string, error) {
+			return "", httpfetch.Download(ctx, client, t, file)
+		},
+		ReadPointer: func(ctx context.Context, t modaddr.Target) (modaddr.Target, string, error) {
+			return httpfetch.ReadPointer(ctx, client, t)
+		},
+	}
+	return map[string]Source{
+		"file": {Download: copyArchive, Folder: localFolder},
+		"git": {
+			Download: func(ctx context.Context, t modaddr.Target, dir string) (string, error) {
+				return gitfetch.Fetch(ctx, runner, t, dir)
+			},
+			CurrentCommit: func(ctx context.Context, t modaddr.Target, dir string) (string, error) {
+				return gitfetch.CurrentCommit(ctx, runner, t, dir)
+			},
+		},
+		"http":  overHTTP,
+		"https": overHTTP,
+	}
+}

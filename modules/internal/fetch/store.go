@@ -1,0 +1,68 @@
+package fetch
+
+import (
+	"context"
+
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
+)
+
+// lockedName is the store's name for a package as a module lock describes it. It
+// covers the whole address, so a hash copied into a lock opens no other package.
+func (j *Job) lockedName(w Want) modstore.Name {
+	return modstore.NewName(j.opts.Scope, "locked", w.Source.Addr, w.Version, w.Commit, string(w.Hash))
+}
+
+// fetchedName is the store's name for the content of t, if t is pinned. If not, a
+// package of that name only shows that the store has had something from there.
+func (j *Job) fetchedName(t modaddr.Target) modstore.Name {
+	return modstore.NewName(j.opts.Scope, "fetched", t.Getter, t.Place(), t.Format, t.Checksum.String(), t.Commit)
+}
+
+func (j *Job) isStored(name modstore.Name) bool { return j.store != nil && j.store.Has(name) }
+
+// lockedInStore returns nil unless w has a hash and the store has that package.
+func (j *Job) lockedInStore(ctx context.Context, w Want) *Package {
+	if w.Hash == "" {
+		return nil
+	}
+	return j.fromStore(ctx, j.lockedName(w))
+}
+
+// fromStore returns nil for a package that is missing or damaged.
+func (j *Job) fromStore(ctx context.Context, name modstore.Name) *Package {
+	if !j.isStored(name) {
+		return nil
+	}
+	p := &Package{}
+	dir, err := j.scratch.NewPath()
+	if err == nil {
+		p.Tree, p.Facts, err = j.store.Get(ctx, name, dir)
+	}
+	if err != nil {
+		j.opts.Logger.Debug("passing over a stored module package", "error", err)
+		return nil
+	}
+	return p
+}
+
+// keep stores a package unless the lock refuses it. Failing to store it is no
+// reason to fail the install.
+func (j *Job) keep(ctx context.Context, w Want, p *Package) {
+	if j.store == nil || p.Tree == nil {
+		return
+	}
+	if w.Hash == "" { // Name the package as a lock would that is written from this run.
+		w.Commit, w.Hash = p.Commit, p.Tree.Hash
+	}
+	if w.Hash != p.Tree.Hash {
+		return
+	}
+	names := map[modstore.Name]modstore.Facts{j.lockedName(w): p.Facts}
+	for _, name := range p.names {
+		names[name] = modstore.Facts{Commit: p.Commit} // The subdirectory is one registry's, not the package's.
+	}
+	if err := j.store.Put(ctx, j.opts.Scope, p.Tree, names); err != nil {
+		j.opts.Logger.Debug("not storing a module package", "source", w.Source.Redacted(), "error", err)
+	}
+}

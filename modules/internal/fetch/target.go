@@ -1,0 +1,162 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/modules/internal/archive"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+const maxPointers = 10
+
+// commitSyntax is what a module lock can hold as a commit, from any source.
+var commitSyntax = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z:._+=-]*$`)
+
+// IsFolder reports whether t names a local folder, which is linked and not fetched.
+func (j *Job) IsFolder(t modaddr.Target) bool {
+	return j.opts.Sources[t.Getter].Folder != nil && !t.IsArchive()
+}
+
+func (j *Job) isPointer(t modaddr.Target) bool {
+	return j.opts.Sources[t.Getter].ReadPointer != nil && !t.IsArchive()
+}
+
+// follow fetches a target, or the one that its pointers lead to.
+func (j *Job) follow(ctx context.Context, t modaddr.Target) (*Package, error) {
+	var subdirs []string // one for each pointer, the last pointer's first
+	for j.isPointer(t) {
+		if len(subdirs) == maxPointers {
+			return nil, fmt.Errorf("%w: more than %d HTTP pointers lead one to another", provider.ErrLimit, maxPointers)
+		}
+		if j.opts.Offline {
+			return nil, errNotStored("the package")
+		}
+		next, subdir, err := j.opts.Sources[t.Getter].ReadPointer(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		t = next.At(t.Commit)
+		subdirs = slices.Insert(subdirs, 0, subdir)
+	}
+	p, err := j.fetched.Do(ctx, t, func() (*Package, error) { return j.fetch(ctx, t) })
+	if err != nil || strings.Join(subdirs, "") == "" {
+		return p, err
+	}
+	return p.narrow(ctx, path.Join(subdirs...))
+}
+
+// fetch returns the package at t, which is not a pointer.
+func (j *Job) fetch(ctx context.Context, t modaddr.Target) (*Package, error) {
+	source, known := j.opts.Sources[t.Getter]
+	if j.IsFolder(t) {
+		dir, err := source.Folder(t)
+		return &Package{Folder: dir}, err
+	}
+	if t.Pinned() {
+		if p := j.fromStore(ctx, j.fetchedName(t)); p != nil {
+			return p, nil
+		}
+	}
+	if !known {
+		return nil, fmt.Errorf(`%w for %q addresses: install the module with "%s get", `+
+			`and it is then used as it is, or supply a fetcher`, ErrNoFetcher, t.Getter, j.opts.Dialect)
+	}
+	if j.opts.Offline && t.URL().Scheme != "file" {
+		if t.Commit != "" {
+			return nil, errNotStored("commit " + text.Line(t.Commit))
+		}
+		return nil, errNotStored("the package")
+	}
+	p, err := j.byCurrentCommit(ctx, source, t)
+	if p == nil && err == nil {
+		p, err = j.download(ctx, source, t)
+	}
+	if failure, ok := errors.AsType[*git.Error](err); ok && j.opts.Offline && failure.RefusedTransport() {
+		return nil, errNotStored("a submodule, or what git's configuration rewrites the URL to,")
+	}
+	if err != nil {
+		return nil, modaddr.ScrubError(err, t.URL())
+	}
+	return p, nil
+}
+
+// byCurrentCommit spends one request on finding what a tag or branch points to,
+// if the store has anything from that repository. It returns nil on a miss.
+func (j *Job) byCurrentCommit(ctx context.Context, source Source, t modaddr.Target) (*Package, error) {
+	if t.Pinned() || source.CurrentCommit == nil || !j.isStored(j.fetchedName(t)) {
+		return nil, nil
+	}
+	dir, err := j.scratch.NewPath()
+	if err != nil {
+		return nil, err
+	}
+	commit, err := source.CurrentCommit(ctx, t, dir)
+	if commit == "" {
+		return nil, err
+	}
+	return j.fromStore(ctx, j.fetchedName(t.At(commit))), nil
+}
+
+// download has a source fill a new folder, and checks what arrived.
+func (j *Job) download(ctx context.Context, source Source, t modaddr.Target) (*Package, error) {
+	dir, err := j.scratch.NewPath()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return nil, err
+	}
+	j.announce(t.String())
+	commit, err := fill(ctx, source, t, dir)
+	p := &Package{Facts: modstore.Facts{Commit: commit}}
+	if err == nil {
+		p.Tree, err = scanPackage(ctx, dir)
+	}
+	if err != nil {
+		_ = fsx.RemoveAll(dir)
+		return nil, err
+	}
+	// The package is stored under the commit that the source says it delivered. The
+	// one that was asked for may have come from a lock, which anyone can edit.
+	t.Commit = ""
+	p.names = append(p.names, j.fetchedName(t))
+	if commit != "" {
+		p.names = append(p.names, j.fetchedName(t.At(commit)))
+	}
+	return p, nil
+}
+
+// fill puts the package's files in dir, unpacking them if they come as an archive.
+func fill(ctx context.Context, source Source, t modaddr.Target, dir string) (commit string, err error) {
+	destination := dir
+	if t.IsArchive() {
+		destination = dir + ".archive"
+		defer func() { _ = os.Remove(destination) }()
+	}
+	commit, err = source.Download(ctx, t, destination)
+	if err != nil {
+		return "", err
+	}
+	if commit != "" && !commitSyntax.MatchString(commit) {
+		return "", fmt.Errorf("the %q fetcher gave the commit %q, which the module lock cannot hold", t.Getter, commit)
+	}
+	if !t.IsArchive() {
+		return commit, nil
+	}
+	if err := t.Checksum.Verify(destination); err != nil {
+		return "", err
+	}
+	return commit, archive.Unpack(ctx, destination, t.Format, dir)
+}

@@ -1,0 +1,87 @@
+package gitfetch
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/modules/internal/paths"
+)
+
+// A repo is a repository that lives for one fetch.
+type repo struct {
+	git.Repo
+	runner *git.Fetcher
+	url    modaddr.GitURL
+	// private is a folder beside the work tree, for the template and the ssh key.
+	private string
+}
+
+// verbatim outranks a repository's own .gitattributes, so that a checkout has
+// the bytes that were committed on every system.
+const verbatim = "* -text -eol -crlf -ident -working-tree-encoding\n"
+
+// newRepo makes an empty repository in dir, with t as its origin. It writes the
+// files itself, which saves running git twice.
+func newRepo(runner *git.Fetcher, t modaddr.Target, dir string) (*repo, error) {
+	url, err := modaddr.ParseGitURL(t.URL())
+	if err != nil {
+		return nil, err
+	}
+	r := &repo{runner: runner, url: url, private: dir + ".git"}
+	r.Repo = git.Repo{Dir: dir, Template: filepath.Join(r.private, "template")}
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(url.Remote)
+	config := "[core]\nrepositoryformatversion = 0\n[remote \"origin\"]\nurl = \"" + quoted + "\"\n"
+	files := map[string]string{
+		paths.Under(dir, ".git/HEAD"):              "ref: refs/heads/unborn\n",
+		paths.Under(dir, ".git/config"):            config,
+		paths.Under(dir, ".git/info/attributes"):   verbatim,
+		paths.Under(r.Template, "info/attributes"): verbatim, // for clones, submodules' among them
+	}
+	if len(url.SSHKey) > 0 {
+		r.SSHKey = filepath.Join(r.private, "key")
+		files[r.SSHKey] = string(bytes.TrimSpace(url.SSHKey)) + "\n"
+	}
+	dirs := []string{paths.Under(dir, ".git/objects"), paths.Under(dir, ".git/refs")}
+	if err := writeTree(dirs, files); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func writeTree(dirs []string, files map[string]string) error {
+	for name := range files {
+		dirs = append(dirs, filepath.Dir(name))
+	}
+	for _, dir := range dirs {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for name, content := range files {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close leaves only the work tree.
+func (r *repo) close() {
+	_ = fsx.RemoveAll(filepath.Join(r.Dir, ".git"))
+	_ = fsx.RemoveAll(r.private)
+}
+
+func (r *repo) run(ctx context.Context, args ...string) (string, error) {
+	return r.runner.Run(ctx, r.Repo, args...)
+}
+
+func (r *repo) connect(ctx context.Context, args ...string) (string, error) {
+	return r.runner.Connect(ctx, r.Repo, args...)
+}

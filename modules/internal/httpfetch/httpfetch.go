@@ -1,0 +1,93 @@
+// Package httpfetch gets module packages over HTTP. A URL names either an archive
+// or a pointer, which is a page that gives the package's real address.
+package httpfetch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/modules/internal/archive"
+)
+
+// Download saves the archive at t in a file.
+func Download(ctx context.Context, client *httpx.Client, t modaddr.Target, file string) error {
+	get := httpx.Request{URL: t.URL(), Netrc: true}
+	if t.TokenHost != "" {
+		token, err := client.Token(ctx, t.TokenHost)
+		if err != nil {
+			return err
+		}
+		get.Token, get.TokenOrigin = token, get.URL
+	}
+	body, _, err := client.Download(ctx, get)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return archive.CreateFile(file, 0o600, body)
+}
+
+// ReadPointer asks the pointer at t where its package is, and in which
+// subdirectory. The answer may be another pointer.
+func ReadPointer(ctx context.Context, client *httpx.Client, t modaddr.Target) (modaddr.Target, string, error) {
+	u := t.URL()
+	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&terraform-get=1", "&")
+	reply, err := client.Get(ctx, httpx.Request{URL: u, Netrc: true})
+	if err != nil {
+		return modaddr.Target{}, "", err
+	}
+	location := strings.TrimSpace(cmp.Or(reply.Header.Get("X-Terraform-Get"), metaLocation(reply.Body)))
+	if location == "" {
+		return modaddr.Target{}, "", fmt.Errorf(`%s gave no X-Terraform-Get header and no terraform-get meta tag. `+
+			`If it is an archive, add an argument such as "archive=zip"; `+
+			`if it is a git repository, start the address with "git::"`, t)
+	}
+	next, subdir, err := modaddr.ParseLocation(absolute(u, location))
+	if err != nil {
+		return modaddr.Target{}, "", fmt.Errorf("following the pointer at %s: %w", t, err)
+	}
+	return next, subdir, nil
+}
+
+// absolute makes a path from a server mean one on that server, never a local one.
+func absolute(base *url.URL, location string) string {
+	isRelative := strings.HasPrefix(location, "./") || strings.HasPrefix(location, "../")
+	if !isRelative && !strings.HasPrefix(location, "/") {
+		return location
+	}
+	u, err := base.Parse(location)
+	if err != nil {
+		return ""
+	}
+	return u.String()
+}
+
+// metaLocation finds <meta name="terraform-get" content="..."> before the body.
+func metaLocation(page []byte) string {
+	tokens := html.NewTokenizer(bytes.NewReader(page))
+	for tokens.Next() != html.ErrorToken {
+		token := tokens.Token()
+		if token.Type != html.StartTagToken && token.Type != html.SelfClosingTagToken {
+			continue
+		}
+		attributes := map[string]string{}
+		for _, a := range token.Attr {
+			attributes[a.Key] = a.Val
+		}
+		if token.Data == "body" {
+			break
+		}
+		if token.Data == "meta" && attributes["name"] == "terraform-get" {
+			return attributes["content"]
+		}
+	}
+	return ""
+}
