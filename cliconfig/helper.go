@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,17 +13,19 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// helperMemory outlasts a run, and lets a server see a token that was renewed.
+// helperMemory is how long a helper's answer is kept. It is long enough for a whole
+// run, and short enough that a long-lived server sees a token that was renewed.
 const helperMemory = 10 * time.Minute
 
 // A helper is the program of a credentials_helper block.
 type helper struct {
 	name    string
-	program string // "" if it is not installed
+	program string // It is "" if the helper is not installed.
 	args    []string
 	env     []string
 	dir     string
@@ -32,8 +33,7 @@ type helper struct {
 }
 
 func newHelper(name string, args []string, opts Options) *helper {
-	// The environment is never nil, which would mean that of this process.
-	h := &helper{name: name, args: args, env: append([]string{}, opts.Env...), dir: opts.Dir}
+	h := &helper{name: name, args: args, env: slices.Clone(opts.Env), dir: opts.Dir}
 	h.answers.TTL = helperMemory
 	return h
 }
@@ -42,11 +42,12 @@ func newHelper(name string, args []string, opts Options) *helper {
 func findHelper(name string, dirs []string) (program string) {
 	var newest provider.Version
 	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // most of the folders do not exist
+		entries, _ := os.ReadDir(dir) // Most of the folders do not exist.
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
 			v, ok := helperVersion(entry.Name(), name)
-			if ok && (program == "" || v.Compare(newest) > 0) && exists(path) && !isFolder(path) {
+			isNewest := program == "" || v.Compare(newest) > 0
+			if ok && isNewest && exists(path) && !isFolder(path) {
 				program, newest = path, v
 			}
 		}
@@ -60,7 +61,7 @@ func helperVersion(file, name string) (provider.Version, bool) {
 		return provider.Version{}, ok
 	}
 	rest, ok = strings.CutPrefix(rest, "_v")
-	rest, _, _ = strings.Cut(rest, "_x") // a protocol's number, as in _v1.2.3_x4
+	rest, _, _ = strings.Cut(rest, "_x") // Drop a protocol's number, as in _v1.2.3_x4.
 	v, err := provider.ParseVersion(rest)
 	return v, ok && err == nil
 }
@@ -76,43 +77,26 @@ func (h *helper) token(ctx context.Context, host provider.Host) (string, error) 
 }
 
 func (h *helper) ask(ctx context.Context, host provider.Host) (string, error) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	stdout, stderr := &capped{limit: limits.HelperReply, full: stop}, &capped{limit: 4 << 10, full: func() {}}
-	cmd := exec.CommandContext(running, h.program, slices.Concat(h.args, []string{"get", host.ASCII()})...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = h.env, h.dir, stdout, stderr
-	cmd.WaitDelay = time.Second // a child that it leaves behind may hold the pipes open
-	switch err := cmd.Run(); {
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case running.Err() != nil:
-		return "", limits.TooLarge("its answer", limits.HelperReply)
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		if said := strings.Join(strings.Fields(string(stderr.data)), " "); said != "" {
+	command := proc.Command{
+		Path:  h.program,
+		Args:  slices.Concat(h.args, []string{"get", host.ASCII()}),
+		Dir:   h.dir,
+		Env:   h.env,
+		Limit: limits.HelperReply,
+		What:  "its answer",
+	}
+	output, err := command.Run(ctx)
+	if err != nil {
+		said := strings.Join(strings.Fields(string(output.Stderr)), " ")
+		if said != "" {
 			return "", fmt.Errorf("%w: %s", err, text.Line(said))
 		}
 		return "", err
 	}
 	var answer map[string]any
-	if json.Unmarshal(stdout.data, &answer) != nil {
+	if json.Unmarshal(output.Stdout, &answer) != nil {
 		return "", errors.New(`its answer is not a JSON object such as {"token": "…"}`)
 	}
 	token, _ := answer["token"].(string)
 	return strings.TrimSpace(token), nil
-}
-
-// capped keeps the start of what is written to it, and calls full if there is more.
-type capped struct {
-	data  []byte
-	limit int
-	full  func()
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	room := c.limit - len(c.data)
-	if len(p) > room {
-		c.full()
-	}
-	c.data = append(c.data, p[:min(len(p), room)]...)
-	return len(p), nil
 }

@@ -36,7 +36,7 @@ type Options struct {
 	Credentials provider.Credentials
 	// Env locates .netrc, and gives TF_APPEND_USER_AGENT.
 	Env []string
-	// Retries is how often Get tries again: 3 if zero, never if negative.
+	// Retries is how often Get and Retry try again: 3 if zero, never if negative.
 	Retries int
 	// Timeout bounds each try of Get, and each silence in a download. The default
 	// is 20 seconds.
@@ -85,12 +85,17 @@ func New(opts Options) *Client {
 		c.http = OfflineClient()
 	case c.http == nil:
 		var err error
-		if c.http, err = NewHTTPClient(opts.Env); err != nil {
+		c.http, err = NewHTTPClient(opts.Env)
+		if err != nil {
+			// Each request reports the error, so that work which needs none can go on.
 			c.http = &http.Client{Transport: refusal{permanent{err}}}
 		}
 	}
 	return c
 }
+
+// Timeout returns [Options.Timeout], or its default.
+func (c *Client) Timeout() time.Duration { return c.timeout }
 
 // Token returns the token for a host, or "" if there is none.
 func (c *Client) Token(ctx context.Context, host provider.Host) (string, error) {

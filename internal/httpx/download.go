@@ -46,17 +46,17 @@ type download struct {
 	cancel context.CancelFunc
 
 	mu       sync.Mutex
-	body     *watchedBody // nil between tries
-	err      error        // once set, the answer to every Read
-	size     int64
+	body     *watchedBody // It is nil between tries.
+	err      error        // Once it is set, every Read returns it.
+	size     int64        // It is -1 if the server has not said.
 	etag     string
 	modified string
-	offset   int64  // bytes delivered
-	crc      uint32 // of those bytes, to notice a restart that brings another file
-	resumed  int64  // the offset at which this try began
+	offset   int64  // This many bytes were delivered to the caller.
+	crc      uint32 // The CRC of those bytes shows whether a restart brings another file.
+	resumed  int64  // The current try began at this offset.
 	failures int
-	patience time.Duration
-	noRanges bool
+	patience time.Duration // A silence this long counts as a stall.
+	noRanges bool          // The server has refused a request for a range.
 }
 
 func (d *download) Read(p []byte) (n int, err error) {
@@ -87,12 +87,14 @@ func (d *download) read(p []byte) (int, error) {
 	n, err := d.body.Read(p)
 	d.offset += int64(n)
 	d.crc = crc32.Update(d.crc, crc32.IEEETable, p[:n])
+	hasAllBytes := d.offset == d.size
+	endedCleanly := d.size < 0 && err == io.EOF //nolint:errorlint // A wrapped EOF is a broken connection.
 	switch {
 	case d.offset > d.limit:
 		return 0, d.req.failed(limits.TooLarge("the file", d.limit))
 	case err == nil:
 		return n, nil
-	case d.offset == d.size || d.size < 0 && err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection
+	case hasAllBytes || endedCleanly:
 		return n, io.EOF
 	}
 	if d.offset-d.resumed >= headway {
@@ -103,13 +105,17 @@ func (d *download) read(p []byte) (int, error) {
 
 // fail ends a try, and returns nil when it is time for the next.
 func (d *download) fail(err error) error {
-	if d.body != nil && d.body.stalled() {
+	if d.body != nil && d.body.watchdog.Stalled() {
 		err = d.req.failed(fmt.Errorf("timed out: nothing arrived for %s", d.patience))
 		d.patience = min(2*d.patience, 16*d.client.timeout)
 	}
 	d.hangUp()
 	d.failures++
-	return d.client.pause(d.ctx, d.req, err, d.failures, d.client.downloadRetries)
+	err = d.client.pause(d.ctx, err, d.failures, d.client.downloadRetries)
+	if err != nil && d.ctx.Err() != nil {
+		return d.req.failed(d.ctx.Err())
+	}
+	return err
 }
 
 func (d *download) hangUp() {
@@ -155,10 +161,11 @@ func (d *download) open(ranged bool) error {
 	if err != nil {
 		return err
 	}
-	d.body = watch(d.ctx, d.patience)
-	resp, err := d.client.send(d.body.ctx, d.req, header) //nolint:bodyclose // hangUp closes it
+	ctx, watchdog := NewWatchdog(d.ctx, d.patience)
+	d.body = &watchedBody{watchdog: watchdog, patience: d.patience}
+	resp, err := d.client.send(ctx, d.req, header) //nolint:bodyclose // hangUp closes it
 	release()
-	d.body.timer.Stop()
+	watchdog.Pause()
 	if err != nil {
 		return err
 	}
@@ -173,8 +180,10 @@ func (d *download) open(ranged bool) error {
 func (d *download) resume(resp *http.Response) error {
 	var first, last, size int64
 	_, err := fmt.Sscanf(resp.Header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
-	if err != nil || first != d.offset || last != size-1 || d.size >= 0 && size != d.size ||
-		d.etag != "" && strongETag(resp) != d.etag {
+	isTheRest := err == nil && first == d.offset && last == size-1
+	sameSize := d.size < 0 || size == d.size
+	sameETag := d.etag == "" || strongETag(resp) == d.etag
+	if !isTheRest || !sameSize || !sameETag {
 		return &StatusError{Status: resp.StatusCode, URL: shown(resp)}
 	}
 	d.size = size
@@ -186,7 +195,8 @@ func (d *download) restart(resp *http.Response) error {
 	if resp.ContentLength > d.limit {
 		return d.req.failed(limits.TooLarge("the file", d.limit))
 	}
-	if d.offset > 0 && d.size >= 0 && resp.ContentLength >= 0 && resp.ContentLength != d.size {
+	sizeChanged := d.size >= 0 && resp.ContentLength >= 0 && resp.ContentLength != d.size
+	if d.offset > 0 && sizeChanged {
 		return d.req.failed(errChanged)
 	}
 	skipped := crc32.NewIEEE()
@@ -199,7 +209,8 @@ func (d *download) restart(resp *http.Response) error {
 	if d.offset == 0 || d.size < 0 {
 		d.size = resp.ContentLength
 	}
-	d.etag, d.modified = strongETag(resp), resp.Header.Get("Last-Modified")
+	d.etag = strongETag(resp)
+	d.modified = resp.Header.Get("Last-Modified")
 	return nil
 }
 

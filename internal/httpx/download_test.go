@@ -144,10 +144,12 @@ func TestStalledDownload(t *testing.T) {
 }
 
 func TestSlowReaderIsNoStall(t *testing.T) {
-	b := watch(t.Context(), time.Hour)
+	_, watchdog := NewWatchdog(t.Context(), time.Hour)
+	b := &watchedBody{watchdog: watchdog, patience: time.Hour, source: io.NopCloser(bytes.NewReader([]byte("ab")))}
 	defer b.close()
-	b.source = io.NopCloser(bytes.NewReader([]byte("ab")))
-	if _, err := b.Read(make([]byte, 1)); err != nil || b.timer.Stop() {
+	_, err := b.Read(make([]byte, 1))
+	clockWasRunning := watchdog.timer.Stop()
+	if err != nil || clockWasRunning {
 		t.Errorf("the clock runs between reads (%v)", err)
 	}
 }

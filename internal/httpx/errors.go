@@ -20,8 +20,8 @@ type StatusError struct {
 	URL string
 	// Authenticated says that credentials were sent to that URL.
 	Authenticated bool
-
-	retryAfter string
+	// RetryAfter is the reply's Retry-After header, if it has one.
+	RetryAfter string
 }
 
 func (e *StatusError) Error() string {
@@ -46,7 +46,10 @@ func (e *StatusError) Unwrap() error {
 	return nil
 }
 
-// permanent marks a failure that another try would only repeat.
+// Permanent marks a failure that another try would only repeat, so that
+// [Client.Retry] gives up at once.
+func Permanent(err error) error { return permanent{err} }
+
 type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
@@ -60,13 +63,15 @@ type requestError struct {
 func (e *requestError) Error() string { return e.msg }
 func (e *requestError) Unwrap() error { return e.cause }
 
-// failed describes an error from net/http, whose messages quote whole URLs and
-// whatever a server sent in place of HTTP.
+// failed describes an error from net/http in words that are safe to show. The
+// original message may quote whole URLs, and whatever a server sent in place of HTTP.
 func (r Request) failed(err error) error {
 	where := text.URL(r.URL)
 	if outer, ok := errors.AsType[*url.Error](err); ok {
 		err = outer.Err
-		if hop, bad := url.Parse(outer.URL); bad == nil && hop.Host != "" && text.URL(hop) != where {
+		hop, parseErr := url.Parse(outer.URL)
+		redirected := parseErr == nil && hop.Host != "" && text.URL(hop) != where
+		if redirected {
 			where += " (redirected to " + text.URL(hop) + ")"
 		}
 	}

@@ -27,15 +27,15 @@ type Reply struct {
 // Get fetches a document, trying again after a failure that may pass. A status
 // other than 2xx gives a [*StatusError].
 func (c *Client) Get(ctx context.Context, req Request) (*Reply, error) {
-	for failures := 1; ; failures++ {
-		reply, err := c.getOnce(ctx, req)
-		if err == nil {
-			return reply, nil
-		}
-		if err := c.pause(ctx, req, err, failures, c.retries); err != nil {
-			return nil, err
-		}
+	var reply *Reply
+	err := c.Retry(ctx, func() (err error) {
+		reply, err = c.getOnce(ctx, req)
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil, req.failed(ctx.Err())
 	}
+	return reply, err
 }
 
 func (c *Client) getOnce(ctx context.Context, req Request) (*Reply, error) {
@@ -75,8 +75,10 @@ func (c *Client) read(ctx context.Context, req Request) (*Reply, error) {
 
 // RequireJSON fails unless the reply's media type is application/json.
 func (r *Reply) RequireJSON() error {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return fmt.Errorf("%s answered with the media type %.100q; the server must send application/json", text.URL(r.URL), kind)
+	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if kind != "application/json" {
+		return fmt.Errorf("%s answered with the media type %.100q; the server must send application/json",
+			text.URL(r.URL), kind)
 	}
 	return nil
 }

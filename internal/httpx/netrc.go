@@ -30,9 +30,11 @@ func (n netrc) header(host string) string {
 }
 
 func loadNetrc(vars env.List) (netrc, error) {
-	home, name := vars.Get("HOME"), ".netrc"
+	home := vars.Get("HOME")
+	name := ".netrc"
 	if runtime.GOOS == "windows" {
-		home, name = cmp.Or(home, vars.Get("USERPROFILE")), "_netrc"
+		home = cmp.Or(home, vars.Get("USERPROFILE"))
+		name = "_netrc"
 	}
 	path := vars.Get("NETRC")
 	if path == "" && home == "" {
@@ -59,7 +61,8 @@ func parseNetrc(src string) netrc {
 			continue
 		}
 		for _, word := range netrcWord.FindAllString(line, -1) {
-			if p.inMacro || p.keyword == "" && word[0] == '#' {
+			startsComment := p.keyword == "" && word[0] == '#'
+			if p.inMacro || startsComment {
 				break
 			}
 			p.take(word)
@@ -71,24 +74,25 @@ func parseNetrc(src string) netrc {
 type netrcParser struct {
 	logins  netrc
 	current *login
-	keyword string // the one that is waiting for its value
-	inMacro bool   // a macro runs to the next blank line
+	keyword string // This keyword is waiting for its value.
+	inMacro bool   // A macro runs to the next blank line.
 }
 
 func (p *netrcParser) take(word string) {
-	if len(word) > 1 && word[0] == '"' && word[len(word)-1] == '"' {
+	quoted := len(word) > 1 && word[0] == '"' && word[len(word)-1] == '"'
+	if quoted {
 		word = netrcEscape.ReplaceAllString(word[1:len(word)-1], "$1")
 	}
 	keyword := p.keyword
 	p.keyword = ""
 	switch {
 	case keyword == "machine":
-		p.begin(strings.ToLower(cmp.Or(word, " "))) // an empty name is not the default
+		p.begin(strings.ToLower(cmp.Or(word, " "))) // An empty name must not stand for the default.
 	case keyword == "login":
 		p.current.user = word
 	case keyword == "password":
 		p.current.password = word
-	case keyword != "":
+	case keyword != "": // The value of "account" is not used.
 	case word == "default":
 		p.begin("")
 	case word == "macdef":

@@ -17,17 +17,35 @@ import (
 
 const (
 	firstWait     = 100 * time.Millisecond
-	longWait      = 5 * time.Second // someone may take it for a hang
+	longWait      = 5 * time.Second // A wait this long looks like a hang, so it is logged as a warning.
 	maxWait       = 30 * time.Second
 	maxRetryAfter = time.Minute
 )
 
-// pause follows the given number of failures, of which err is the last. It waits
-// and returns nil if the request should be tried again, and else the error to report.
-func (c *Client) pause(ctx context.Context, req Request, err error, failures, retries int) error {
+// Retry calls try until it succeeds, fails in a way that another try would only
+// repeat, or has used up [Options.Retries]. It waits longer after each failure.
+//
+// A failure is taken to be one that may pass, unless it is known not to be. So try
+// must mark as [Permanent] the errors that do not come from the network.
+func (c *Client) Retry(ctx context.Context, try func() error) error {
+	for failures := 1; ; failures++ {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if err := c.pause(ctx, err, failures, c.retries); err != nil {
+			return err
+		}
+	}
+}
+
+// pause is called after a failed try. Err is the latest of the given number of
+// failures. If another try is due, pause waits and returns nil. Otherwise it
+// returns the error to report.
+func (c *Client) pause(ctx context.Context, err error, failures, retries int) error {
 	switch {
 	case ctx.Err() != nil:
-		return req.failed(ctx.Err())
+		return ctx.Err()
 	case !transient(err) || retries == 0:
 		return err
 	case failures > retries:
@@ -35,35 +53,36 @@ func (c *Client) pause(ctx context.Context, req Request, err error, failures, re
 	}
 	wait := backoff(failures)
 	if status, ok := errors.AsType[*StatusError](err); ok {
-		wait = max(wait, retryAfter(status.retryAfter, time.Now()))
+		wait = max(wait, retryAfter(status.RetryAfter, time.Now()))
 	}
 	level := slog.LevelInfo
 	if wait >= longWait {
 		level = slog.LevelWarn
 	}
 	c.log.Log(ctx, level, "trying again", "error", err.Error(), "wait", wait)
-	if err := c.sleep(ctx, wait); err != nil {
-		return req.failed(err)
-	}
-	return nil
+	return c.sleep(ctx, wait)
 }
 
 // transient reports whether another try might end differently.
 func transient(err error) bool {
+	if _, marked := errors.AsType[permanent](err); marked {
+		return false
+	}
 	if e, ok := errors.AsType[*StatusError](err); ok {
-		return e.Status == http.StatusTooManyRequests || e.Status >= 500 && e.Status != http.StatusNotImplemented
+		serverFault := e.Status >= 500 && e.Status != http.StatusNotImplemented
+		return serverFault || e.Status == http.StatusTooManyRequests
 	}
 	if e, ok := errors.AsType[*net.DNSError](err); ok {
 		return !e.IsNotFound
 	}
-	_, marked := errors.AsType[permanent](err)
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
-	return !marked && !certificate && !errors.Is(err, http.ErrSchemeMismatch) &&
-		!errors.Is(err, provider.ErrOffline) && !errors.Is(err, provider.ErrLimit)
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	badTLS := badCertificate || errors.Is(err, http.ErrSchemeMismatch)
+	ownRefusal := errors.Is(err, provider.ErrOffline) || errors.Is(err, provider.ErrLimit)
+	return !badTLS && !ownRefusal
 }
 
-// backoff triples with each failure. Up to a quarter is added at random, so that
-// a fleet which failed together does not return together.
+// backoff returns the time to wait, which triples with each failure. Up to a quarter
+// is added at random, so that machines which failed together do not return together.
 func backoff(failures int) time.Duration {
 	wait := firstWait
 	for i := 1; i < failures && wait < maxWait; i++ {
@@ -74,7 +93,8 @@ func backoff(failures int) time.Duration {
 
 // retryAfter reads a Retry-After header, which holds seconds or a date.
 func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+	seconds, err := strconv.ParseUint(header, 10, 32)
+	if err == nil || errors.Is(err, strconv.ErrRange) {
 		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 	}
 	if date, err := http.ParseTime(header); err == nil {

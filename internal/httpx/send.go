@@ -84,8 +84,8 @@ func (c *Client) send(ctx context.Context, req Request, extra http.Header) (*htt
 	return nil, first
 }
 
-// refusesCredentials includes 400, which object stores answer when a presigned
-// URL comes with an Authorization header.
+// refusesCredentials reports whether other credentials, or none, might be accepted.
+// Object stores answer 400 when a presigned URL comes with an Authorization header.
 func refusesCredentials(status int) bool {
 	return status == http.StatusBadRequest || status == http.StatusUnauthorized || status == http.StatusForbidden
 }
@@ -95,7 +95,8 @@ func (c *Client) exchange(ctx context.Context, req Request, extra http.Header, c
 		return nil, req.failed(permanent{err})
 	}
 	if !httpguts.ValidHeaderFieldValue(cred.header) {
-		return nil, req.failed(permanent{errors.New("the token holds a line break or another control character; copy it again")})
+		err := errors.New("the token holds a line break or another control character; copy it again")
+		return nil, req.failed(permanent{err})
 	}
 	header := http.Header{"User-Agent": {c.userAgent}}
 	maps.Copy(header, req.Header)
@@ -103,10 +104,11 @@ func (c *Client) exchange(ctx context.Context, req Request, extra http.Header, c
 	first := (&http.Request{Method: http.MethodGet, URL: req.URL, Header: header}).WithContext(ctx)
 	cred.apply(first)
 
-	client, last := *c.http, first
+	last := first
+	client := *c.http
 	client.CheckRedirect = func(hop *http.Request, via []*http.Request) error {
 		last = hop
-		hop.Header.Del("Referer") // it would repeat the last hop's query
+		hop.Header.Del("Referer") // It would repeat the last hop's query, which may hold a secret.
 		cred.apply(hop)
 		return c.checkRedirect(hop, via)
 	}
@@ -114,7 +116,7 @@ func (c *Client) exchange(ctx context.Context, req Request, extra http.Header, c
 	if err != nil {
 		return nil, req.failed(err)
 	}
-	resp.Request = last // a custom transport need not have set it
+	resp.Request = last // A custom transport need not have set it.
 	c.log.DebugContext(ctx, "request", "url", text.URL(req.URL), "status", resp.StatusCode)
 	if resp.StatusCode/100 != 2 {
 		return nil, statusError(resp)
@@ -147,7 +149,7 @@ func statusError(resp *http.Response) error {
 		Status:        resp.StatusCode,
 		URL:           shown(resp),
 		Authenticated: hasCredentials(resp.Request),
-		retryAfter:    resp.Header.Get("Retry-After"),
+		RetryAfter:    resp.Header.Get("Retry-After"),
 	}
 }
 

@@ -74,7 +74,8 @@ func proxyFunc(vars env.List) (func(*url.URL) (*url.URL, error), error) {
 			value = "http://" + value
 		}
 		if _, err := url.Parse(value); err != nil {
-			return nil, fmt.Errorf("%s is not a URL: write it as http://host:port, and percent-encode any user and password", name)
+			return nil, fmt.Errorf("%s is not a URL: write it as http://host:port, "+
+				"and percent-encode any user and password", name)
 		}
 	}
 	config := httpproxy.Config{HTTPSProxy: get("HTTPS_PROXY"), HTTPProxy: get("HTTP_PROXY"), NoProxy: get("NO_PROXY")}
@@ -103,9 +104,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // CloseIdleConnections serves the method of [http.Client] with that name.
 func (t *transport) CloseIdleConnections() { t.base.CloseIdleConnections() }
 
-// loadRoots returns nil for the system's roots alone. As in Go on Linux, they stay
-// trusted unless both variables are set, and an unreadable file stops nothing: the
-// error only explains a certificate that is refused later.
+// loadRoots returns the certificates to trust, or nil to trust only the system's.
+// As in Go on Linux, the system's stay trusted unless both variables are set. An
+// unreadable file stops nothing: its error is shown only if a certificate is refused.
 func loadRoots(vars env.List) (*x509.CertPool, error) {
 	file, dirs := vars.Get("SSL_CERT_FILE"), vars.Get("SSL_CERT_DIR")
 	if file == "" && dirs == "" {
@@ -120,7 +121,7 @@ func loadRoots(vars env.List) (*x509.CertPool, error) {
 	for _, dir := range filepath.SplitList(dirs) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			_ = addRoots(pool, filepath.Join(dir, entry.Name())) // such folders hold other files too
+			_ = addRoots(pool, filepath.Join(dir, entry.Name())) // Such folders hold other files too.
 		}
 	}
 	if file != "" {

@@ -38,7 +38,8 @@ func Resolve(base *url.URL, ref string) (*url.URL, error) {
 }
 
 func checkURL(u *url.URL) error {
-	if u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" {
+	isHTTP := u.Scheme == "https" || u.Scheme == "http"
+	if !isHTTP || u.Hostname() == "" {
 		return errors.New("the URL must start with https:// or http:// and name a host")
 	}
 	return nil

@@ -26,7 +26,6 @@
 package oci
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -35,6 +34,7 @@ import (
 	"oras.land/oras-go/v2/registry"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 )
@@ -53,8 +53,8 @@ type Options struct {
 	HTTPClient *http.Client
 	// Credentials holds the oci_credentials and oci_default_credentials blocks.
 	Credentials cliconfig.OCIConfig
-	// Env locates Docker-style files and credential helpers, and is the helpers'
-	// environment. Nil is an empty environment.
+	// Env locates Docker-style files, credential helpers and the temporary folder,
+	// and is the helpers' environment. Nil is an empty environment.
 	Env []string
 	// Retries is how often a request or an upload is tried again, and
 	// DownloadRetries the same for a download: 3 if zero, never if negative.
@@ -68,13 +68,13 @@ type Options struct {
 // A Client speaks to any number of registries, over HTTPS only. It is safe for
 // concurrent use, and fit for long-lived use.
 type Client struct {
-	http    *httpx.Client
-	plain   *http.Client // what http sends through, for requests other than GET
-	keys    *keychain
-	wire    *http.Client
-	retries int
-	timeout time.Duration
-	log     *slog.Logger
+	// The three HTTP clients are the layers that transport.go describes, from the top.
+	http  *httpx.Client
+	plain *http.Client // Requests other than GET use this one directly.
+	wire  *http.Client
+
+	keys *keychain
+	env  env.List
 
 	repositories memo.Map[repositoryKey, *repository]
 	indexes      memo.Map[registry.Reference, *index]
@@ -85,23 +85,23 @@ func New(opts Options) (*Client, error) {
 	base := opts.HTTPClient
 	if base == nil {
 		var err error
-		if base, err = httpx.NewHTTPClient(opts.Env); err != nil {
+		base, err = httpx.NewHTTPClient(opts.Env)
+		if err != nil {
 			return nil, err
 		}
 	}
 	c := &Client{
-		plain:   authorizingClient(),
-		keys:    newKeychain(opts.Credentials, opts.Env),
-		wire:    recordingClient(base),
-		retries: max(0, cmp.Or(opts.Retries, 3)),
-		timeout: cmp.Or(max(0, opts.Timeout), 20*time.Second),
-		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		plain: authorizingClient(),
+		keys:  newKeychain(opts.Credentials, opts.Env),
+		wire:  recordingClient(base),
+		env:   opts.Env,
 	}
 	c.http = httpx.New(httpx.Options{
-		Client: c.plain, Env: opts.Env, Logger: c.log,
-		Retries: opts.Retries, DownloadRetries: opts.DownloadRetries, Timeout: c.timeout,
+		Client: c.plain, Env: opts.Env, Logger: opts.Logger,
+		Retries: opts.Retries, DownloadRetries: opts.DownloadRetries, Timeout: opts.Timeout,
 	})
-	c.repositories.TTL, c.indexes.TTL = loginLife, indexLife
+	c.repositories.TTL = loginLife
+	c.indexes.TTL = indexLife
 	return c, nil
 }
 

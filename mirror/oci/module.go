@@ -7,11 +7,13 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/registry"
 
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 	"github.com/tfdeps/tfdeps/modules"
@@ -35,10 +37,10 @@ func (c *Client) Fetch(ctx context.Context, req modules.FetchRequest) (modules.F
 		return modules.FetchResult{}, err
 	}
 	layer, err := m.zip()
-	if err == nil {
-		err = r.unpack(ctx, layer, req.Dir)
-	}
 	if err != nil {
+		return modules.FetchResult{}, err
+	}
+	if err := r.unpack(ctx, layer, req.Dir); err != nil {
 		return modules.FetchResult{}, err
 	}
 	if name.ValidateReferenceAsDigest() == nil {
@@ -55,11 +57,13 @@ func parseModule(u *url.URL, locked string) (registry.Reference, error) {
 	name, err := parseModuleURL(u)
 	switch {
 	case err != nil:
-		return name, fmt.Errorf("invalid OCI module source %s: %w; write it as oci://REGISTRY/REPOSITORY?tag=TAG", text.URL(u), err)
+		return name, fmt.Errorf("invalid OCI module source %s: %w; write it as oci://REGISTRY/REPOSITORY?tag=TAG",
+			text.URL(u), err)
 	case locked == "" || name.ValidateReferenceAsDigest() == nil:
 		return name, nil
 	case digest.Digest(locked).Validate() != nil:
-		return name, fmt.Errorf("the module lock has %.100q for %s, which is not a digest; lock the module again", locked, name)
+		return name, fmt.Errorf("the module lock has %.100q for %s, which is not a digest; lock the module again",
+			locked, name)
 	}
 	return at(name, locked), nil
 }
@@ -67,7 +71,7 @@ func parseModule(u *url.URL, locked string) (registry.Reference, error) {
 func parseModuleURL(u *url.URL) (registry.Reference, error) {
 	host := u.Host
 	if u.User != nil {
-		host = "@" + host
+		host = "@" + host // This makes parseRepository refuse the user, without seeing the password.
 	}
 	name, err := parseRepository(host + u.Path)
 	if err != nil {
@@ -99,11 +103,15 @@ func (r *repository) unpack(ctx context.Context, layer ocispec.Descriptor, dir s
 		return err
 	}
 	defer body.Close()
-	archive, err := os.CreateTemp("", "tfdeps-oci-*.zip")
+	scratch, removeScratch, err := fsx.Stage(r.client.env.TempDir())
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(archive.Name()) }()
+	defer removeScratch()
+	archive, err := os.Create(filepath.Join(scratch, "module.zip"))
+	if err != nil {
+		return err
+	}
 	_, err = io.Copy(archive, body)
 	if err := errors.Join(err, archive.Close()); err != nil {
 		return err

@@ -50,6 +50,37 @@ func TestFetch(t *testing.T) {
 	wantError(t, err, "not a digest")
 }
 
+func TestTemporaryFilesFollowEnv(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	r := ocitest.Start(t)
+	r.PushModule(t, "m/net", "latest", map[string]string{"main.tf": ""})
+
+	// The folder does not exist at first, so it is there afterwards only if it was used.
+	inTempDir := func(name string, opts oci.Options, work func(*oci.Client) error) {
+		dir := filepath.Join(t.TempDir(), "tmp")
+		opts.Env = []string{"TMPDIR=" + dir, "TMP=" + dir}
+		if err := work(must(oci.New(opts))); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		left, err := os.ReadDir(dir)
+		if err != nil || len(left) > 0 {
+			t.Errorf("%s: the temporary folder holds %v (%v), want it made and empty", name, left, err)
+		}
+	}
+	inTempDir("Fetch", oci.Options{HTTPClient: r.Client, Credentials: r.Credentials()}, func(c *oci.Client) error {
+		source := must(url.Parse("oci://" + r.Host + "/m/net"))
+		_, err := c.Fetch(t.Context(), modules.FetchRequest{URL: source, Dir: t.TempDir()})
+		return err
+	})
+	login := account(s.host, ocitest.Username, ocitest.Password)
+	inTempDir("Publish", oci.Options{HTTPClient: s.Client(), Credentials: login}, func(c *oci.Client) error {
+		s.client = c
+		_, err := s.publish(want(s.release("").Packages["linux_amd64"]))
+		return err
+	})
+}
+
 func TestInvalidModuleSources(t *testing.T) {
 	client := must(oci.New(oci.Options{HTTPClient: httpx.OfflineClient()}))
 	for source, says := range map[string]string{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -67,25 +66,28 @@ type PublishedPackage struct {
 // Registries cannot replace a tag conditionally. Publish reads an index back and
 // repairs it, but two processes that add to one release at the same moment can
 // still drop a platform, which publishing again restores.
-func (c *Client) Publish(ctx context.Context, repositoryTemplate string, installer *install.Installer, wants []mirror.Want) (*Published, error) {
+func (c *Client) Publish(
+	ctx context.Context, repositoryTemplate string, installer *install.Installer, wants []mirror.Want,
+) (*Published, error) {
 	published := &Published{Packages: []PublishedPackage{}}
 	if installer == nil {
 		return published, errors.New("publishing packages needs an installer")
 	}
 	t, err := parseTemplate(repositoryTemplate)
-	if err == nil {
-		err = checkDistinct(t, wants)
-	}
 	if err != nil {
 		return published, err
 	}
-	scratch, err := os.MkdirTemp("", "tfdeps-oci-")
+	if err := checkDistinct(t, wants); err != nil {
+		return published, err
+	}
+	scratch, removeScratch, err := fsx.Stage(c.env.TempDir())
 	if err != nil {
 		return published, err
 	}
-	defer func() { _ = fsx.RemoveAll(scratch) }()
+	defer removeScratch()
 
-	p := &publisher{client: c, template: t, installer: installer, scratch: scratch, slots: make(chan struct{}, publishers)}
+	slots := make(chan struct{}, publishers)
+	p := &publisher{client: c, template: t, installer: installer, scratch: scratch, slots: slots}
 	releases, jobs := plan(wants)
 	var wg sync.WaitGroup
 	for _, rel := range releases {
@@ -95,7 +97,8 @@ func (c *Client) Publish(ctx context.Context, repositoryTemplate string, install
 
 	var errs []error
 	for _, j := range jobs {
-		if j.Err != nil && !slices.ContainsFunc(errs, func(err error) bool { return err.Error() == j.Error }) {
+		sameMessage := func(err error) bool { return err.Error() == j.Error }
+		if j.Err != nil && !slices.ContainsFunc(errs, sameMessage) {
 			errs = append(errs, j.Err)
 		}
 		published.Packages = append(published.Packages, j.PublishedPackage)
@@ -111,7 +114,7 @@ func checkDistinct(t template, wants []mirror.Want) error {
 	for _, want := range wants {
 		name, err := t.repository(want.Ref.Addr)
 		if err != nil {
-			continue // that provider alone fails
+			continue // Only this provider fails, when its turn comes.
 		}
 		if owner, taken := owners[name]; taken && owner != want.Ref.Addr {
 			return sharedRepository(name, owner.String(), want.Ref.Addr)
@@ -122,18 +125,22 @@ func checkDistinct(t template, wants []mirror.Want) error {
 }
 
 func sharedRepository(name registry.Reference, owner string, addr provider.Addr) error {
-	return fmt.Errorf("the template would put both %.600q and %q in %s; use ${hostname}, ${namespace} and ${type} in it so that each provider has a repository of its own", owner, addr, name)
+	return fmt.Errorf("the template would put both %.600q and %q in %s; "+
+		"use ${hostname}, ${namespace} and ${type} in it so that each provider has a repository of its own",
+		owner, addr, name)
 }
 
 // A job is one package, however many roots want it.
 type job struct {
 	PublishedPackage
-	locks []hashes.Set // it must satisfy each
-	entry *entry       // what the index must get, or nil
+	locks []hashes.Set // The package must satisfy each of these locks.
+	entry *entry       // This is to be added to the release's index, unless it is nil.
 }
 
 func (j *job) fail(err error) {
-	j.Err, j.Error, j.Listed, j.entry = err, err.Error(), false, nil
+	j.Err, j.Error = err, err.Error()
+	j.Listed = false
+	j.entry = nil
 }
 
 // A release is the jobs that share an index.
@@ -144,7 +151,9 @@ type release struct {
 
 // plan groups the wants, and also returns the job of each.
 func plan(wants []mirror.Want) (map[mirror.Release]*release, []*job) {
-	releases, byRef, jobs := map[mirror.Release]*release{}, map[provider.Ref]*job{}, make([]*job, len(wants))
+	releases := map[mirror.Release]*release{}
+	byRef := map[provider.Ref]*job{}
+	jobs := make([]*job, len(wants))
 	for i, want := range wants {
 		key := mirror.Release{Addr: want.Ref.Addr, Version: want.Ref.Version}
 		if releases[key] == nil {
@@ -153,10 +162,12 @@ func plan(wants []mirror.Want) (map[mirror.Release]*release, []*job) {
 		j := byRef[want.Ref]
 		if j == nil {
 			j = &job{PublishedPackage: PublishedPackage{Ref: want.Ref}}
-			byRef[want.Ref], releases[key].jobs = j, append(releases[key].jobs, j)
+			byRef[want.Ref] = j
+			releases[key].jobs = append(releases[key].jobs, j)
 		}
 		lock := want.Locked.Only(hashes.H1, hashes.ZH)
-		if len(lock) > 0 && !slices.ContainsFunc(j.locks, func(s hashes.Set) bool { return slices.Equal(s, lock) }) {
+		seen := slices.ContainsFunc(j.locks, func(s hashes.Set) bool { return slices.Equal(s, lock) })
+		if len(lock) > 0 && !seen {
 			j.locks = append(j.locks, lock)
 		}
 		jobs[i] = j

@@ -193,6 +193,35 @@ func TestWritesAreRetried(t *testing.T) {
 	}
 }
 
+func TestWritesGiveUpAsReadsDo(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status, tries int
+		says          string
+	}{
+		{http.StatusServiceUnavailable, 2, "503 Service Unavailable (tried 2 times)"},
+		{http.StatusNotImplemented, 1, "501 Not Implemented"},
+	} {
+		s := newSite(t)
+		login := account(s.host, ocitest.Username, ocitest.Password)
+		s.client = must(oci.New(oci.Options{HTTPClient: s.Client(), Credentials: login, Retries: 1}))
+		var tries atomic.Int32
+		s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.Method != http.MethodPut {
+				return false
+			}
+			tries.Add(1)
+			w.WriteHeader(c.status)
+			return true
+		})
+		_, err := s.publish(want(s.release("").Packages["linux_amd64"]))
+		wantError(t, err, c.says)
+		if got := int(tries.Load()); got != c.tries {
+			t.Errorf("status %d: tried %d times, want %d", c.status, got, c.tries)
+		}
+	}
+}
+
 func TestRefusedUpload(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

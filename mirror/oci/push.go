@@ -3,11 +3,9 @@ package oci
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -15,10 +13,8 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
-	"oras.land/oras-go/v2/registry/remote/retry"
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
-	"github.com/tfdeps/tfdeps/provider"
 )
 
 // commitPatience multiplies the time-out once an upload is sent: a registry may
@@ -32,57 +28,44 @@ var errSilent = errors.New("timed out: the registry stopped answering")
 type try struct {
 	*remote.Repository
 	ctx      context.Context
-	timer    *time.Timer
+	watchdog *httpx.Watchdog
 	patience time.Duration
 }
 
 // attempt runs op, and again after a failure that may pass. A whole operation is
 // repeated, since a registry does not take up an upload that broke off.
 func (r *repository) attempt(ctx context.Context, op func(*try) error) error {
-	backoff := retry.ExponentialBackoff(100*time.Millisecond, 3, 0.2)
-	for n := 0; ; n++ {
-		f, err := r.attemptOnce(ctx, op)
-		if err == nil || ctx.Err() != nil || n >= r.client.retries || !mayPass(f, err) {
+	return r.client.http.Retry(ctx, func() error { return r.attemptOnce(ctx, op) })
+}
+
+// attemptOnce runs op, and puts its error in the terms by which package httpx
+// decides whether to try again.
+func (r *repository) attemptOnce(ctx context.Context, op func(*try) error) error {
+	patience := r.client.http.Timeout()
+	ctx, watchdog := httpx.NewWatchdog(ctx, patience)
+	defer watchdog.Close()
+	ctx, call := r.begin(ctx)
+	repo := &remote.Repository{Client: r.client.plain, Reference: r.name}
+	_ = repo.SetReferrersCapability(true) // Otherwise oras-go would keep lists of referrers in further tags.
+
+	err := op(&try{Repository: repo, ctx: ctx, watchdog: watchdog, patience: patience})
+	if err == nil {
+		return nil
+	}
+	if watchdog.Stalled() {
+		return fmt.Errorf("writing to %s: %w", r.name, errSilent)
+	}
+	if status := call.failure().status; status != 0 {
+		err = call.explain(&httpx.StatusError{Status: status})
+		if _, isStatus := errors.AsType[*httpx.StatusError](err); isStatus {
 			return err
 		}
-		wait := min(backoff(min(n, 6), &http.Response{StatusCode: f.status, Header: http.Header{"Retry-After": {f.retryAfter}}}), time.Minute)
-		r.client.log.InfoContext(ctx, "trying again", "error", err.Error(), "wait", wait)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return httpx.Permanent(err) // The login failed, or the repository does not exist.
 	}
-}
-
-func (r *repository) attemptOnce(ctx context.Context, op func(*try) error) (failure, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	ctx, call := r.begin(ctx)
-	t := &try{Repository: &remote.Repository{Client: r.client.plain, Reference: r.name}, ctx: ctx, patience: r.client.timeout}
-	_ = t.SetReferrersCapability(true) // or oras-go would keep lists of referrers in further tags
-	t.timer = time.AfterFunc(t.patience, func() { cancel(errSilent) })
-	defer t.timer.Stop()
-
-	err, f := op(t), call.failure()
-	switch {
-	case err == nil:
-		return f, nil
-	case ctx.Err() != nil:
-		return f, fmt.Errorf("writing to %s: %w", r.name, context.Cause(ctx))
-	case f.status != 0 || f.refusal != nil:
-		return f, call.explain(&httpx.StatusError{Status: f.status})
+	if _, fromNetwork := errors.AsType[*url.Error](err); fromNetwork {
+		return discreet{err}
 	}
-	return f, discreet{err}
-}
-
-func mayPass(f failure, err error) bool {
-	if f.status != 0 {
-		return f.status == http.StatusTooManyRequests || f.status >= 500 && f.status != http.StatusNotImplemented
-	}
-	_, network := errors.AsType[*url.Error](err)
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
-	return errors.Is(err, errSilent) || network && !certificate && !errors.Is(err, provider.ErrOffline) && !errors.Is(err, http.ErrSchemeMismatch)
+	return httpx.Permanent(discreet{err})
 }
 
 // An upload keeps its try alive for as long as the registry takes bytes.
@@ -94,10 +77,11 @@ type upload struct {
 
 func (u *upload) Read(p []byte) (int, error) {
 	n, err := u.data.Read(p)
-	if u.left -= int64(n); u.left > 0 {
-		u.try.timer.Reset(u.try.patience)
+	u.left -= int64(n)
+	if u.left > 0 {
+		u.try.watchdog.Reset(u.try.patience)
 	} else {
-		u.try.timer.Reset(commitPatience * u.try.patience)
+		u.try.watchdog.Reset(commitPatience * u.try.patience)
 	}
 	return n, err
 }
@@ -106,7 +90,8 @@ func (u *upload) Read(p []byte) (int, error) {
 func (r *repository) stat(ctx context.Context, d digest.Digest) (size int64, err error) {
 	err = r.attempt(ctx, func(t *try) error {
 		found, err := t.Blobs().Resolve(t.ctx, d.String())
-		if size = found.Size; errors.Is(err, errdef.ErrNotFound) {
+		size = found.Size
+		if errors.Is(err, errdef.ErrNotFound) {
 			return nil
 		}
 		return err
@@ -116,11 +101,12 @@ func (r *repository) stat(ctx context.Context, d digest.Digest) (size int64, err
 
 // pushBlob uploads a blob unless it is there. The registry checks its digest.
 func (r *repository) pushBlob(ctx context.Context, d ocispec.Descriptor, data io.ReaderAt) (uploaded bool, err error) {
-	if size, err := r.stat(ctx, d.Digest); err != nil || size == d.Size {
+	size, err := r.stat(ctx, d.Digest)
+	if err != nil || size == d.Size {
 		return false, err
 	}
 	err = r.attempt(ctx, func(t *try) error {
-		return t.Blobs().Push(t.ctx, d, &upload{t, io.NewSectionReader(data, 0, d.Size), d.Size})
+		return t.Blobs().Push(t.ctx, d, &upload{try: t, data: io.NewSectionReader(data, 0, d.Size), left: d.Size})
 	})
 	return err == nil, err
 }

@@ -22,10 +22,12 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// A request passes through three layers. On top, package httpx or an upload loop
-// retries it. Next, authorize has oras-go answer the registry's challenge. At the
-// bottom, a recorder notes what each failed reply said. A call, carried in the
-// context, joins the three.
+// A request passes through three layers. On top, package httpx retries it. Next,
+// authorize has oras-go answer the registry's challenge, which is its demand for a
+// login. At the bottom, a recorder notes what each failed reply said.
+
+// A call is one operation on a repository. It travels in the context of each
+// request, so that the top layer can learn what the lower ones saw.
 type call struct {
 	repo *repository
 
@@ -73,20 +75,27 @@ func (c *call) explain(err error) error {
 		return fmt.Errorf("logging in to %s: %w", c.repo.name.Registry, f.refusal)
 	}
 	origin := c.repo.loginOrigin()
-	shown := &httpx.StatusError{Status: status.Status, URL: cmp.Or(f.url, status.URL), Authenticated: origin != ""}
-	err = shown
+	err = &httpx.StatusError{
+		Status:        status.Status,
+		URL:           cmp.Or(f.url, status.URL),
+		Authenticated: origin != "",
+		RetryAfter:    f.retryAfter,
+	}
 	if len(f.codes) > 0 {
 		err = fmt.Errorf("%w (%s)", err, strings.Join(f.codes, ", "))
 	}
+	name := c.repo.name
+	noRepository := slices.Contains(f.codes, errcode.ErrorCodeNameUnknown) ||
+		slices.Contains(f.codes, errcode.ErrorCodeNameInvalid)
 	switch {
-	case slices.Contains(f.codes, errcode.ErrorCodeNameUnknown) || slices.Contains(f.codes, errcode.ErrorCodeNameInvalid):
-		return fmt.Errorf("%w: %s has no repository %s", provider.ErrNotFound, c.repo.name.Registry, c.repo.name.Repository)
+	case noRepository:
+		return fmt.Errorf("%w: %s has no repository %s", provider.ErrNotFound, name.Registry, name.Repository)
 	case !errors.Is(err, provider.ErrUnauthorized):
 		return err
 	case origin != "":
 		return fmt.Errorf("%w; they came from %s", err, origin)
 	}
-	return fmt.Errorf(`%w; add a block oci_credentials %q, or log in with Docker or Podman`, err, c.repo.name.Registry)
+	return fmt.Errorf(`%w; add a block oci_credentials %q, or log in with Docker or Podman`, err, name.Registry)
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -113,7 +122,7 @@ func authorize(req *http.Request) (*http.Response, error) {
 		return resp, nil
 	}
 	f := c.failure()
-	c.note(failure{}) // the error may be that of another call, whose login this one shared
+	c.note(failure{}) // The error may come from another call, whose login this one shared.
 	hop, network := errors.AsType[*url.Error](err)
 	token, fromTokenServer := errors.AsType[*errcode.ErrorResponse](err)
 	own, fromKeychain := errors.AsType[keychainError](err)
@@ -128,13 +137,16 @@ func authorize(req *http.Request) (*http.Response, error) {
 	case network:
 		return nil, discreet{hop}
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
-	case fromTokenServer && token.StatusCode != http.StatusNotFound: // that would read as "no such provider"
+		// The registry wants a password and there is none, which is a plain 401.
+	case fromTokenServer && token.StatusCode != http.StatusNotFound:
+		// A 404 is not passed on, because it would read as "no such provider".
 		f.status = token.StatusCode
 	default:
 		f.refusal = discreet{err}
 	}
 	c.note(f)
-	return &http.Response{StatusCode: f.status, Header: http.Header{"Retry-After": {f.retryAfter}}, Body: http.NoBody, Request: req}, nil
+	header := http.Header{"Retry-After": {f.retryAfter}}
+	return &http.Response{StatusCode: f.status, Header: header, Body: http.NoBody, Request: req}, nil
 }
 
 // A keychainError is a failure to get credentials.
@@ -142,9 +154,10 @@ type keychainError struct{ error }
 
 // recordingClient returns base with a recorder below it.
 func recordingClient(base *http.Client) *http.Client {
-	client, next := *base, cmp.Or(base.Transport, http.DefaultTransport)
+	client := *base
+	next := cmp.Or(base.Transport, http.DefaultTransport)
 	client.Transport = roundTripper(func(req *http.Request) (*http.Response, error) {
-		if req.Header.Get("Referer") != "" { // it would repeat the last hop's query
+		if req.Header.Get("Referer") != "" { // It would repeat the last hop's query, which may hold a secret.
 			req = req.Clone(req.Context())
 			req.Header.Del("Referer")
 		}
@@ -153,9 +166,14 @@ func recordingClient(base *http.Client) *http.Client {
 		if err != nil {
 			return nil, err
 		}
-		resp.Request = req // a custom transport need not have set it
+		resp.Request = req // A custom transport need not have set it.
 		if resp.StatusCode >= http.StatusBadRequest {
-			callOf(req).note(failure{status: resp.StatusCode, url: text.URL(req.URL), retryAfter: resp.Header.Get("Retry-After"), codes: takeCodes(resp)})
+			callOf(req).note(failure{
+				status:     resp.StatusCode,
+				url:        text.URL(req.URL),
+				retryAfter: resp.Header.Get("Retry-After"),
+				codes:      takeCodes(resp),
+			})
 		}
 		return resp, nil
 	})
@@ -171,7 +189,7 @@ func takeCodes(resp *http.Response) (codes []string) {
 	data, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
 	_ = resp.Body.Close()
 	resp.Body, resp.ContentLength = http.NoBody, 0
-	_ = json.Unmarshal(data, &body) // many replies have no codes
+	_ = json.Unmarshal(data, &body) // Many replies have no codes.
 	for _, e := range body.Errors {
 		if codeSyntax.MatchString(e.Code) && !slices.Contains(codes, e.Code) {
 			codes = append(codes, e.Code)
@@ -180,7 +198,7 @@ func takeCodes(resp *http.Response) (codes []string) {
 	return codes
 }
 
-// discreet wraps an error of oras-go or net/http, which quote whole URLs.
+// discreet hides the secrets in an error of oras-go or net/http, which quote whole URLs.
 type discreet struct{ error }
 
 func (d discreet) Error() string { return text.Discreet(d.error.Error()) }
@@ -189,5 +207,6 @@ func (d discreet) Unwrap() error { return d.error }
 // begin starts a call, whose requests must use the returned context.
 func (r *repository) begin(ctx context.Context) (context.Context, *call) {
 	c := &call{repo: r}
-	return context.WithValue(auth.AppendRepositoryScope(ctx, r.name, r.actions...), callKey{}, c), c
+	ctx = auth.AppendRepositoryScope(ctx, r.name, r.actions...)
+	return context.WithValue(ctx, callKey{}, c), c
 }
