@@ -3,10 +3,8 @@ package requirements
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/tfdeps/tfdeps/internal/hclx"
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
 // An Error is a fault at a place in a configuration, test, variables or state
@@ -20,47 +18,30 @@ type Error struct {
 	Err  error
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s: %v", place{e.File, e.Line}, e.Err) }
+func (e *Error) Error() string { return fmt.Sprintf("%s: %v", place.At(e.File, e.Line), e.Err) }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// A place is a line of a file. What a [Cache] holds is shared between folders,
-// so there the file has only its base name.
-type place struct {
-	file string
-	line int
-}
-
-func (p place) String() string {
-	if p.line == 0 {
-		return text.Line(p.file)
-	}
-	return fmt.Sprintf("%s:%d", text.Line(p.file), p.line)
-}
-
-func (p place) errorf(format string, args ...any) error {
-	return &Error{File: p.file, Line: p.line, Err: fmt.Errorf(format, args...)}
-}
-
-// in returns p as seen from the root module, if its file is in the folder dir.
-func (p place) in(dir string) place {
-	return place{filepath.ToSlash(filepath.Join(dir, p.file)), p.line}
-}
-
-// locate is [place.in] for an error. It also turns an HCL fault into an [*Error].
-func locate(dir string, err error) error {
-	var e *Error
-	if f, ok := errors.AsType[*hclx.Fault](err); ok {
-		e = &Error{File: f.File, Line: f.Line, Err: f.Err}
-	} else if !errors.As(err, &e) {
+// publicError returns err with an [*Error] in the stead of each [*place.Error] in
+// its chain. The message stays the same.
+func publicError(err error) error {
+	first, found := errors.AsType[*place.Error](err)
+	if !found {
 		return err
 	}
-	return &Error{File: place{file: e.File}.in(dir).file, Line: e.Line, Err: e.Err}
+	if first != err { //nolint:errorlint // asks whether err itself has the place
+		return &wrapper{message: err.Error(), cause: publicError(errors.Unwrap(err))}
+	}
+	return &Error{File: first.At.File, Line: first.At.Line, Err: publicError(first.Err)}
 }
 
-// A warning is a message about a place.
-type warning struct {
-	place
+// A wrapper stands for an error that added words to a cause which has a place.
+type wrapper struct {
 	message string
+	cause   error
 }
+
+func (w *wrapper) Error() string { return w.message }
+
+func (w *wrapper) Unwrap() error { return w.cause }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 )
 
 // Options say how to read a configuration. The zero value reads it as terraform
@@ -29,6 +31,17 @@ type Options struct {
 	Resolver Resolver
 	// Cache, if not nil, shares parsed files with other calls.
 	Cache *Cache
+}
+
+// A Cache shares work between calls of [Load] and [FindRoots]. Files with the same
+// name and content are parsed once, wherever they are, and only what concerns
+// dependencies is kept.
+//
+// A Cache is for one job: it does not notice changes to a local module that it
+// has seen. The folders of remote modules are read afresh by each Load. The zero
+// value is ready for use, and it is safe for concurrent use.
+type Cache struct {
+	decoded decode.Cache
 }
 
 // A Var is a -var argument or, if File is set, a -var-file argument.
@@ -81,7 +94,8 @@ type Config struct {
 	Backend  string   `json:"backend,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
-	root *scope
+	root  *eval.Root
+	scope *eval.Scope // of the root module
 }
 
 // A Module is the root module, a called module, a test file, or a test's run
@@ -114,14 +128,14 @@ func Load(ctx context.Context, dir string, opts Options) (*Config, error) {
 	}
 	root, empty, err := l.openRoot(ctx)
 	if err != nil {
-		return nil, err
+		return nil, publicError(err)
 	}
 	if err := l.complete(ctx, root); err != nil {
 		return nil, err
 	}
-	config := &Config{Root: root.tree(), Empty: empty, Warnings: l.warnings(root), root: root.scope}
-	if b := root.scope.module.backend; b != nil {
-		config.Backend = b.kind
+	config := &Config{Root: root.tree(), Empty: empty, Warnings: l.warnings(root), root: l.root, scope: root.scope}
+	if b := root.scope.Module.Backend; b != nil {
+		config.Backend = b.Kind
 	}
 	return config, nil
 }
@@ -142,17 +156,21 @@ func (c *Config) Requirements() provider.Requirements {
 	return all
 }
 
-const defaultTestDir = "tests"
-
-func (o Options) withDefaults() (Options, error) {
-	var err error
-	if o.Dialect, err = provider.ParseDialect(o.Dialect.String()); err != nil {
-		return o, err
+// settings fills in the defaults of o.
+func (o Options) settings() (eval.Settings, error) {
+	dialect, err := provider.ParseDialect(o.Dialect.String())
+	if err != nil {
+		return eval.Settings{}, err
 	}
-	o.DataDir = cmp.Or(o.DataDir, env.List(o.Env).Get("TF_DATA_DIR"), ".terraform")
-	o.TestDir = filepath.Clean(cmp.Or(o.TestDir, defaultTestDir))
-	if o.Cache == nil {
-		o.Cache = new(Cache)
+	settings := eval.Settings{
+		Dialect: dialect,
+		Env:     o.Env,
+		DataDir: cmp.Or(o.DataDir, env.List(o.Env).Get("TF_DATA_DIR"), ".terraform"),
+		TestDir: filepath.Clean(cmp.Or(o.TestDir, decode.DefaultTestDir)),
+		Cache:   &cmp.Or(o.Cache, new(Cache)).decoded,
 	}
-	return o, nil
+	for _, v := range o.Vars {
+		settings.Vars = append(settings.Vars, eval.Var(v))
+	}
+	return settings, nil
 }

@@ -2,91 +2,51 @@ package requirements
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
 
-	"github.com/tfdeps/tfdeps/internal/memo"
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
-// A loader holds what the modules of one configuration share.
+// A loader builds the tree of one configuration.
 type loader struct {
-	Options
-	root    string // absolute, with no symbolic links
-	lenient bool   // any variable may be used, whatever the dialect
-
-	fetched memo.Map[moduleKey, *module] // folders that a Resolver filled
-	links   memo.Map[string, string]     // folders without their symbolic links
-	calls   atomic.Int64
-	notes   []warning // of the root's tests
-
-	evaluating sync.Mutex // guards every scope, and inputs
-	inputs     map[string]input
+	root     *eval.Root
+	resolver Resolver
+	calls    atomic.Int64    // how many have been followed
+	notes    []place.Warning // of the root's tests
 }
 
 func newLoader(dir string, opts Options) (*loader, error) {
-	opts, err := opts.withDefaults()
+	settings, err := opts.settings()
 	if err != nil {
 		return nil, err
 	}
-	root, err := physical(dir)
+	root, err := eval.NewRoot(dir, settings)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the folder %s: %w", text.Line(dir), withoutPath(err))
+		return nil, err
 	}
-	return &loader{Options: opts, root: root}, nil
-}
-
-// relative returns a path as seen from the root module, where it can be.
-func (l *loader) relative(path string) string {
-	if rel, err := filepath.Rel(l.root, path); err == nil {
-		path = rel
-	}
-	return filepath.ToSlash(path)
-}
-
-// open reads the module in s.dir, and returns its first fault if it has one. Even
-// then s has a module, unless the folder could not be listed.
-func (s *scope) open(ctx context.Context, values bool) error {
-	modules := &s.Cache.modules
-	if s.remote {
-		modules = &s.fetched
-	}
-	key := moduleKey{s.dir, s.Dialect, values}
-	m, err := modules.Do(ctx, key, func() (*module, error) { return s.Cache.readModule(ctx, key) })
-	if err != nil {
-		return fmt.Errorf("cannot read the folder %s: %w", text.Line(s.dir), withoutPath(err))
-	}
-	if s.module == nil {
-		s.module = m
-	}
-	if m.hasValues {
-		s.declared = m
-	}
-	return locate(s.path, m.err)
-}
-
-func (l *loader) newScope(dir string, caller *scope, name string) *scope {
-	return &scope{loader: l, dir: dir, path: l.relative(dir), caller: caller, name: name}
+	return &loader{root: root, resolver: opts.Resolver}, nil
 }
 
 // openRoot reads the root module and its test files.
 func (l *loader) openRoot(ctx context.Context) (root *node, empty bool, err error) {
-	root = &node{Module: &Module{Dir: l.root}, scope: l.newScope(l.root, nil, "")}
-	if err := root.scope.open(ctx, len(l.Vars) > 0); err != nil {
+	root = &node{Module: &Module{Dir: l.root.Dir}, scope: l.root.Scope()}
+	if err := root.scope.Open(ctx); err != nil {
 		return nil, false, err
 	}
-	m := root.scope.module
-	root.Providers = requirementsOf(m.needs, "", ".")
-	if m.empty && l.isTofu() {
+	m := root.scope.Module
+	root.Providers = m.Requirements("", ".")
+	if m.Empty && l.root.Dialect == provider.Tofu {
 		return root, true, nil
 	}
-	tests, err := l.readTests(ctx)
+	tests, notes, err := l.root.Cache.Tests(ctx, l.root.Dir, l.root.TestDir, l.root.Dialect)
 	if err != nil {
 		return nil, false, err
 	}
-	if m.empty && len(tests) == 0 {
+	l.notes = notes
+	if m.Empty && len(tests) == 0 {
 		return root, true, nil
 	}
 	for _, test := range tests {
@@ -94,22 +54,46 @@ func (l *loader) openRoot(ctx context.Context) (root *node, empty bool, err erro
 			return nil, false, err
 		}
 	}
-	return root, false, root.scope.checkInputs(ctx)
+	return root, false, root.scope.CheckInputs(ctx)
+}
+
+// addTest adds a test file and its runs to the root.
+func (l *loader) addTest(root *node, t decode.Test) error {
+	providers, err := t.Requirements(root.scope.Module)
+	if err != nil {
+		return err
+	}
+	for _, w := range t.Warnings() {
+		l.notes = append(l.notes, w.In(t.Dir))
+	}
+	n := &node{Module: &Module{Name: t.Label(), Providers: providers}, address: t.Label()}
+	for _, c := range t.Runs(l.root.Dialect) {
+		n.children = append(n.children, &node{
+			Module:  &Module{Name: "run." + c.Name, Key: n.Name + "." + c.Name},
+			address: n.Name + ".run." + c.Name,
+			call:    c,
+			at:      c.In(t.Dir),
+			caller:  root,
+			isRun:   true,
+		})
+	}
+	root.children = append(root.children, n)
+	return nil
 }
 
 // warnings returns those of each folder once, in the order of the tree.
 func (l *loader) warnings(root *node) []string {
 	var all []string
-	add := func(dir string, warnings []warning) {
+	add := func(dir string, warnings []place.Warning) {
 		for _, w := range warnings {
-			all = append(all, fmt.Sprintf("%s: %s", w.in(dir), w.message))
+			all = append(all, w.In(dir).String())
 		}
 	}
-	seen := map[*module]bool{}
+	seen := map[*decode.Module]bool{}
 	root.visit(func(n *node) {
-		if n.scope != nil && !seen[n.scope.module] {
-			seen[n.scope.module] = true
-			add(n.scope.path, n.scope.module.warnings)
+		if n.scope != nil && !seen[n.scope.Module] {
+			seen[n.scope.Module] = true
+			add(n.scope.Path, n.scope.Module.Warnings)
 		}
 	})
 	add(".", l.notes)

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 )
 
 const (
@@ -27,7 +29,7 @@ type resolution struct {
 // complete builds the tree below root.
 func (l *loader) complete(ctx context.Context, root *node) error {
 	if err := l.expand(ctx, root); err != nil {
-		return err
+		return publicError(err)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -60,12 +62,14 @@ func (r *resolution) resolveChildren(ctx context.Context, n *node) {
 }
 
 func (r *resolution) resolve(ctx context.Context, n *node) {
-	if ctx.Err() != nil || n.call != nil && n.Source == "" {
+	sourceFailed := n.call != nil && n.Source == ""
+	if ctx.Err() != nil || sourceFailed {
 		return
 	}
 	if n.call != nil {
-		if err := r.place(ctx, n); err != nil {
-			n.err, n.children = err, nil
+		if err := r.locate(ctx, n); err != nil {
+			n.err = err
+			n.children = nil
 		}
 		if r.calls.Load() > limits.ModuleCalls {
 			r.stop(tooManyCalls())
@@ -74,20 +78,21 @@ func (r *resolution) resolve(ctx context.Context, n *node) {
 	r.resolveChildren(ctx, n)
 }
 
-// place asks the Resolver where n is, and reads it unless that was done already.
-func (r *resolution) place(ctx context.Context, n *node) error {
+// locate asks the Resolver where n is, and reads it unless that was done already.
+func (r *resolution) locate(ctx context.Context, n *node) error {
 	if run := r.runs[n.Key]; run != nil && run != n {
 		return n.errorf("it would be installed under the same key as the run at %s; rename one of them", run.at)
 	}
-	if r.Resolver == nil {
-		if !isLocal(n.Source) {
-			return n.errorf("the source is not a local path, and there is no resolver to fetch it; a local path starts with ./ or ../")
+	if r.resolver == nil {
+		if !decode.IsLocal(n.Source) {
+			return n.errorf("the source is not a local path, and there is no resolver to fetch it; " +
+				"a local path starts with ./ or ../")
 		}
 		return nil
 	}
-	resolved, err := r.Resolver.Resolve(ctx, Call{
+	resolved, err := r.resolver.Resolve(ctx, Call{
 		Key: n.Key, Source: n.Source, Version: n.constraint,
-		Parent: n.caller.Key, Dir: n.caller.Dir, File: n.at.file, Line: n.at.line,
+		Parent: n.caller.Key, Dir: n.caller.Dir, File: n.at.File, Line: n.at.Line,
 	})
 	if err != nil {
 		return n.errorf("%w", err)
@@ -96,14 +101,14 @@ func (r *resolution) place(ctx context.Context, n *node) error {
 		return n.errorf("the resolver gave %q, which is not an absolute path", resolved.Dir)
 	}
 	n.Dir, n.Version = resolved.Dir, resolved.Version
-	if n.scope != nil && n.scope.dir == n.Dir {
+	if n.scope != nil && n.scope.Dir == n.Dir {
 		return nil
 	}
-	dir, err := filepath.EvalSymlinks(n.Dir)
+	dir, err := disk.FollowLinks(n.Dir)
 	switch {
 	case err != nil:
-		return n.errorf("cannot read the folder %q: %w", r.relative(n.Dir), withoutPath(err))
-	case n.scope != nil && n.scope.dir == dir:
+		return n.errorf("cannot read the folder %q: %w", r.root.Relative(n.Dir), disk.WithoutPath(err))
+	case n.scope != nil && n.scope.Dir == dir:
 		return nil
 	}
 	return r.enter(ctx, n, dir)
@@ -117,7 +122,7 @@ func faults(root *node) error {
 	root.visit(func(n *node) {
 		if n.err != nil && !seen[n.err.Error()] {
 			seen[n.err.Error()] = true
-			errs = append(errs, n.err)
+			errs = append(errs, publicError(n.err))
 		}
 	})
 	if len(errs) > maxErrors {

@@ -1,27 +1,15 @@
 package requirements
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/tfdeps/tfdeps/internal/env"
-	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
-)
-
-const (
-	localBackend     = "local"
-	defaultWorkspace = "default"
-	stateName        = "terraform.tfstate"
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
+	"github.com/tfdeps/tfdeps/requirements/internal/state"
 )
 
 // StateOptions say which state to read. The zero value means the local state of
@@ -48,71 +36,27 @@ func (c *Config) State(opts StateOptions) (reqs provider.Requirements, known boo
 	}
 	path := opts.File
 	if path == "" {
-		if c.Empty || c.Backend != "" && c.Backend != localBackend {
+		outOfReach := c.Backend != "" && c.Backend != decode.LocalBackend
+		if c.Empty || outOfReach {
 			return nil, c.Empty, nil
 		}
-		if path, err = c.root.localState(); err != nil {
-			return nil, false, err
+		path, err = state.LocalPath(c.root, c.scope)
+		if err != nil {
+			return nil, false, publicError(err)
 		}
 	}
-	at := place{file: filepath.ToSlash(path)}
-	addrs, err := readState(absolute(c.root.root, path), c.root.Dialect)
+	at := place.Whole(filepath.ToSlash(path))
+	addrs, err := state.Read(disk.Absolute(c.root.Dir, path), c.root.Dialect)
 	switch {
 	case opts.File == "" && errors.Is(err, fs.ErrNotExist):
 		return nil, true, nil
-	case opts.File == "" && errors.Is(err, errEncrypted):
+	case opts.File == "" && errors.Is(err, state.ErrEncrypted):
 		return nil, false, nil
 	case err != nil:
-		return nil, false, at.errorf("cannot read the state: %w", withoutPath(err))
+		return nil, false, publicError(at.Errorf("cannot read the state: %w", disk.WithoutPath(err)))
 	}
-	for _, addr := range c.translate(addrs) {
-		reqs = append(reqs, provider.Requirement{Addr: addr, Module: "state", File: at.file})
+	for _, addr := range state.Translate(addrs, c.Requirements().Addrs(), c.root.Dialect, c.root.Env) {
+		reqs = append(reqs, provider.Requirement{Addr: addr, Module: "state", File: at.File})
 	}
 	return reqs, true, nil
-}
-
-// translate returns the addresses that the dialect means by those in a state.
-func (c *Config) translate(addrs []provider.Addr) []provider.Addr {
-	translating := c.root.isTofu() && env.List(c.root.Env).Get("OPENTOFU_STATEFILE_PROVIDER_ADDRESS_TRANSLATION") != "0"
-	required := c.Requirements().Addrs()
-	meant := map[provider.Addr]bool{}
-	for _, addr := range addrs {
-		if translating && addr.Host == provider.Terraform.DefaultHost() && !slices.Contains(required, addr) {
-			addr.Host = provider.Tofu.DefaultHost()
-		}
-		meant[addr] = true
-	}
-	return slices.SortedFunc(maps.Keys(meant), provider.Addr.Compare)
-}
-
-// localState returns the path of the current workspace's state.
-func (s *scope) localState() (string, error) {
-	workspace, err := s.workspace()
-	if err != nil {
-		return "", err
-	}
-	b := cmp.Or(s.module.backend, &backend{})
-	if workspace == defaultWorkspace {
-		path, _, err := s.text(context.Background(), b.path, "the backend's path")
-		return cmp.Or(path, stateName), err
-	}
-	dir, _, err := s.text(context.Background(), b.workspaceDir, "the backend's workspace_dir")
-	return filepath.Join(cmp.Or(dir, stateName+".d"), workspace, stateName), err
-}
-
-func (l *loader) workspace() (string, error) {
-	name, origin := env.List(l.Env).Get("TF_WORKSPACE"), place{file: "TF_WORKSPACE"}
-	if name == "" {
-		path := filepath.Join(absolute(l.root, l.DataDir), "environment")
-		origin.file = l.relative(path)
-		data, err := readRegular(path)
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return "", origin.errorf("cannot read the name of the workspace: %w", err)
-		}
-		name = strings.TrimSpace(text.TrimBOM(string(data)))
-	}
-	if name != url.PathEscape(name) || name == "." || name == ".." {
-		return "", fmt.Errorf("invalid workspace name %q in %s: use only characters that need no escaping in a URL's path", name, origin)
-	}
-	return cmp.Or(name, defaultWorkspace), nil
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
 // A node is a [Module] while the tree is being built.
@@ -19,14 +22,14 @@ import (
 // the Resolver. So a cycle or a runaway tree is refused before it costs a download.
 type node struct {
 	*Module
-	address  string // as in [provider.Requirement]
-	scope    *scope // nil for a test file, and until the module is found
+	address  string      // as in [provider.Requirement]
+	scope    *eval.Scope // nil for a test file, and until the module is found
 	children []*node
 	err      error
 
 	// For a call:
-	call       *call
-	at         place
+	call       *decode.Call
+	at         place.Place
 	caller     *node
 	isRun      bool
 	depth      int
@@ -48,28 +51,21 @@ func (n *node) tree() *Module {
 }
 
 func (n *node) errorf(format string, args ...any) error {
-	return n.at.errorf("%s: %w", text.Line(n.address), fmt.Errorf(format, args...))
-}
-
-func isLocal(source string) bool {
-	return slices.ContainsFunc([]string{"./", "../", `.\`, `..\`}, func(prefix string) bool { return strings.HasPrefix(source, prefix) })
-}
-
-// localDir returns the folder that a local source names, without symbolic links.
-func (l *loader) localDir(ctx context.Context, from, source string) (string, error) {
-	dir := filepath.Join(from, strings.ReplaceAll(source, `\`, "/"))
-	return l.links.Do(ctx, dir, func() (string, error) { return filepath.EvalSymlinks(dir) })
+	return n.at.Errorf("%s: %w", text.Line(n.address), fmt.Errorf(format, args...))
 }
 
 // expand adds the calls of n's module, and follows the local ones. A fault in one
 // call is left in its node. The error is for a fault that ends the walk, since
 // it could otherwise be met along countless paths.
 func (l *loader) expand(ctx context.Context, n *node) error {
-	for _, c := range n.scope.module.calls {
+	for _, c := range n.scope.Module.Calls {
 		n.children = append(n.children, &node{
-			Module:  &Module{Name: "module." + c.name, Key: strings.TrimPrefix(n.Key+"."+c.name, ".")},
-			address: strings.TrimPrefix(n.address+".module."+c.name, "."),
-			call:    c, at: c.in(n.scope.path), caller: n, depth: n.depth + 1,
+			Module:  &Module{Name: "module." + c.Name, Key: strings.TrimPrefix(n.Key+"."+c.Name, ".")},
+			address: strings.TrimPrefix(n.address+".module."+c.Name, "."),
+			call:    c,
+			at:      c.In(n.scope.Path),
+			caller:  n,
+			depth:   n.depth + 1,
 		})
 	}
 	for _, child := range n.children {
@@ -93,21 +89,21 @@ func (l *loader) follow(ctx context.Context, n *node) error {
 	case l.calls.Add(1) > limits.ModuleCalls:
 		return tooManyCalls()
 	case n.depth > limits.ModuleDepth:
-		return n.at.errorf("%w", limits.TooMany("levels of modules that call modules", limits.ModuleDepth))
+		return n.at.Errorf("%w", limits.TooMany("levels of modules that call modules", limits.ModuleDepth))
 	}
-	n.Source, n.constraint, n.err = n.caller.scope.target(ctx, n.call, n.at)
+	n.Source, n.constraint, n.err = n.caller.scope.Target(ctx, n.call, n.at)
 	if errors.Is(n.err, limits.ErrExceeded) {
 		return n.err
 	}
 	if n.err != nil {
 		return nil
 	}
-	if !isLocal(n.Source) {
+	if !decode.IsLocal(n.Source) {
 		return n.checkCycle(func(a *node) bool { return a.Source == n.Source && a.constraint == n.constraint })
 	}
-	dir, err := l.localDir(ctx, n.caller.Dir, n.Source)
+	dir, err := l.root.LocalDir(ctx, n.caller.Dir, n.Source)
 	if err != nil {
-		n.err = n.errorf("cannot read the folder %q: %w", n.Source, withoutPath(err))
+		n.err = n.errorf("cannot read the folder %q: %w", n.Source, disk.WithoutPath(err))
 		return nil
 	}
 	n.Dir = dir
@@ -115,43 +111,57 @@ func (l *loader) follow(ctx context.Context, n *node) error {
 }
 
 func tooManyCalls() error {
-	return fmt.Errorf("%w; a module counts once for each path of calls that leads to it", limits.TooMany("module calls in the configuration", limits.ModuleCalls))
+	return fmt.Errorf("%w; a module counts once for each path of calls that leads to it",
+		limits.TooMany("module calls in the configuration", limits.ModuleCalls))
 }
 
 // enter reads n's module from dir, which has no symbolic links, and expands it.
 func (l *loader) enter(ctx context.Context, n *node, dir string) error {
-	n.scope, n.children, n.err = l.newScope(dir, n.caller.scope, n.call.name), nil, nil
-	n.scope.remote = n.caller.scope.remote || !isLocal(n.Source)
-	n.scope.inRun = n.isRun
-	if err := n.checkCycle(func(a *node) bool { return a.scope.dir == dir }); err != nil {
+	n.scope = n.caller.scope.Enter(eval.Callee{
+		Name:   n.call.Name,
+		Dir:    dir,
+		Remote: !decode.IsLocal(n.Source),
+		InRun:  n.isRun,
+	})
+	// The Resolver may have moved a module that was read already.
+	n.children = nil
+	n.err = nil
+	if err := n.checkCycle(func(a *node) bool { return a.scope.Dir == dir }); err != nil {
 		return err
 	}
-	if err := n.scope.open(ctx, false); err != nil {
-		if n.err = err; n.scope.module == nil {
+	if err := n.scope.Open(ctx); err != nil {
+		n.err = err
+		if n.scope.Module == nil {
 			n.err = n.errorf("%w", err)
 		}
 		return nil
 	}
-	if err := checkPassed(n.call, n.caller.scope.module, n.scope.module); err != nil {
-		n.err = locate(n.caller.scope.path, err)
+	if err := decode.CheckPassed(n.call, n.caller.scope.Module, n.scope.Module); err != nil {
+		n.err = place.Locate(n.caller.scope.Path, err)
 		return nil
 	}
-	n.Providers = requirementsOf(n.scope.module.needs, n.address, n.scope.path)
+	n.Providers = n.scope.Module.Requirements(n.address, n.scope.Path)
 	return l.expand(ctx, n)
 }
 
 // checkCycle fails if n is the same module as one of its callers, and the calls
-// between them are sure to repeat. With a computed source they may end, and a
-// run's call does not repeat because only the root's tests are read.
+// between them are sure to repeat.
 func (n *node) checkCycle(same func(caller *node) bool) error {
 	var names []string
-	for c := n; c.call != nil && !c.isRun && c.call.source.isLiteral() && c.call.version.isLiteral(); c = c.caller {
+	for c := n; c.isSureToRepeat(); c = c.caller {
 		names = append(names, c.Name)
 		if same(c.caller) {
 			slices.Reverse(names)
-			return n.at.errorf("the module in %s calls itself, through %s; remove one of these calls",
-				text.Line(c.caller.scope.path), text.Line(strings.Join(names, " -> ")))
+			return n.at.Errorf("the module in %s calls itself, through %s; remove one of these calls",
+				text.Line(c.caller.scope.Path), text.Line(strings.Join(names, " -> ")))
 		}
 	}
 	return nil
+}
+
+// isSureToRepeat reports whether n is a call that its module makes, in the same
+// way, each time that it is called. A computed source may change, and a run's call
+// does not repeat because only the root's tests are read.
+func (n *node) isSureToRepeat() bool {
+	return n.call != nil && !n.isRun && n.call.Source.IsLiteral() && n.call.Version.IsLiteral()
 }

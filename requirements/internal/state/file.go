@@ -1,4 +1,4 @@
-package requirements
+package state
 
 import (
 	"bufio"
@@ -8,28 +8,29 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 )
 
 const stateVersion = 4
 
 var (
-	errEncrypted = errors.New("it is encrypted; use the output of \"tofu state pull\"")
+	// ErrEncrypted is the error for a state that tofu has encrypted.
+	ErrEncrypted = errors.New("it is encrypted; use the output of \"tofu state pull\"")
 	errShape     = errors.New("it is JSON, but not in the form of a state")
 
 	// providerInState matches [module.m.]...provider["ADDRESS"][.alias][["key"]].
 	providerInState = regexp.MustCompile(`^(?:module\.[^.\[]+\.)*provider\["([^"]*)"\](?:\.[^.\[]+)?(?:\[(?s:.+)\])?$`)
 )
 
-// readState returns the providers that a state file names, perhaps with repeats.
-func readState(path string, d provider.Dialect) ([]provider.Addr, error) {
-	f, err := os.Open(path)
+// Read returns the providers that a state file names, perhaps with repeats.
+func Read(path string, d provider.Dialect) ([]provider.Addr, error) {
+	f, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,8 @@ func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
 	if err := s.object(s.topLevel); err != nil {
 		return nil, s.explain(err)
 	}
-	switch err := s.end(); {
+	err := s.end()
+	switch {
 	case err != nil:
 		return nil, s.explain(err)
 	case s.version < 1:
@@ -91,8 +93,10 @@ func (s *stateReader) explain(err error) error {
 	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return errShape
 	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("it is not valid JSON in UTF-8 after byte %d; restore it, or save it again as UTF-8", s.InputOffset())
+	_, badSyntax := errors.AsType[*json.SyntaxError](err)
+	if badSyntax || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("it is not valid JSON in UTF-8 after byte %d; "+
+			"restore it, or save it again as UTF-8", s.InputOffset())
 	}
 	return err
 }
@@ -102,7 +106,7 @@ func (s *stateReader) topLevel(key string) error {
 	case "version":
 		return s.Decode(&s.version)
 	case "encrypted_data", "encryption_version":
-		return errEncrypted
+		return ErrEncrypted
 	case "resources":
 		return s.each('[', func() error { return s.object(s.resource) })
 	case "modules":
@@ -145,7 +149,8 @@ func (s *stateReader) addrs() ([]provider.Addr, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.providers)) {
 		m := providerInState.FindStringSubmatch(name)
 		if m == nil {
-			return nil, fmt.Errorf("%q is not a provider's address; a state from Terraform 0.12 must be upgraded with Terraform 0.13 first", name)
+			return nil, fmt.Errorf("%q is not a provider's address; "+
+				"a state from Terraform 0.12 must be upgraded with Terraform 0.13 first", name)
 		}
 		addr, err := provider.ParseAddr(m[1], provider.Terraform)
 		if err != nil {

@@ -1,4 +1,4 @@
-package requirements
+package eval
 
 import (
 	"errors"
@@ -14,10 +14,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
-	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/hclx/funcs"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
 // functionsIn returns the functions that expr calls. One that is not available
@@ -32,8 +33,9 @@ func (e evaluation) functionsIn(expr hclsyntax.Expression, r *result) map[string
 		}
 		f, ok := e.function(strings.TrimPrefix(call.Name, "core::"), r)
 		if !ok {
-			at := place{call.NameRange.Filename, call.NameRange.Start.Line}
-			r.absorb(unknown(at.errorf("the function %s is not available for finding modules; write its result in its place, or pass it in a variable", text.Line(call.Name))))
+			at := place.Of(call.NameRange)
+			r.absorb(unknown(at.Errorf("the function %s is not available for finding modules; "+
+				"write its result in its place, or pass it in a variable", text.Line(call.Name))))
 			f = funcs.Unknown()
 		}
 		functions[call.Name] = f
@@ -49,13 +51,18 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 		r.tainted = true
 		return funcs.OfMarked(func(v cty.Value) cty.Value { return v.Mark(secret{}) }), true
 	case "nonsensitive":
-		return funcs.OfMarked(func(v cty.Value) cty.Value { v, _ = v.Unmark(); return v }), true
+		return funcs.OfMarked(func(v cty.Value) cty.Value {
+			v, _ = v.Unmark()
+			return v
+		}), true
 	case "issensitive":
 		return funcs.OfMarked(isSensitive), true
 	case "abspath":
-		return funcs.OfString(func(s string) (string, error) { return filepath.ToSlash(absolute(e.root, s)), nil }), true
+		return funcs.OfString(func(s string) (string, error) {
+			return filepath.ToSlash(disk.Absolute(e.root.Dir, s)), nil
+		}), true
 	case "pathexpand":
-		return funcs.OfString(e.expandHome), true
+		return funcs.OfString(e.root.expandHome), true
 	case "file":
 		return funcs.OfString(e.readText), true
 	case "fileexists":
@@ -65,7 +72,9 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 	case "templatefile", "templatestring":
 		return e.template(name == "templatefile", r), !e.inTemplate
 	}
-	if encode := funcs.Encoder(strings.TrimPrefix(name, "file")); encode != nil && strings.HasPrefix(name, "file") {
+	// A function such as filemd5 applies another, here md5, to the content of a file.
+	encoding, ofFile := strings.CutPrefix(name, "file")
+	if encode := funcs.Encoder(encoding); ofFile && encode != nil {
 		return funcs.OfString(func(path string) (string, error) {
 			data, err := e.readBytes(path)
 			return encode(data), err
@@ -81,14 +90,14 @@ func isSensitive(v cty.Value) cty.Value {
 	return cty.BoolVal(v.IsMarked())
 }
 
-func (l *loader) expandHome(path string) (string, error) {
+func (r *Root) expandHome(path string) (string, error) {
 	rest, ok := strings.CutPrefix(path, "~")
 	if !ok {
 		return path, nil
 	}
-	home := env.List(l.Env).Get("HOME")
+	home := r.Env.Get("HOME")
 	if home == "" && runtime.GOOS == "windows" {
-		home = env.List(l.Env).Get("USERPROFILE")
+		home = r.Env.Get("USERPROFILE")
 	}
 	if home == "" || rest != "" && !os.IsPathSeparator(rest[0]) {
 		return "", errors.New("the home folder is not known")
@@ -97,11 +106,11 @@ func (l *loader) expandHome(path string) (string, error) {
 }
 
 func (e evaluation) readBytes(path string) ([]byte, error) {
-	path, err := e.expandHome(path)
+	path, err := e.root.expandHome(path)
 	if err != nil {
 		return nil, err
 	}
-	data, err := readRegular(absolute(e.root, path))
+	data, err := disk.ReadRegular(disk.Absolute(e.root.Dir, path))
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
@@ -118,16 +127,16 @@ func (e evaluation) readText(path string) (string, error) {
 }
 
 func (e evaluation) fileExists(path string) (bool, error) {
-	path, err := e.expandHome(path)
+	path, err := e.root.expandHome(path)
 	if err != nil {
 		return false, err
 	}
-	info, err := os.Stat(absolute(e.root, path))
+	info, err := disk.Stat(disk.Absolute(e.root.Dir, path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
 	case err == nil && !info.Mode().IsRegular():
-		return false, &fs.PathError{Op: "check", Path: path, Err: errors.New("not a regular file")}
+		return false, &fs.PathError{Op: "check", Path: path, Err: disk.ErrNotRegular}
 	}
 	return err == nil, err
 }
@@ -136,8 +145,11 @@ func (e evaluation) fileExists(path string) (bool, error) {
 func (e evaluation) template(fromFile bool, r *result) function.Function {
 	e.inTemplate = true
 	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "template", Type: cty.String}, {Name: "vars", Type: cty.DynamicPseudoType}},
-		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Params: []function.Parameter{
+			{Name: "template", Type: cty.String},
+			{Name: "vars", Type: cty.DynamicPseudoType},
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (_ cty.Value, err error) {
 			if t := args[1].Type(); !t.IsObjectType() && !t.IsMapType() {
 				return cty.NilVal, errors.New("the variables must be a map")

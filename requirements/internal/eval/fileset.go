@@ -1,9 +1,8 @@
-package requirements
+package eval
 
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 )
 
 // globStepCost is charged for each path that is tried. It ends a walk through
@@ -24,7 +24,7 @@ func (e evaluation) fileSet() function.Function {
 		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "pattern", Type: cty.String}},
 		Type:   function.StaticReturnType(cty.Set(cty.String)),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			g := glob{dir: absolute(e.root, args[0].AsString()), budget: &e.budget}
+			g := glob{dir: disk.Absolute(e.root.Dir, args[0].AsString()), budget: &e.budget}
 			if err := g.expand(args[1].AsString()); err != nil || len(g.found) == 0 {
 				return cty.SetValEmpty(cty.String), err
 			}
@@ -66,7 +66,7 @@ func (g *glob) match(name string, parts []string) error {
 	}
 	full := filepath.Join(g.dir, name)
 	if len(parts) == 0 {
-		info, err := os.Stat(full)
+		info, err := disk.Stat(full)
 		if err == nil && info.Mode().IsRegular() {
 			name, _ = filepath.Rel(g.dir, full) // The pattern may have left dir and come back.
 			g.found = append(g.found, cty.StringVal(filepath.ToSlash(name)))
@@ -76,10 +76,10 @@ func (g *glob) match(name string, parts []string) error {
 	if !strings.ContainsAny(parts[0], `*?[\`) {
 		return g.match(path.Join(name, parts[0]), parts[1:])
 	}
-	if !isDir(full) {
+	if !disk.IsDir(full) {
 		return nil
 	}
-	entries, err := os.ReadDir(full)
+	entries, err := disk.ReadDir(full)
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

@@ -1,4 +1,4 @@
-package requirements
+package decode
 
 import (
 	"cmp"
@@ -9,28 +9,26 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
 // A need is a requirement of a module, wherever that is called from.
 type need struct {
-	place
+	place.Place
 	addr        provider.Addr
 	constraints provider.Constraints
 }
 
-func (p place) compare(q place) int {
-	return cmp.Or(cmp.Compare(p.file, q.file), cmp.Compare(p.line, q.line))
-}
-
 // addrOf returns the provider that a local name means in m.
-func (m *module) addrOf(name string) (provider.Addr, error) {
+func (m *Module) addrOf(name string) (provider.Addr, error) {
 	if addr, declared := m.names[name]; declared {
 		return addr, nil
 	}
 	addr, err := provider.ParseAddr(name, m.dialect)
 	switch {
 	case err != nil || strings.Contains(name, "/"):
-		return addr, fmt.Errorf("%q is not a valid provider name; correct it, or name the provider in a provider argument", name)
+		return addr, fmt.Errorf("%q is not a valid provider name; "+
+			"correct it, or name the provider in a provider argument", name)
 	case addr.Type != name:
 		return m.addrOf(addr.Type)
 	case name == "terraform":
@@ -57,21 +55,24 @@ func (m *merger) findNeeds(files []*file) {
 	m.declareProviders()
 	uses := m.uses(files)
 	slices.SortFunc(uses, func(a, b providerBlock) int {
-		return cmp.Or(a.compare(b.place), cmp.Compare(a.name, b.name), cmp.Compare(a.alias, b.alias))
+		return cmp.Or(a.Compare(b.Place), cmp.Compare(a.name, b.name), cmp.Compare(a.alias, b.alias))
 	})
 	seen := map[string]bool{}
 	for _, u := range uses {
-		if _, declared := m.names[u.name]; !u.constraints.IsZero() || !declared && !seen[u.name] {
+		_, declared := m.names[u.name]
+		firstImplied := !declared && !seen[u.name]
+		if firstImplied || !u.constraints.IsZero() {
 			addr, err := m.addrOf(u.name)
-			m.addNeed(need{u.place, addr, u.constraints}, err)
+			m.addNeed(need{u.Place, addr, u.constraints}, err)
 		}
 		seen[u.name] = true
 	}
 }
 
 func (m *merger) addNeed(n need, err error) {
-	if err = cmp.Or(err, n.check()); err != nil {
-		m.check(n.errorf("%w", err))
+	err = cmp.Or(err, n.check())
+	if err != nil {
+		m.check(n.Errorf("%w", err))
 		return
 	}
 	m.needs = append(m.needs, n)
@@ -86,12 +87,13 @@ func (m *merger) declareProviders() {
 		if entry.source != nil {
 			addr, err = provider.ParseAddr(*entry.source, m.dialect)
 		}
-		m.addNeed(need{entry.place, addr, entry.constraints}, err)
+		m.addNeed(need{entry.Place, addr, entry.constraints}, err)
 		if first, repeated := firstName[addr]; repeated {
-			m.warnings = append(m.warnings, warning{entry.place,
-				fmt.Sprintf("%q and %q both name %s, so the constraints of both apply", first, name, addr.Short(m.dialect))})
+			m.Warnings = append(m.Warnings, entry.Warnf(
+				"%q and %q both name %s, so the constraints of both apply", first, name, addr.Short(m.dialect)))
 		}
-		names[name], firstName[addr] = addr, cmp.Or(firstName[addr], name)
+		names[name] = addr
+		firstName[addr] = cmp.Or(firstName[addr], name)
 	}
 	m.names = names
 }
@@ -100,41 +102,50 @@ func (m *merger) declareProviders() {
 func (m *merger) uses(files []*file) []providerBlock {
 	uses := slices.Collect(maps.Values(m.providers))
 	for _, u := range m.resources {
-		uses = append(uses, providerBlock{place: u.at, name: u.localName()})
+		uses = append(uses, providerBlock{Place: u.at, name: u.localName()})
 	}
 	for _, f := range files {
 		for _, target := range f.imports {
-			_, declared := m.resources[[2]string{target.mode, target.address}]
+			_, declared := m.resources[resourceKey{target.mode, target.address}]
 			if m.dialect == provider.Tofu || !declared && !target.inModule {
-				uses = append(uses, providerBlock{place: place{f.name, target.line}, name: target.localName()})
+				uses = append(uses, providerBlock{Place: place.At(f.name, target.line), name: target.localName()})
 			}
 		}
 	}
 	return uses
 }
 
+// Requirements returns the providers that m needs, in order of address. The
+// module is called by the given address, and its files are in dir.
+func (m *Module) Requirements(address, dir string) provider.Requirements {
+	return requirementsOf(m.needs, address, dir)
+}
+
 // requirementsOf returns needs as those of the named module, whose files are in dir.
 func requirementsOf(needs []need, module, dir string) provider.Requirements {
 	var rs provider.Requirements
 	for _, n := range needs {
-		at := n.in(dir)
-		rs = append(rs, provider.Requirement{Addr: n.addr, Constraints: n.constraints, Module: module, File: at.file, Line: at.line})
+		at := n.In(dir)
+		rs = append(rs, provider.Requirement{
+			Addr: n.addr, Constraints: n.constraints, Module: module, File: at.File, Line: at.Line,
+		})
 	}
 	slices.SortStableFunc(rs, func(a, b provider.Requirement) int { return a.Addr.Compare(b.Addr) })
 	return rs
 }
 
-// checkPassed checks that a call hands its module the providers that it expects.
-func checkPassed(c *call, parent, child *module) error {
+// CheckPassed checks that a call hands its module the providers that it expects.
+func CheckPassed(c *Call, parent, child *Module) error {
 	for _, p := range c.providers {
 		given, err1 := parent.addrOf(p.parent)
 		wanted, err2 := child.addrOf(p.child)
 		if err := cmp.Or(err1, err2); err != nil {
-			return p.errorf("%w", err)
+			return p.Errorf("%w", err)
 		}
 		if given != wanted {
-			return p.errorf("module %q is given %s as %q, but there that name means %s; declare the same source in the required_providers of both modules",
-				c.name, given.Short(parent.dialect), p.child, wanted.Short(parent.dialect))
+			return p.Errorf("module %q is given %s as %q, but there that name means %s; "+
+				"declare the same source in the required_providers of both modules",
+				c.Name, given.Short(parent.dialect), p.child, wanted.Short(parent.dialect))
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package requirements
+package decode
 
 import (
 	"strings"
@@ -77,13 +77,13 @@ func (d *decoder) terraformBlock(outer *hcl.Block) {
 			d.requiredProviders(block)
 			continue
 		}
-		b := &backend{place: d.at(block.DefRange), kind: block.Type}
+		b := &Backend{Place: d.at(block.DefRange), Kind: block.Type}
 		if block.Type == "backend" {
-			b.kind = block.Labels[0]
+			b.Kind = block.Labels[0]
 		}
-		if b.kind == localBackend {
-			b.path = d.keep(d.argument(block.Body, "path"))
-			b.workspaceDir = d.keep(d.argument(block.Body, "workspace_dir"))
+		if b.Kind == LocalBackend {
+			b.Path = d.keep(d.argument(block.Body, "path"))
+			b.WorkspaceDir = d.keep(d.argument(block.Body, "workspace_dir"))
 		}
 		d.backends = append(d.backends, b)
 	}
@@ -120,7 +120,8 @@ func (d *decoder) importBlock(block *hcl.Block) {
 	}
 	target := resource{line: block.DefRange.Start.Line, mode: "resource", provider: d.providerArgument(block.Body)}
 	for len(names) > 2 && names[0] == "module" {
-		names, target.inModule = names[2:], true
+		names = names[2:]
+		target.inModule = true
 	}
 	if len(names) != 2 || names[0] == "module" {
 		d.failf(block.DefRange, "an import block needs a resource's address in its \"to\" argument")
@@ -131,20 +132,21 @@ func (d *decoder) importBlock(block *hcl.Block) {
 }
 
 // call reads a module block. Its name becomes part of a folder's name.
-func (d *decoder) call(name string, block *hcl.Block) *call {
+func (d *decoder) call(name string, block *hcl.Block) *Call {
 	if !hclsyntax.ValidIdentifier(name) {
-		d.failf(block.DefRange, "invalid name %q: start with a letter or an underscore, and use only letters, digits, underscores and dashes", name)
+		d.failf(block.DefRange, "invalid name %q: start with a letter or an underscore, "+
+			"and use only letters, digits, underscores and dashes", name)
 	}
-	c := &call{
-		place:     d.at(block.DefRange),
-		name:      name,
-		source:    d.keep(d.argument(block.Body, "source")),
-		version:   d.keep(d.argument(block.Body, "version")),
+	c := &Call{
+		Place:     d.at(block.DefRange),
+		Name:      name,
+		Source:    d.keep(d.argument(block.Body, "source")),
+		Version:   d.keep(d.argument(block.Body, "version")),
 		providers: d.passedProviders(d.argument(block.Body, "providers")),
 	}
 	if d.values {
 		attrs, _ := block.Body.JustAttributes() // nested blocks are no concern of ours
-		c.arguments = d.keepAll(inFileOrder(attrs))
+		c.Arguments = d.keepAll(inFileOrder(attrs))
 	}
 	return c
 }
@@ -154,11 +156,11 @@ func (d *decoder) variable(block *hcl.Block) {
 		d.hasConst = d.hasConst || d.argument(block.Body, "const") != nil
 		return
 	}
-	v := &variable{
-		place:     d.at(block.DefRange),
-		name:      block.Labels[0],
-		typ:       d.keep(d.argument(block.Body, "type")),
-		fallback:  d.keep(d.argument(block.Body, "default")),
+	v := &Variable{
+		Place:     d.at(block.DefRange),
+		Name:      block.Labels[0],
+		Type:      d.keep(d.argument(block.Body, "type")),
+		Default:   d.keep(d.argument(block.Body, "default")),
 		constant:  d.flag(block.Body, "const"),
 		sensitive: d.flag(block.Body, "sensitive"),
 		ephemeral: d.flag(block.Body, "ephemeral"),
@@ -173,11 +175,11 @@ func (d *decoder) localsBlock(block *hcl.Block) {
 		return
 	}
 	if d.locals == nil {
-		d.locals = map[string]*expression{}
+		d.locals = map[string]*Expression{}
 	}
 	for _, attr := range d.arguments(block.Body) {
 		if first := d.locals[attr.Name]; first != nil && !isOverride(d.name) {
-			d.check(duplicate(d.at(attr.Range), "local."+attr.Name, first.place))
+			d.check(duplicate(d.at(attr.Range), "local."+attr.Name, first.Place))
 		}
 		d.locals[attr.Name] = d.keep(attr)
 	}
@@ -203,13 +205,14 @@ func (d *decoder) testFile(body hcl.Body) {
 // run reads the module block of a run, where only constants are allowed.
 func (d *decoder) run(name string, block *hcl.Block) {
 	c := d.call(name, block)
-	literal := func(name string) *expression {
+	literal := func(name string) *Expression {
 		attr := d.argument(block.Body, name)
 		if value, ok := d.optional(attr, cty.String); ok {
-			return &expression{d.at(attr.Range), value.AsString(), literalSyntax}
+			return &Expression{d.at(attr.Range), value.AsString(), literalSyntax}
 		}
 		return nil
 	}
-	c.source, c.version = literal("source"), literal("version")
+	c.Source = literal("source")
+	c.Version = literal("version")
 	d.calls = append(d.calls, c)
 }

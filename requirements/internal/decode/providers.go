@@ -1,4 +1,4 @@
-package requirements
+package decode
 
 import (
 	"strings"
@@ -11,9 +11,9 @@ import (
 )
 
 func (d *decoder) requiredProviders(block *hcl.Block) {
-	required := requiredBlock{place: d.at(block.DefRange)}
+	required := requiredBlock{Place: d.at(block.DefRange)}
 	for _, attr := range d.arguments(block.Body) {
-		entry := requiredEntry{place: d.at(attr.Range), name: attr.Name}
+		entry := requiredEntry{Place: d.at(attr.Range), name: attr.Name}
 		if pairs, diags := hcl.ExprMap(attr.Expr); !diags.HasErrors() {
 			d.checkLocalName(attr.Name, attr.NameRange)
 			for _, pair := range pairs {
@@ -22,7 +22,8 @@ func (d *decoder) requiredProviders(block *hcl.Block) {
 		} else if value, ok := d.optional(attr, cty.String); ok {
 			entry.constraints = d.constraints(value, attr.Range)
 		} else {
-			d.failf(attr.Range, "the entry %q must be an object with a source and a version, or a version constraint", attr.Name)
+			d.failf(attr.Range,
+				"the entry %q must be an object with a source and a version, or a version constraint", attr.Name)
 		}
 		required.entries = append(required.entries, entry)
 	}
@@ -40,7 +41,8 @@ func (d *decoder) requiredArgument(entry *requiredEntry, pair hcl.KeyValuePair) 
 		d.failf(pair.Key.Range(), "the entry %q may hold only source, version and configuration_aliases", entry.name)
 		return
 	}
-	switch value := d.constant(pair.Value); {
+	value := d.constant(pair.Value)
+	switch {
 	case value.IsNull() || value.Type() != cty.String:
 		d.failf(at, "the %s of %q must be a string", key.AsString(), entry.name)
 	case isSource:
@@ -49,7 +51,8 @@ func (d *decoder) requiredArgument(entry *requiredEntry, pair hcl.KeyValuePair) 
 			d.failf(at, "%w", err)
 		}
 	default:
-		entry.place, entry.constraints = d.at(at), d.constraints(value, at)
+		entry.Place = d.at(at)
+		entry.constraints = d.constraints(value, at)
 	}
 }
 
@@ -63,19 +66,21 @@ func (d *decoder) constraints(value cty.Value, at hcl.Range) provider.Constraint
 
 func (d *decoder) checkLocalName(name string, at hcl.Range) {
 	if addr, err := provider.ParseAddr(name, provider.Terraform); err != nil || addr.Type != name {
-		d.failf(at, "invalid provider name %q: use lower-case letters and digits, with single dashes between them", name)
+		d.failf(at,
+			"invalid provider name %q: use lower-case letters and digits, with single dashes between them", name)
 	}
 }
 
 func (d *decoder) providerBlock(block *hcl.Block) {
-	p := providerBlock{place: d.at(block.DefRange), name: block.Labels[0]}
+	p := providerBlock{Place: d.at(block.DefRange), name: block.Labels[0]}
 	d.checkLocalName(p.name, block.DefRange)
 	if alias, ok := d.optional(d.argument(block.Body, "alias"), cty.String); ok {
 		p.alias = alias.AsString()
 	}
 	attr := d.argument(block.Body, "version")
 	if version, ok := d.optional(attr, cty.String); ok {
-		p.place, p.constraints = d.at(attr.Range), d.constraints(version, attr.Range)
+		p.Place = d.at(attr.Range)
+		p.constraints = d.constraints(version, attr.Range)
 		d.warnf(attr.Range, "a version in a provider block is deprecated; move it to required_providers")
 	}
 	d.providers = append(d.providers, p)
@@ -96,7 +101,8 @@ func (d *decoder) providerReference(expr hcl.Expression) string {
 	}
 	names := pathOf(d.unquote(expr))
 	if len(names) == 0 || len(names) > 2 {
-		d.failf(expr.Range(), "invalid provider reference: write the provider's local name, with an optional period and alias")
+		d.failf(expr.Range(),
+			"invalid provider reference: write the provider's local name, with an optional period and alias")
 		return ""
 	}
 	d.checkLocalName(names[0], expr.Range())
@@ -114,7 +120,11 @@ func (d *decoder) passedProviders(attr *hcl.Attribute) []passedProvider {
 	}
 	passed := make([]passedProvider, len(pairs))
 	for i, pair := range pairs {
-		passed[i] = passedProvider{d.at(pair.Key.Range()), d.providerReference(pair.Key), d.providerReference(pair.Value)}
+		passed[i] = passedProvider{
+			Place:  d.at(pair.Key.Range()),
+			child:  d.providerReference(pair.Key),
+			parent: d.providerReference(pair.Value),
+		}
 	}
 	return passed
 }

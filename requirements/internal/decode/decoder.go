@@ -1,8 +1,7 @@
-package requirements
+package decode
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
 
 // A decoder fills in a file from its syntax tree. It keeps the first fault and
@@ -34,12 +34,15 @@ func (d *decoder) read(src []byte, decode func(hcl.Body)) {
 	if !isJSON(d.name) {
 		err := hclx.ParseParts(d.name, src, use)
 		d.err = cmp.Or(err, d.err)
-	} else if whole, err := hclx.ParseJSON(d.name, src); d.check(err) {
+		return
+	}
+	whole, err := hclx.ParseJSON(d.name, src)
+	if d.check(err) {
 		use(whole)
 	}
 }
 
-func (d *decoder) at(r hcl.Range) place { return place{d.name, r.Start.Line} }
+func (d *decoder) at(r hcl.Range) place.Place { return place.At(d.name, r.Start.Line) }
 
 func (d *decoder) check(err error) bool {
 	d.err = cmp.Or(d.err, err)
@@ -48,12 +51,12 @@ func (d *decoder) check(err error) bool {
 
 func (d *decoder) failf(r hcl.Range, format string, args ...any) {
 	if d.err == nil {
-		d.err = d.at(r).errorf(format, args...)
+		d.err = d.at(r).Errorf(format, args...)
 	}
 }
 
 func (d *decoder) warnf(r hcl.Range, format string, args ...any) {
-	d.warnings = append(d.warnings, warning{d.at(r), fmt.Sprintf(format, args...)})
+	d.warnings = append(d.warnings, d.at(r).Warnf(format, args...))
 }
 
 func blockType(name string, labels ...string) hcl.BlockHeaderSchema {
@@ -101,22 +104,22 @@ func inFileOrder(attrs hcl.Attributes) []*hcl.Attribute {
 }
 
 // keep returns an argument's expression for later, or nil if attr is nil.
-func (d *decoder) keep(attr *hcl.Attribute) *expression {
+func (d *decoder) keep(attr *hcl.Attribute) *Expression {
 	if attr == nil {
 		return nil
 	}
 	at := d.at(attr.Expr.Range())
 	if s, ok := plainString(attr.Expr); ok {
-		return &expression{at, s, literalSyntax}
+		return &Expression{at, s, literalSyntax}
 	}
 	if isJSON(d.name) {
-		return &expression{at, string(attr.Expr.Range().SliceBytes(d.src)), jsonSyntax}
+		return &Expression{at, string(attr.Expr.Range().SliceBytes(d.src)), jsonSyntax}
 	}
-	return &expression{at, string(d.src[attr.Expr.Range().Start.Byte:attr.Range.End.Byte]), nativeSyntax}
+	return &Expression{at, string(d.src[attr.Expr.Range().Start.Byte:attr.Range.End.Byte]), nativeSyntax}
 }
 
-func (d *decoder) keepAll(attrs []*hcl.Attribute) map[string]*expression {
-	kept := make(map[string]*expression, len(attrs))
+func (d *decoder) keepAll(attrs []*hcl.Attribute) map[string]*Expression {
+	kept := make(map[string]*Expression, len(attrs))
 	for _, attr := range attrs {
 		kept[attr.Name] = d.keep(attr)
 	}
@@ -166,7 +169,8 @@ func (d *decoder) flag(body hcl.Body, name string) *bool {
 func (d *decoder) unquote(expr hcl.Expression) hcl.Expression {
 	s, quoted := hclx.JSONString(expr)
 	if !quoted {
-		if s, quoted = plainString(expr); !quoted {
+		s, quoted = plainString(expr)
+		if !quoted {
 			return expr
 		}
 		d.warnf(expr.Range(), "quoted references are deprecated; remove the quotes")

@@ -1,0 +1,93 @@
+// Package disk is the only way by which package requirements and its parts reach
+// the file system. A rule about what a configuration may read belongs here.
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/limits"
+)
+
+// ErrNotRegular is the error for a folder, a pipe or a device where a file is needed.
+var ErrNotRegular = errors.New("not a regular file")
+
+// Stat describes a file or folder. It follows symbolic links.
+func Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
+
+// ReadDir returns the entries of a folder, in order of name.
+func ReadDir(dir string) ([]fs.DirEntry, error) { return os.ReadDir(dir) }
+
+// Open opens a file that is too large to read at once. It may be a pipe.
+func Open(path string) (fs.File, error) { return os.Open(path) }
+
+// Read reads a file of at most [limits.ConfigFile] bytes. It may be a pipe.
+func Read(path string) ([]byte, error) {
+	src, err := limits.ReadFile(path, limits.ConfigFile)
+	return src, WithoutPath(err)
+}
+
+// FollowLinks returns path with its symbolic links replaced by their targets.
+func FollowLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }
+
+// ReadRegular reads a file that a configuration names. It refuses a pipe or a
+// device, which could block for ever.
+func ReadRegular(path string) ([]byte, error) {
+	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, ErrNotRegular
+	}
+	return Read(path)
+}
+
+// List returns the names in dir that are not folders, in order.
+func List(dir string) ([]string, error) {
+	entries, err := ReadDir(dir)
+	return FileNames(dir, entries), err
+}
+
+// FileNames returns the names of those entries of dir that are neither folders
+// nor links to folders.
+func FileNames(dir string, entries []fs.DirEntry) []string {
+	var names []string
+	for _, entry := range entries {
+		linksToDir := entry.Type() == fs.ModeSymlink && IsDir(filepath.Join(dir, entry.Name()))
+		if !entry.IsDir() && !linksToDir {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// IsDir reports whether path is a folder, or a link to one.
+func IsDir(path string) bool {
+	info, err := Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// WithoutPath drops the path from an error of the file system, for a caller that
+// names the file better, or must not name it.
+func WithoutPath(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// Absolute returns path, taken from dir if it is relative.
+func Absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Physical returns the absolute path of a folder, with no symbolic links.
+func Physical(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return FollowLinks(dir)
+}
