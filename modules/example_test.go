@@ -26,7 +26,8 @@ func Example() {
 	}
 
 	catalog := func(_ context.Context, req modules.FetchRequest) (modules.FetchResult, error) {
-		return modules.FetchResult{}, os.WriteFile(filepath.Join(req.Dir, "main.tf"), []byte(`variable "cidr" {}`), 0o666)
+		err := os.WriteFile(filepath.Join(req.Dir, "main.tf"), []byte(`variable "cidr" {}`), 0o666)
+		return modules.FetchResult{}, err
 	}
 	installer := modules.New(modules.Options{
 		Env:      os.Environ(),
@@ -50,7 +51,11 @@ func Example() {
 }
 
 func ExampleParseSource() {
-	for _, s := range []string{"acme/network/aws", "github.com/acme/modules/vpc?ref=v1", "https://me:secret@example.com/vpc.zip?signature=secret"} {
+	for _, s := range []string{
+		"acme/network/aws",
+		"github.com/acme/modules/vpc?ref=v1",
+		"https://me:secret@example.com/vpc.zip?signature=secret",
+	} {
 		source, err := modules.ParseSource(s, provider.Tofu)
 		if err != nil {
 			log.Panic(err)

@@ -76,8 +76,12 @@ func (w *world) serve(next http.Handler, rw http.ResponseWriter, req *http.Reque
 	default:
 		if strings.HasPrefix(req.URL.Path, "/git/") {
 			git, _ := exec.LookPath("git")
-			next = &cgi.Handler{Path: git, Args: []string{"http-backend"}, Root: "/git", Stderr: &bytes.Buffer{},
-				Env: []string{"GIT_PROJECT_ROOT=" + filepath.Join(w.home, "repos"), "GIT_HTTP_EXPORT_ALL=1", "HOME=" + w.home}}
+			next = &cgi.Handler{
+				Path: git, Args: []string{"http-backend"}, Root: "/git", Stderr: &bytes.Buffer{},
+				Env: []string{
+					"GIT_PROJECT_ROOT=" + filepath.Join(w.home, "repos"), "GIT_HTTP_EXPORT_ALL=1", "HOME=" + w.home,
+				},
+			}
 		}
 		next.ServeHTTP(rw, req)
 	}
@@ -90,7 +94,9 @@ func (w *world) publish(path string, value any) string {
 }
 
 func (w *world) release(addr, version string, content files) {
-	w.registry.MustPublishModule(registrytest.Module{Addr: addr, Version: version, Archive: registrytest.Archive{Files: content}})
+	w.registry.MustPublishModule(registrytest.Module{
+		Addr: addr, Version: version, Archive: registrytest.Archive{Files: content},
+	})
 }
 
 // requests returns how many requests came since it was last asked.
@@ -171,7 +177,8 @@ func (w *world) load(in *modules.Installer, dir string, opts modules.RootOptions
 	if err != nil {
 		return nil, err
 	}
-	_, loadErr := requirements.Load(w.t.Context(), dir, requirements.Options{Dialect: w.opts.Dialect, DataDir: opts.DataDir, Resolver: root})
+	load := requirements.Options{Dialect: w.opts.Dialect, DataDir: opts.DataDir, Resolver: root}
+	_, loadErr := requirements.Load(w.t.Context(), dir, load)
 	result, err := root.Finish()
 	return result, cmp.Or(loadErr, err)
 }

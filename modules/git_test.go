@@ -42,7 +42,9 @@ func TestGitRefs(t *testing.T) {
 	r.commit(says("second"))
 	for _, protocol := range []string{"2", "0"} { // The first protocol hands out only refs.
 		w.gitConfig("protocol.version", protocol)
-		for _, ref := range []string{"feature/x", "origin/feature/x", "light", "refs/tags/light", r.first, r.first[:8], r.first + "&depth=1"} {
+		for _, ref := range []string{
+			"feature/x", "origin/feature/x", "light", "refs/tags/light", r.first, r.first[:8], r.first + "&depth=1",
+		} {
 			dir := w.root(call("m", r.file+"?ref="+ref))
 			if m := w.install(dir, modules.RootOptions{}).Modules[0]; m.Commit != r.first {
 				t.Errorf("%s: got %+v", ref, m)
@@ -85,12 +87,14 @@ func TestGitHashIgnoresSettings(t *testing.T) {
 	w.script("post-checkout", "touch hooked")
 	for name, value := range map[string]string{
 		"core.autocrlf": "true", "core.eol": "crlf", "core.symlinks": "false", "core.hooksPath": w.home,
-		"core.attributesFile": filepath.Join(w.home, "attributes"), "filter.shout.smudge": "tr a A", "clone.defaultRemoteName": "upstream",
+		"core.attributesFile": filepath.Join(w.home, "attributes"),
+		"filter.shout.smudge": "tr a A", "clone.defaultRemoteName": "upstream",
 	} {
 		w.gitConfig(name, value)
 	}
 	// As in a hook of another repository.
-	w.opts.Env = append(w.opts.Env, "GIT_DIR="+filepath.Join(inner.dir, ".git"), "GIT_WORK_TREE="+inner.dir, "GIT_INDEX_FILE="+filepath.Join(w.home, "index"))
+	w.opts.Env = append(w.opts.Env, "GIT_DIR="+filepath.Join(inner.dir, ".git"), "GIT_WORK_TREE="+inner.dir,
+		"GIT_INDEX_FILE="+filepath.Join(w.home, "index"))
 	for _, ref := range []string{"v1", commit[:8]} { // a shallow fetch and a clone
 		dir := w.root(call("m", outer.url+"?ref="+ref))
 		if got := w.lock(dir).Calls["m"].Hash; got != h1(t, want) {
@@ -142,7 +146,8 @@ func TestGitPromptsOnlyWhenInteractive(t *testing.T) {
 	w := newWorld(t)
 	w.repo("a", says("a"))
 	// It stands for an ssh that needs an answer from the terminal.
-	ssh := w.script("ssh", `if [ "$GIT_TERMINAL_PROMPT" = 0 ]; then echo "Host key verification failed." >&2; exit 255; fi
+	ssh := w.script("ssh", `if [ "$GIT_TERMINAL_PROMPT" = 0 ]
+then echo "Host key verification failed." >&2; exit 255; fi
 for last; do :; done
 exec sh -c "$last"`)
 	w.opts.Env = append(w.opts.Env, "GIT_SSH_COMMAND="+ssh)
@@ -150,7 +155,8 @@ exec sh -c "$last"`)
 	viaSSH := "git@ssh.example:" + filepath.Join(w.home, "repos", "a")
 	for _, source := range []string{viaSSH, "git::" + w.registry.URL() + "/git/private"} {
 		_, err := w.try(w.root(call("m", source)), modules.RootOptions{})
-		if wantError(t, err, "need no prompt"); !errors.Is(err, provider.ErrUnauthorized) {
+		wantError(t, err, "need no prompt")
+		if !errors.Is(err, provider.ErrUnauthorized) {
 			t.Errorf("%s: got %v", source, err)
 		}
 	}
@@ -165,7 +171,8 @@ func TestGitMissing(t *testing.T) {
 	w := newWorld(t)
 	w.opts.Env = []string{"PATH=" + w.home}
 	_, err := w.try(w.root(call("m", "git::"+w.registry.URL()+"/git/a")), modules.RootOptions{})
-	if wantError(t, err, "needs git"); !errors.Is(err, exec.ErrNotFound) {
+	wantError(t, err, "needs git")
+	if !errors.Is(err, exec.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -183,7 +190,8 @@ func TestGitCancelled(t *testing.T) {
 	defer in.Close()
 	root, err := in.Open(w.root(), modules.RootOptions{})
 	must(t, err)
-	if _, err := root.Resolve(ctx, requirements.Call{Key: "m", Source: "git::" + w.registry.URL() + "/git/slow"}); !errors.Is(err, context.Canceled) {
+	slow := requirements.Call{Key: "m", Source: "git::" + w.registry.URL() + "/git/slow"}
+	if _, err := root.Resolve(ctx, slow); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	<-hungUp // so git's own helper has ended too

@@ -24,14 +24,17 @@ import (
 
 // archives returns says("a") in each format. Go cannot write bzip2.
 func archives(t *testing.T) map[string][]byte {
-	bz2, err := base64.StdEncoding.DecodeString("QlpoOTFBWSZTWc1c6k8AAHB7gMmAAADIAW+AACBhIx4ABAggAFRCaAmBA9I2QSUhtTIHqGgGlaYStQgpFCEO8h8ZsgRAIT7s0r5FklyyCPqx4OMWBx+geZ0SqizERANi7kinChIZq51J4A==")
+	bz2, err := base64.StdEncoding.DecodeString("QlpoOTFBWSZTWc1c6k8AAHB7gMmAAADIAW+AACBhIx4ABAgg" +
+		"AFRCaAmBA9I2QSUhtTIHqGgGlaYStQgpFCEO8h8ZsgRAIT7s0r5" +
+		"FklyyCPqx4OMWBx+geZ0SqizERANi7kinChIZq51J4A==")
 	must(t, err)
 	var txz bytes.Buffer
 	w, err := xz.NewWriter(&txz)
 	must(t, err)
 	_, err = w.Write(tarOf(t, files{"./main.tf": "# a"}))
 	must(t, errors.Join(err, w.Close()))
-	tgz := tgzOf(t, says("a"), tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "x"}})
+	tgz := tgzOf(t, says("a"),
+		tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "x"}})
 	return map[string][]byte{
 		"zip": zipOf(t, files{"main.tf": "# a", ".git/config": ""}), "tar.gz": tgz, "tgz": tgz,
 		"tar.xz": txz.Bytes(), "txz": txz.Bytes(), "tar.bz2": bz2, "tbz2": bz2, "tar.tbz2": bz2,
@@ -40,11 +43,15 @@ func archives(t *testing.T) map[string][]byte {
 
 func TestArchiveFormats(t *testing.T) {
 	w := newWorld(t)
-	w.opts.Registry = registry.New(registry.Options{Dialect: provider.Tofu, HTTPClient: w.registry.Client(), Hosts: w.registry.Hosts()})
+	w.opts.Registry = registry.New(registry.Options{
+		Dialect: provider.Tofu, HTTPClient: w.registry.Client(), Hosts: w.registry.Hosts(),
+	})
 	want := h1(t, says("a"))
 	for format, data := range archives(t) {
 		blob := w.publish("/files/blob", data)
-		w.registry.MustPublishModule(registrytest.Module{Addr: "acme/net/aws", Version: "1.0.0", Location: blob, Reply: registrytest.ReplyDirect})
+		w.registry.MustPublishModule(registrytest.Module{
+			Addr: "acme/net/aws", Version: "1.0.0", Location: blob, Reply: registrytest.ReplyDirect,
+		})
 		write(t, w.home, files{"100% a." + format: string(data)})
 		dir := w.root(call("ending", w.publish("/files/a."+format, data)), call("argument", blob+"?archive="+format),
 			call("content", "acme/net/aws"), call("file", filepath.Join(w.home, "100% a."+format)))
@@ -61,8 +68,11 @@ func TestArchiveFormats(t *testing.T) {
 func TestLinksInArchivesBecomeFiles(t *testing.T) {
 	w := newWorld(t)
 	content := files{"a.txt": "a", "link": linkTo + "a.txt"}
-	dir := w.root(call("zip", w.publish("/files/a.zip", zipOf(t, content))), call("tar", w.publish("/files/a.tgz", tgzOf(t, content,
-		tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "a.txt"}, tar.Header{Name: "a.txt", Typeflag: tar.TypeLink, Linkname: "a.txt"}))))
+	tgz := tgzOf(t, content,
+		tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "a.txt"},
+		tar.Header{Name: "a.txt", Typeflag: tar.TypeLink, Linkname: "a.txt"})
+	dir := w.root(call("zip", w.publish("/files/a.zip", zipOf(t, content))),
+		call("tar", w.publish("/files/a.tgz", tgz)))
 	w.install(dir, modules.RootOptions{})
 	for name, want := range map[string]string{"zip/link": "a.txt", "tar/link": "", "tar/hard": "a", "tar/a.txt": "a"} {
 		wantInstalled(t, dir, name, want)
@@ -84,7 +94,8 @@ func TestBadArchives(t *testing.T) {
 		{"a.tgz", "/x", tgzOf(t, files{"/x": ""})},
 		{"a.tgz", "case", tgzOf(t, files{"x": "", "X": ""})},
 		{"a.tgz", "not inside the package", tgzOf(t, files{"link": linkTo + "/x"})},
-		{"a.tgz", "not an earlier file", tgzOf(t, nil, tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "../x"})},
+		{"a.tgz", "not an earlier file", tgzOf(t, nil,
+			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "../x"})},
 		{"a.tgz", "not a file", tgzOf(t, nil, tar.Header{Name: "pipe", Typeflag: tar.TypeFifo})},
 		{"a.tgz", "larger than", tgzOf(t, nil, tar.Header{Name: "huge", Size: 1 << 40})},
 		{"a.tgz", "empty", tgzOf(t, nil)},
@@ -146,8 +157,9 @@ func TestPointers(t *testing.T) {
 		w.publish("/pointers/late", page(`<body><meta name="terraform-get" content="%s">`)): "no X-Terraform-Get",
 		w.publish("/pointers/loop", "/pointers/loop"):                                       "more than 10",
 		w.publish("/pointers/up", archive+"//../x"):                                         "out of the package",
-		w.publish("/pointers/path", w.home):                                                 "404", // a path on the server
-		archive + "?archive=tar":                                                            "unknown archive format",
+		// This is taken for a path on the server.
+		w.publish("/pointers/path", w.home): "404",
+		archive + "?archive=tar":            "unknown archive format",
 	} {
 		_, err := w.try(w.root(call("m", source)), modules.RootOptions{})
 		wantError(t, err, want)
@@ -173,15 +185,20 @@ func TestServerNamesALocalFolder(t *testing.T) {
 func TestTokenGoesToArchiveOnlyOnRequest(t *testing.T) {
 	w := newWorld(t)
 	w.opts.Dialect, w.opts.Registry = provider.Tofu, nil
-	w.opts.Credentials = func(_ context.Context, host provider.Host) (string, error) { return "for-" + string(host), nil }
+	w.opts.Credentials = func(_ context.Context, host provider.Host) (string, error) {
+		return "for-" + string(host), nil
+	}
 	archive := w.publish("/files/a.zip", http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {
 		_, _ = rw.Write(zipOf(t, says(req.Header.Get("Authorization"))))
 	}))
 	for reply, want := range map[registrytest.ModuleReply]string{
-		registrytest.ReplyHeader: "# ", registrytest.ReplyHeaderOK: "# ", registrytest.ReplyJSON: "# ", registrytest.ReplyDirect: "# ",
+		registrytest.ReplyHeader: "# ", registrytest.ReplyHeaderOK: "# ",
+		registrytest.ReplyJSON: "# ", registrytest.ReplyDirect: "# ",
 		registrytest.ReplyDirectWithToken: "# Bearer for-registry.opentofu.org",
 	} {
-		w.registry.MustPublishModule(registrytest.Module{Addr: "registry.opentofu.org/acme/net/aws", Version: "1.0.0", Location: archive, Reply: reply})
+		w.registry.MustPublishModule(registrytest.Module{
+			Addr: "registry.opentofu.org/acme/net/aws", Version: "1.0.0", Location: archive, Reply: reply,
+		})
 		dir := w.root(call("m", "acme/net/aws"))
 		w.install(dir, modules.RootOptions{})
 		wantInstalled(t, dir, "m/main.tf", want)

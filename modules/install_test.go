@@ -74,7 +74,9 @@ func TestFailureLeavesWhatWasInstalled(t *testing.T) {
 	dir := w.root(call("m", good))
 	w.install(dir, modules.RootOptions{})
 	manifest := installed(t, dir, "modules.json")
-	for _, source := range []string{w.registry.URL() + "/missing.zip", w.publish("/files/bad.zip", []byte("<html>")), good + "//missing"} {
+	for _, source := range []string{
+		w.registry.URL() + "/missing.zip", w.publish("/files/bad.zip", []byte("<html>")), good + "//missing",
+	} {
 		write(t, dir, files{"main.tf": call("m", source)})
 		if result, err := w.try(dir, modules.RootOptions{Record: true}); err == nil || result.Lock != nil {
 			t.Fatalf("%s: got %v and the lock %v", source, err, result.Lock)
@@ -93,7 +95,8 @@ func TestUnfinishedRunLeavesNoFalseRecord(t *testing.T) {
 	defer in.Close()
 	killed, err := in.Open(dir, modules.RootOptions{})
 	must(t, err)
-	_, err = killed.Resolve(t.Context(), requirements.Call{Key: "m", Source: w.publish("/files/b.zip", zipOf(t, says("b")))})
+	next := requirements.Call{Key: "m", Source: w.publish("/files/b.zip", zipOf(t, says("b")))}
+	_, err = killed.Resolve(t.Context(), next)
 	must(t, err)
 	must(t, in.Close())
 
@@ -140,7 +143,8 @@ func TestNoWrite(t *testing.T) {
 		t.Error(diff)
 	}
 	w.requests()
-	if result := w.install(dir, modules.RootOptions{NoWrite: true}); w.requests() != 0 || result.Modules[1].Dir != ".terraform/modules/m/in" {
+	result = w.install(dir, modules.RootOptions{NoWrite: true})
+	if w.requests() != 0 || result.Modules[1].Dir != ".terraform/modules/m/in" {
 		t.Errorf("what is installed was not used: %+v", result.Modules)
 	}
 }
@@ -151,16 +155,20 @@ func TestResultDescribesCalls(t *testing.T) {
 	w.release("acme/net/aws", "1.0.0", says("a"))
 	w.release("acme/net/aws", "junk", says("a"))
 	result := w.install(w.root(call("commit", r.file+"?ref="+r.first), call("exact", "acme/net/aws", "1.0.0"),
-		call("folder", r.dir), call("range", "acme/net/aws"), call("tag", r.file+"?ref=v1")), modules.RootOptions{Record: true})
+		call("folder", r.dir), call("range", "acme/net/aws"), call("tag", r.file+"?ref=v1")),
+		modules.RootOptions{Record: true})
 	var got []string
 	for _, m := range result.Modules {
-		got = append(got, fmt.Sprintln(m.Key, m.Version, m.Commit == r.first, m.Fetched, m.Remote, m.Pinned, result.Lock.Calls[m.Key].Hash != ""))
+		locked := result.Lock.Calls[m.Key].Hash != ""
+		got = append(got, fmt.Sprintln(m.Key, m.Version, m.Commit == r.first, m.Fetched, m.Remote, m.Pinned, locked))
 	}
 	want := []string{
-		"commit  true true true true true\n", "exact 1.0.0 false true true true true\n", "folder  false true false true false\n",
+		"commit  true true true true true\n", "exact 1.0.0 false true true true true\n",
+		"folder  false true false true false\n",
 		"range 1.0.0 false true true false true\n", "tag  true true true false true\n",
 	}
-	if diff := cmp.Diff(want, got); diff != "" || len(result.Warnings) != 2 || !strings.Contains(result.Warnings[0], "junk") {
+	diff := cmp.Diff(want, got)
+	if diff != "" || len(result.Warnings) != 2 || !strings.Contains(result.Warnings[0], "junk") {
 		t.Errorf("warnings %q\n%s", result.Warnings, diff)
 	}
 }
@@ -215,7 +223,8 @@ func TestManifestSteersNothing(t *testing.T) {
 		dir := w.root(call("m", source))
 		write(t, dir, files{
 			"mine/main.tf": "# mine", ".terraform/modules/m/other/main.tf": "",
-			".terraform/modules/modules.json": fmt.Sprintf("\ufeff{\"Modules\":[{\"Key\":\"m\",\"Source\":%q,\"Dir\":%q}]}\r\n", source, recorded),
+			".terraform/modules/modules.json": fmt.Sprintf(
+				"\ufeff{\"Modules\":[{\"Key\":\"m\",\"Source\":%q,\"Dir\":%q}]}\r\n", source, recorded),
 		})
 		if m := w.install(dir, modules.RootOptions{}).Modules[0]; m.Dir != ".terraform/modules/m" || !m.Fetched {
 			t.Errorf("with the Dir %s: got %+v", recorded, m)
@@ -238,10 +247,14 @@ func TestAddressWithoutFetcher(t *testing.T) {
 	w := newWorld(t)
 	const source = "s3::https://s3.example/bucket/a.zip"
 	dir := w.root(call("m", source))
-	if _, err := w.try(dir, modules.RootOptions{}); !errors.Is(err, modules.ErrNoFetcher) || !strings.Contains(err.Error(), "terraform get") {
+	_, err := w.try(dir, modules.RootOptions{})
+	if !errors.Is(err, modules.ErrNoFetcher) || !strings.Contains(err.Error(), "terraform get") {
 		t.Fatalf("got %v", err)
 	}
-	write(t, slots(dir), files{"m/main.tf": "", "modules.json": `{"Modules":[{"Key":"m","Source":"` + source + `","Dir":".terraform/modules/m"}]}`})
+	write(t, slots(dir), files{
+		"m/main.tf":    "",
+		"modules.json": `{"Modules":[{"Key":"m","Source":"` + source + `","Dir":".terraform/modules/m"}]}`,
+	})
 	if result := w.install(dir, modules.RootOptions{}); len(result.Warnings) != 0 {
 		t.Errorf("got the warnings %q", result.Warnings)
 	}
@@ -259,7 +272,8 @@ func TestSuppliedFetchers(t *testing.T) {
 	w.opts.Fetchers = map[string]modules.Fetcher{
 		"s3": modules.FetcherFunc(func(_ context.Context, req modules.FetchRequest) (modules.FetchResult, error) {
 			if req.URL.String() != "https://s3.example/b/k?version=1" {
-				return modules.FetchResult{}, fmt.Errorf("no access to %s with %s", req.URL, req.URL.Query().Get("aws_access_token"))
+				token := req.URL.Query().Get("aws_access_token")
+				return modules.FetchResult{}, fmt.Errorf("no access to %s with %s", req.URL, token)
 			}
 			return modules.FetchResult{}, os.WriteFile(req.File, tgzOf(t, says("s3")), 0o666)
 		}),
@@ -272,7 +286,8 @@ func TestSuppliedFetchers(t *testing.T) {
 			return modules.FetchResult{Commit: "sum:" + digest}, nil
 		}),
 	}
-	calls := call("s3", "s3::https://s3.example/b/k?archive=tgz&version=1") + call("oci", "oci://oci.example/r.zip?tag=v1")
+	calls := call("s3", "s3::https://s3.example/b/k?archive=tgz&version=1") +
+		call("oci", "oci://oci.example/r.zip?tag=v1")
 	lock := w.lock(w.root(calls))
 	tag = "two"
 	dir := w.root(calls)
@@ -280,8 +295,10 @@ func TestSuppliedFetchers(t *testing.T) {
 	wantInstalled(t, dir, "s3/main.tf", "# s3")
 	wantInstalled(t, dir, "oci/main.tf", "# one")
 
-	_, err := w.try(w.root(call("m", "s3::https://s3.example/b/k.zip?aws_access_token=very-secret")), modules.RootOptions{})
-	if wantError(t, err, "no access"); strings.Contains(err.Error(), "very-secret") {
+	denied := call("m", "s3::https://s3.example/b/k.zip?aws_access_token=very-secret")
+	_, err := w.try(w.root(denied), modules.RootOptions{})
+	wantError(t, err, "no access")
+	if strings.Contains(err.Error(), "very-secret") {
 		t.Errorf("a secret in %v", err)
 	}
 }

@@ -37,12 +37,15 @@ func TestMovedTagAndNewReleaseChangeNothing(t *testing.T) {
 	w.opts.StoreDir = ""
 	r := w.repo("a", says("old"))
 	w.release("acme/net/aws", "1.0.0", says("old"))
-	w.registry.MustPublishModule(registrytest.Module{Addr: "acme/git/aws", Version: "1.0.0", Location: r.url + "?ref=v1"})
+	w.registry.MustPublishModule(registrytest.Module{
+		Addr: "acme/git/aws", Version: "1.0.0", Location: r.url + "?ref=v1",
+	})
 	calls := call("tag", r.url+"?ref=v1") + call("head", r.file) + call("range", "acme/net/aws", "~> 1.0") +
 		call("located", "acme/git/aws") + call("pointer", w.publish("/pointers/a", r.url+"?ref=main"))
 	first := w.root(calls)
 	lock := w.lock(first)
-	if want := (lockfile.Module{Source: r.url + "?ref=v1", Commit: r.first, Hash: h1(t, says("old"))}); lock.Calls["tag"] != want {
+	want := lockfile.Module{Source: r.url + "?ref=v1", Commit: r.first, Hash: h1(t, says("old"))}
+	if lock.Calls["tag"] != want {
 		t.Errorf("got %+v, want %+v", lock.Calls["tag"], want)
 	}
 	r.commit(says("new"))
@@ -80,7 +83,8 @@ func TestReplacedArchiveIsRefused(t *testing.T) {
 		}
 		dir := w.root(call("m", source))
 		_, err := w.try(dir, modules.RootOptions{Lock: lock})
-		if e := wantMismatch(t, err); e.Key != "m" || e.Found != h1(t, says("new")) || e.Expected != h1(t, says("old")) {
+		e := wantMismatch(t, err)
+		if e.Key != "m" || e.Found != h1(t, says("new")) || e.Expected != h1(t, says("old")) {
 			t.Errorf("got %+v", e)
 		}
 		wantAbsent(t, filepath.Join(slots(dir), "m"))
@@ -100,7 +104,9 @@ func TestEditsSurviveALock(t *testing.T) {
 	write(t, slots(dir), files{"m/main.tf": "# edited", "m/.added": ""})
 	must(t, os.Remove(filepath.Join(slots(dir), "m", "gone.tf")))
 
-	for _, opts := range []modules.RootOptions{{Lock: lock}, {Lock: lock, Upgrade: true}, {Lock: lock, NoWrite: true}, {Lock: lock, Record: true}} {
+	for _, opts := range []modules.RootOptions{
+		{Lock: lock}, {Lock: lock, Upgrade: true}, {Lock: lock, NoWrite: true}, {Lock: lock, Record: true},
+	} {
 		_, err := w.try(dir, opts)
 		if e := wantMismatch(t, err); !slices.Equal(e.Files, []string{".added", "gone.tf", "main.tf"}) {
 			t.Errorf("got the files %q", e.Files)
@@ -127,8 +133,9 @@ func TestAnotherToolsReleaseIsSetAside(t *testing.T) {
 	lock := w.lock(w.root(call("m", "acme/net/aws")))
 	dir := w.root(call("m", "acme/net/aws"))
 	write(t, slots(dir), files{
-		"m/main.tf":    "# maybe edited",
-		"modules.json": `{"Modules":[{"Key":"m","Source":"acme/net/aws","Version":"1.1.0","Dir":".terraform/modules/m"}]}`,
+		"m/main.tf": "# maybe edited",
+		"modules.json": `{"Modules":[{"Key":"m","Source":"acme/net/aws","Version":"1.1.0",` +
+			`"Dir":".terraform/modules/m"}]}`,
 	})
 	result := w.install(dir, modules.RootOptions{Lock: lock})
 	wantInstalled(t, dir, "m/main.tf", "# locked")
@@ -178,17 +185,20 @@ func TestLockFollowsTheConfiguration(t *testing.T) {
 	} {
 		dir := w.root(c.calls)
 		result := w.install(dir, modules.RootOptions{Lock: lock})
-		if calls := result.Lock.Calls; !result.LockChanged || calls["kept"] != lock.Calls["kept"] || calls[c.key].Version != c.version {
+		calls := result.Lock.Calls
+		if !result.LockChanged || calls["kept"] != lock.Calls["kept"] || calls[c.key].Version != c.version {
 			t.Errorf("%s: got %+v", c.calls, calls)
 		}
 		for _, dir := range []string{dir, w.root(c.calls)} { // installed or not
 			_, err := w.try(dir, modules.RootOptions{Lock: lock, ReadOnly: true})
-			if wantError(t, err, c.refusal); !errors.Is(err, modules.ErrReadOnly) {
+			wantError(t, err, c.refusal)
+			if !errors.Is(err, modules.ErrReadOnly) {
 				t.Errorf("got %v", err)
 			}
 		}
 	}
-	if _, err := w.try(w.root(kept, other), modules.RootOptions{Lock: lock, ReadOnly: true, Upgrade: true}); !errors.Is(err, modules.ErrReadOnly) {
+	upgrade := modules.RootOptions{Lock: lock, ReadOnly: true, Upgrade: true}
+	if _, err := w.try(w.root(kept, other), upgrade); !errors.Is(err, modules.ErrReadOnly) {
 		t.Errorf("a read-only upgrade: got %v", err)
 	}
 }
@@ -200,7 +210,8 @@ func TestLockSteersNothing(t *testing.T) {
 	tagged, named := call("m", r.file+"?ref=v1"), call("m", r.file+"?ref="+r.first)
 	later := w.lock(w.root(tagged)).Calls["m"]
 	withEntry := func(calls string, entry lockfile.Module) error {
-		_, err := w.try(w.root(calls), modules.RootOptions{Lock: &lockfile.Modules{Calls: map[string]lockfile.Module{"m": entry}}})
+		edited := &lockfile.Modules{Calls: map[string]lockfile.Module{"m": entry}}
+		_, err := w.try(w.root(calls), modules.RootOptions{Lock: edited})
 		return err
 	}
 
@@ -237,12 +248,14 @@ func TestNoSecretInLockResultOrError(t *testing.T) {
 	archive := w.publish("/files/a.zip", zipOf(t, says("a")))
 	var shown []string
 	w.opts.Progress = func(e provider.Event) { shown = append(shown, e.Module) }
-	result := w.install(w.root(call("git", withPassword(r.url)), call("zip", withPassword(archive)+"?sig="+secret)), modules.RootOptions{Record: true})
+	result := w.install(w.root(call("git", withPassword(r.url)), call("zip", withPassword(archive)+"?sig="+secret)),
+		modules.RootOptions{Record: true})
 	shown = append(shown, string(result.Lock.Format()), result.Modules[0].Source, result.Modules[1].Source)
 
 	w.publish("/git/private/info/refs", status(401))
 	for _, source := range []string{
-		withPassword(r.url) + "?ref=missing", withPassword(r.url) + "x?token=" + secret, withPassword(archive) + "x.zip?sig=" + secret,
+		withPassword(r.url) + "?ref=missing", withPassword(r.url) + "x?token=" + secret,
+		withPassword(archive) + "x.zip?sig=" + secret,
 		"git::" + strings.Replace(w.registry.URL(), "://", "://"+secret+"@", 1) + "/git/private",
 		w.publish("/pointers/a", withPassword(archive)+"x.zip?sig="+secret) + "?sig=" + secret,
 	} {
@@ -254,7 +267,8 @@ func TestNoSecretInLockResultOrError(t *testing.T) {
 		t.Errorf("a secret in:\n%s", all)
 	}
 	// A new signature does not unlock the call.
-	if w.install(w.root(call("git", r.url), call("zip", archive+"?sig=new")), modules.RootOptions{Lock: result.Lock}).LockChanged {
+	resigned := w.root(call("git", r.url), call("zip", archive+"?sig=new"))
+	if w.install(resigned, modules.RootOptions{Lock: result.Lock}).LockChanged {
 		t.Error("other credentials changed the lock")
 	}
 }

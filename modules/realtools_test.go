@@ -30,28 +30,37 @@ func eachTool(t *testing.T, test func(t *testing.T, w *world, tool string)) {
 
 // everyKind returns a root with every kind of source.
 func everyKind(w *world) string {
-	nested := files{"main.tf": call("in", "./sub"), "sub/main.tf": call("up", "../other"), "other/main.tf": "", ".hidden": "x"}
+	nested := files{
+		"main.tf": call("in", "./sub"), "sub/main.tf": call("up", "../other"), "other/main.tf": "", ".hidden": "x",
+	}
 	r := w.repo("a", nested)
 	w.gitConfig("url."+strings.TrimPrefix(r.file, "git::")+".insteadOf", "https://github.com/acme/a.git")
 	w.gitConfig("url."+strings.TrimPrefix(r.file, "git::")+".insteadOf", "ssh://git@example.com/acme/a.git")
-	archive := w.publish("/files/a.tgz", tgzOf(w.t, files{"top/main.tf": call("git", r.url+"//other"), "top/link": linkTo + "main.tf"}))
+	archive := w.publish("/files/a.tgz",
+		tgzOf(w.t, files{"top/main.tf": call("git", r.url+"//other"), "top/link": linkTo + "main.tf"}))
 	addr := string(w.opts.Dialect.DefaultHost()) + "/acme/"
 	for _, version := range []string{"1.0.0", "v1.2.0", "2.0.0", "3.0.0-rc1"} {
 		w.release(addr+"net/aws", version, nested)
 	}
-	w.registry.MustPublishModule(registrytest.Module{Addr: addr + "git/aws", Version: "1.0.0", Location: r.url + "//sub?ref=v1"})
+	w.registry.MustPublishModule(registrytest.Module{
+		Addr: addr + "git/aws", Version: "1.0.0", Location: r.url + "//sub?ref=v1",
+	})
 	write(w.t, w.home, files{"abs/main.tf": call("in", "./in"), "abs/in/main.tf": ""})
 	dir := w.root(
-		call("newest", "acme/net/aws"), call("range", "acme/net/aws//sub", "~> 1.0"), call("pre", "acme/net/aws", "3.0.0-rc1"),
-		call("located", "acme/git/aws"), call("https", r.url+"?ref=v1&depth=1"), call("file", r.file+"//sub?ref="+r.first),
-		call("hub", "github.com/acme/a/sub?ref=main"), call("hub-2", "github.com/acme/a"), call("scp", "git@example.com:acme/a.git?ref=v1"),
+		call("newest", "acme/net/aws"), call("range", "acme/net/aws//sub", "~> 1.0"),
+		call("pre", "acme/net/aws", "3.0.0-rc1"),
+		call("located", "acme/git/aws"), call("https", r.url+"?ref=v1&depth=1"),
+		call("file", r.file+"//sub?ref="+r.first),
+		call("hub", "github.com/acme/a/sub?ref=main"), call("hub-2", "github.com/acme/a"),
+		call("scp", "git@example.com:acme/a.git?ref=v1"),
 		call("tgz", archive+"//t*"), call("zip", w.publish("/files/blob", zipOf(w.t, nested))+"?archive=zip"),
 		call("pointer", w.publish("/pointers/a", r.url+"//other")), call("abs", filepath.Join(w.home, "abs")),
 		call("Local", "./a/../local/"), call("linked", "./link"), call("beside", "../beside"),
 	)
 	write(w.t, dir, files{
 		"local/main.tf": call("remote", "acme/net/aws", "1.0.0"), "link": linkTo + "local", "../beside/main.tf": "",
-		"tests/x.tftest.hcl": "run \"local\" {\n module {\n source = \"./local\"\n }\n}\nrun \"remote\" {\n module {\n source = \"acme/net/aws\"\n }\n}\n",
+		"tests/x.tftest.hcl": "run \"local\" {\n module {\n source = \"./local\"\n }\n}\n" +
+			"run \"remote\" {\n module {\n source = \"acme/net/aws\"\n }\n}\n",
 	})
 	return dir
 }
@@ -122,7 +131,8 @@ func TestChangesBesideRealTools(t *testing.T) {
 
 func TestDataDirBesideRealTools(t *testing.T) {
 	eachTool(t, func(t *testing.T, w *world, tool string) {
-		dir := w.root(call("m", w.publish("/files/a.zip", zipOf(t, files{"main.tf": call("in", "./in"), "in/main.tf": ""}))), call("l", "./l"))
+		archive := zipOf(t, files{"main.tf": call("in", "./in"), "in/main.tf": ""})
+		dir := w.root(call("m", w.publish("/files/a.zip", archive)), call("l", "./l"))
 		write(t, dir, files{"l/main.tf": "", "real/keep": "", "linked": linkTo + "real"})
 		for _, dataDir := range []string{"./../data/", filepath.Join(w.home, "data"), "linked"} {
 			modulesDir := filepath.Join(dataDir, "modules")

@@ -36,7 +36,10 @@ var normalForms = []struct{ written, normal string }{
 	{"www.googleapis.com/storage/v1/b/k/x.zip", "gcs::https://www.googleapis.com/storage/v1/b/k/x.zip"},
 	{"s3.amazonaws.com/b/k.zip", "s3::https://s3.amazonaws.com/b/k.zip"},
 	{"b.s3-eu-west-1.amazonaws.com/k.zip", "s3::https://s3-eu-west-1.amazonaws.com/b/k.zip"},
-	{"b.s3.eu-west-1.amazonaws.com/k/x.zip//s?version=1", "s3::https://s3.eu-west-1.amazonaws.com/b/k/x.zip//s?version=1"},
+	{
+		"b.s3.eu-west-1.amazonaws.com/k/x.zip//s?version=1",
+		"s3::https://s3.eu-west-1.amazonaws.com/b/k/x.zip//s?version=1",
+	},
 	{"hg::https://example.com/r?rev=1", "hg::https://example.com/r?rev=1"},
 	{"oci://example.com/r//s?tag=v1", "oci://example.com/r//s?tag=v1"},
 	{"HTTPS://Example.com/a.zip//*?b=1&a=//x", "HTTPS://Example.com/a.zip//*?b=1&a=//x"},
@@ -88,7 +91,8 @@ var badSources = map[string]string{
 func TestBadSources(t *testing.T) {
 	for source, want := range badSources {
 		_, err := modules.ParseSource(source, provider.Terraform)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.ContainsAny(err.Error(), "\x1b\n") || strings.Contains(err.Error(), "hunter2") {
+		if err == nil || !strings.Contains(err.Error(), want) ||
+			strings.ContainsAny(err.Error(), "\x1b\n") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want a clean error with %q", source, err, want)
 		}
 	}

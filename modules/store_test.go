@@ -17,8 +17,11 @@ import (
 func TestWarmStoreNeedsNoRequest(t *testing.T) {
 	w := newWorld(t)
 	r := w.repo("a", files{"main.tf": "# top", "sub/main.tf": "# sub"})
-	w.registry.MustPublishModule(registrytest.Module{Addr: "acme/git/aws", Version: "1.0.0", Location: r.url + "//sub?ref=v1"})
-	calls := call("a", "acme/git/aws") + call("b", r.url+"?ref=v1") + call("c", w.publish("/pointers/a", r.url+"//sub")) +
+	w.registry.MustPublishModule(registrytest.Module{
+		Addr: "acme/git/aws", Version: "1.0.0", Location: r.url + "//sub?ref=v1",
+	})
+	calls := call("a", "acme/git/aws") + call("b", r.url+"?ref=v1") +
+		call("c", w.publish("/pointers/a", r.url+"//sub")) +
 		call("d", w.publish("/files/a.zip", zipOf(t, says("zip"))))
 	first := w.root(calls)
 	lock := w.lock(first)
@@ -29,7 +32,8 @@ func TestWarmStoreNeedsNoRequest(t *testing.T) {
 	w.install(second, modules.RootOptions{Lock: lock})
 	wantInstalled(t, second, "modules.json", installed(t, first, "modules.json"))
 	wantInstalled(t, second, "c/main.tf", "# sub")
-	if m := w.install(w.root(call("m", r.url+"?ref="+r.first)), modules.RootOptions{}).Modules[0]; m.Dir != ".terraform/modules/m" {
+	m := w.install(w.root(call("m", r.url+"?ref="+r.first)), modules.RootOptions{}).Modules[0]
+	if m.Dir != ".terraform/modules/m" {
 		t.Errorf("an unlocked commit: got %+v", m)
 	}
 	w.opts.StoreDir = ""
@@ -49,7 +53,8 @@ func TestUnlockedRefCostsOneRequest(t *testing.T) {
 	for _, query := range []string{"?ref=v1", "?ref=main&depth=1", "", "?ref=tags/v1"} {
 		dir := w.root(call("m", r.url+query))
 		w.install(dir, modules.RootOptions{})
-		if wantInstalled(t, dir, "m/main.tf", "# old"); w.requests() != 1 {
+		wantInstalled(t, dir, "m/main.tf", "# old")
+		if w.requests() != 1 {
 			t.Errorf("%q took more than one request", query)
 		}
 	}
@@ -64,8 +69,9 @@ func TestOfflineAndScope(t *testing.T) {
 	r := w.repo("a", says("a"))
 	w.release("acme/net/aws", "1.0.0", says("a"))
 	for source, missing := range map[string]string{
-		"acme/net/aws": "version 1.0.0", r.url: "commit " + r.first, w.publish("/files/a.zip", zipOf(t, says("a"))): "the package",
-		w.publish("/pointers/a", r.url): "the package",
+		"acme/net/aws": "version 1.0.0", r.url: "commit " + r.first,
+		w.publish("/files/a.zip", zipOf(t, says("a"))): "the package",
+		w.publish("/pointers/a", r.url):                "the package",
 	} {
 		w.opts.Scope, w.opts.Offline = "mine", false
 		lock := w.lock(w.root(call("m", source)))
@@ -77,7 +83,8 @@ func TestOfflineAndScope(t *testing.T) {
 		}
 		w.opts.Scope = "theirs"
 		_, err := w.try(w.root(call("m", source)), modules.RootOptions{Lock: lock})
-		if wantError(t, err, source, missing); !errors.Is(err, provider.ErrOffline) || w.requests() != 0 {
+		wantError(t, err, source, missing)
+		if !errors.Is(err, provider.ErrOffline) || w.requests() != 0 {
 			t.Errorf("%s, in another scope: got %v, or a request", source, err)
 		}
 	}
@@ -86,7 +93,8 @@ func TestOfflineAndScope(t *testing.T) {
 	r.git("submodule", "add", strings.TrimPrefix(r.url, "git::"), "sub")
 	r.commit(nil)
 	w.requests()
-	if _, err := w.try(w.root(call("m", r.file)), modules.RootOptions{}); !errors.Is(err, provider.ErrOffline) || w.requests() != 0 {
+	_, err := w.try(w.root(call("m", r.file)), modules.RootOptions{})
+	if !errors.Is(err, provider.ErrOffline) || w.requests() != 0 {
 		t.Errorf("a local repository with a remote submodule: got %v, or a request", err)
 	}
 }
@@ -144,7 +152,8 @@ func TestJobsShareAStore(t *testing.T) {
 		}
 		group.Wait()
 	}
-	if crowd(); w.requests() != 1 {
+	crowd()
+	if w.requests() != 1 {
 		t.Error("the package was not downloaded exactly once")
 	}
 

@@ -21,12 +21,15 @@ func (t *Tree) Differences(original *Tree) []string {
 	}
 	var names []string
 	for _, e := range t.entries {
-		if !e.mode.IsDir() {
-			if sum, ok := want[e.name]; !ok || sum != e.sum && !t.isConverted(e, sum) {
-				names = append(names, e.name)
-			}
-			delete(want, e.name)
+		if e.mode.IsDir() {
+			continue
 		}
+		sum, inOriginal := want[e.name]
+		same := inOriginal && (sum == e.sum || t.isConverted(e, sum))
+		if !same {
+			names = append(names, e.name)
+		}
+		delete(want, e.name)
 	}
 	for name := range want {
 		if !strings.Contains("/"+name, "/.") {

@@ -68,8 +68,8 @@ func (s *Store) Stage() (dir string, release func(), err error) {
 	return fsx.Stage(s.path("tmp"))
 }
 
-// Lock keeps other processes from fetching the same thing at the same time. As
-// that only saves work, a store that cannot be locked is not.
+// Lock keeps other processes from fetching the same thing at the same time. That
+// only saves work, so if the store cannot be locked, the caller goes on without.
 func (s *Store) Lock(ctx context.Context, name Name) (unlock func()) {
 	path := s.path("locks", string(name))
 	_ = os.MkdirAll(filepath.Dir(path), 0o777)
@@ -77,10 +77,7 @@ func (s *Store) Lock(ctx context.Context, name Name) (unlock func()) {
 	if err != nil {
 		return func() {}
 	}
-	return func() {
-		_ = os.Remove(path)
-		release()
-	}
+	return func() { fsx.RemoveLock(path, release) }
 }
 
 // Has reports whether a package of that name seems to be there, without checking it.

@@ -47,7 +47,8 @@ func TestHashIsH1(t *testing.T) {
 }
 
 func TestScanSkipsGitAndRefusesDepth(t *testing.T) {
-	if treeOf(t, map[string]string{"a/x": "", ".git/HEAD": "", "a/.git": ""}).Hash != treeOf(t, map[string]string{"a/x": ""}).Hash {
+	withGit := treeOf(t, map[string]string{"a/x": "", ".git/HEAD": "", "a/.git": ""})
+	if withGit.Hash != treeOf(t, map[string]string{"a/x": ""}).Hash {
 		t.Error(".git counts toward the hash")
 	}
 	dir := t.TempDir()
@@ -58,9 +59,12 @@ func TestScanSkipsGitAndRefusesDepth(t *testing.T) {
 }
 
 func TestDifferences(t *testing.T) {
-	original := treeOf(t, map[string]string{"same": "", "changed": "a", "gone": "", ".dot": "", "a/.dir/x": "", ".changed": "a"})
+	original := treeOf(t, map[string]string{
+		"same": "", "changed": "a", "gone": "", ".dot": "", "a/.dir/x": "", ".changed": "a",
+	})
 	copied := treeOf(t, map[string]string{"same": "", "changed": "b", "added": "", ".changed": "b"})
-	if got, want := copied.Differences(original), []string{".changed", "added", "changed", "gone"}; !slices.Equal(got, want) {
+	want := []string{".changed", "added", "changed", "gone"}
+	if got := copied.Differences(original); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -73,7 +77,9 @@ func TestDamageIsFoundAndRepaired(t *testing.T) {
 		"added":      func(file string) error { return os.WriteFile(file+"2", nil, 0o666) },
 		"removed":    os.Remove,
 		"executable": func(file string) error { return os.Chmod(file, 0o755) },
-		"linked":     func(file string) error { return errors.Join(os.Remove(file), os.Symlink("b", file)) }, // with the same h1
+		"linked": func(file string) error { // with the same h1
+			return errors.Join(os.Remove(file), os.Symlink("b", file))
+		},
 	} {
 		t.Run(what, func(t *testing.T) {
 			s, out := Open(t.TempDir()), filepath.Join(t.TempDir(), "out")
@@ -88,7 +94,8 @@ func TestDamageIsFoundAndRepaired(t *testing.T) {
 				t.Error("Get handed it out")
 			}
 			must(t, s.Put(t.Context(), "", tree, map[Name]Facts{name: {Commit: "c"}}))
-			if got, facts, err := s.Get(t.Context(), name, out); err != nil || got.Hash != tree.Hash || facts.Commit != "c" {
+			got, facts, err := s.Get(t.Context(), name, out)
+			if err != nil || got.Hash != tree.Hash || facts.Commit != "c" {
 				t.Errorf("after the repair: got %+v, %+v, %v", got, facts, err)
 			}
 		})
@@ -134,7 +141,8 @@ func TestUpkeep(t *testing.T) {
 func TestOpensFirstFormat(t *testing.T) {
 	tree, facts, err := Open("testdata").Get(t.Context(), NewName("scope", "sample"), filepath.Join(t.TempDir(), "out"))
 	must(t, err)
-	if want := treeOf(t, map[string]string{"main.tf": "# sample"}); tree.Hash != want.Hash || facts != (Facts{"c", "s"}) {
+	want := treeOf(t, map[string]string{"main.tf": "# sample"})
+	if tree.Hash != want.Hash || facts != (Facts{"c", "s"}) {
 		t.Errorf("got %s, %+v", tree.Hash, facts)
 	}
 }

@@ -3,7 +3,6 @@ package modstore
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/h1"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
@@ -46,13 +46,13 @@ func Scan(ctx context.Context, dir string) (*Tree, error) {
 		return nil, err
 	}
 	slices.SortFunc(t.entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	h := sha256.New()
+	var files []h1.File
 	for _, e := range t.entries {
 		if !e.mode.IsDir() {
-			fmt.Fprintf(h, "%x  %s\n", e.sum, e.name)
+			files = append(files, h1.File{Name: e.name, Sum: e.sum})
 		}
 	}
-	t.Hash = hashes.Hash("h1:" + base64.StdEncoding.EncodeToString(h.Sum(nil)))
+	t.Hash = hashes.Hash(h1.Of(files))
 	return t, nil
 }
 
@@ -121,7 +121,8 @@ func sumFile(ctx context.Context, path string, buf []byte) (sum [sha256.Size]byt
 		h.Write(buf[:n])
 		if errors.Is(err, io.EOF) {
 			return [sha256.Size]byte(h.Sum(nil)), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return sum, err
 		}
 	}
@@ -157,12 +158,16 @@ func (t *Tree) CheckLinks() error {
 		}
 		_, err := root.Stat(filepath.FromSlash(e.name))
 		if errors.Is(err, syscall.ELOOP) {
-			return fmt.Errorf("the link %q leads in a circle, or through too many others; ask the package's author to remove it", e.name)
+			return fmt.Errorf("the link %q leads in a circle, or through too many others; "+
+				"ask the package's author to remove it", e.name)
 		}
 		// A link to nothing is judged by its text, as Windows would read it.
 		dangles := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-		if err != nil && (!dangles || !filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.target))) {
-			return fmt.Errorf("the link %q points to %q, which is not inside the package; ask its author to remove the link", e.name, e.target)
+		looksInside := filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.target))
+		harmless := err == nil || dangles && looksInside
+		if !harmless {
+			return fmt.Errorf("the link %q points to %q, which is not inside the package; "+
+				"ask its author to remove the link", e.name, e.target)
 		}
 	}
 	return nil
@@ -183,11 +188,13 @@ func (t *Tree) CopyTo(ctx context.Context, dir string) error {
 		case e.mode.IsDir():
 			err = os.Mkdir(to, 0o777)
 		case e.target != "":
-			if err = os.Symlink(e.target, to); err != nil && runtime.GOOS == "windows" {
+			err = os.Symlink(e.target, to)
+			if err != nil && runtime.GOOS == "windows" {
 				err = os.WriteFile(to, []byte(filepath.ToSlash(e.target)), 0o666) // as git does without the privilege
 			}
 		default:
-			if clone = clone && fsx.Clone(from, to) == nil; !clone {
+			clone = clone && fsx.Clone(from, to) == nil
+			if !clone {
 				err = fsx.Copy(ctx, from, to)
 			}
 		}

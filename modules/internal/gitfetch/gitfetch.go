@@ -69,7 +69,8 @@ func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, d
 
 // fetch gets a revision's objects and returns its commit.
 func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
-	_, err := r.connect(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", "origin", rev)
+	_, err := r.connect(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules",
+		"--", "origin", rev)
 	if err == nil {
 		return r.commit(ctx, "FETCH_HEAD")
 	}
