@@ -22,7 +22,8 @@ func sampleEntry(t *testing.T) provider.CacheEntry {
 		Digests: provider.Digests{H1: sampleH1, ZipH1: sampleH1, ZH: zh},
 		Evidence: provider.Evidence{
 			Authoritative: true, Private: true, Filename: key.Ref.Filename(), Checksum: zh,
-			Sums: []byte("sums\n"), Signature: []byte{0x88, 0}, Keys: []provider.Key{{Armor: "armor", TrustSignature: "trust"}},
+			Sums: []byte("sums\n"), Signature: []byte{0x88, 0},
+			Keys:   []provider.Key{{Armor: "armor", TrustSignature: "trust"}},
 			Listed: hashes.Set{zh}, Reported: map[provider.Platform]hashes.Set{key.Ref.Platform: {sampleH1}},
 		},
 	}
@@ -34,20 +35,24 @@ func TestTheCommittedSampleOpens(t *testing.T) {
 	s, want := Open(t.TempDir()), sampleEntry(t)
 	must(t, os.CopyFS(s.dir, os.DirFS("testdata/store")))
 
-	got := get(t, s, provider.CacheQuery{Key: want.Key, Origin: want.Origin, Hashes: hashes.Set{want.Digests.ZH}, Files: true})
+	query := provider.CacheQuery{Key: want.Key, Origin: want.Origin, Hashes: hashes.Set{want.Digests.ZH}, Files: true}
+	got := get(t, s, query)
 	if got == nil || hashOf(t, got.Dir) != sampleH1 {
 		t.Fatalf("Get = %+v", got)
 	}
-	if got.Dir = ""; !reflect.DeepEqual(*got, want) {
+	got.Dir = ""
+	if !reflect.DeepEqual(*got, want) {
 		t.Errorf("the record is\n%+v, want\n%+v", *got, want)
 	}
-	if _, facts, err := modstore.Open(s.dir).Get(t.Context(), modstore.NewName("tenant", "sample"), filepath.Join(t.TempDir(), "m")); err != nil || facts.Subdir != "sub" {
+	target := filepath.Join(t.TempDir(), "m")
+	_, facts, err := modstore.Open(s.dir).Get(t.Context(), modstore.NewName("tenant", "sample"), target)
+	if err != nil || facts.Subdir != "sub" {
 		t.Errorf("the module: %+v, %v", facts, err)
 	}
 	if result, err := s.Verify(t.Context()); err != nil || result.Checked != 2 || len(result.Damaged) > 0 {
 		t.Errorf("Verify = %+v, %v", result, err)
 	}
-	_, err := s.Put(t.Context(), want)
+	_, err = s.Put(t.Context(), want)
 	if info := infoOf(t, s); err != nil || info.Facts != 1 || info.FormatVersion != 1 {
 		t.Errorf("after recording the same archive again: %+v, %v", info, err)
 	}

@@ -25,7 +25,8 @@ func keyOf(t *testing.T, scope, version string) provider.CacheKey {
 	must(t, err)
 	v, err := provider.ParseVersion(version)
 	must(t, err)
-	return provider.CacheKey{Scope: scope, Ref: provider.Ref{Addr: addr, Version: v, Platform: provider.Platform{OS: "linux", Arch: "amd64"}}}
+	ref := provider.Ref{Addr: addr, Version: v, Platform: provider.Platform{OS: "linux", Arch: "amd64"}}
+	return provider.CacheKey{Scope: scope, Ref: ref}
 }
 
 func writeFile(t *testing.T, path, content string) {

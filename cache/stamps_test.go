@@ -60,7 +60,8 @@ func TestARestartEndsUnflushedStamps(t *testing.T) {
 }
 
 func TestFlushedStampsOutlastRestarts(t *testing.T) {
-	for name, boots := range map[string][2]string{"hashed after a restart": {"first", "second"}, "restarts cannot be told": {"", ""}} {
+	cases := map[string][2]string{"hashed after a restart": {"first", "second"}, "restarts cannot be told": {"", ""}}
+	for name, boots := range cases {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			e := put(t, booted(dir, boots[0]), keyOf(t, "", "1.0.0"), "one")
@@ -133,11 +134,13 @@ func TestUnsealedFolders(t *testing.T) {
 		must(t, os.Chtimes(path, when, when))
 		v := surveyOf(t, dir)
 		v.settled = false
-		if s.writeStamp(v, "h1:stamped", false); hashVia(t, s, dir) != hashOf(t, dir) {
+		s.writeStamp(v, "h1:stamped", false)
+		if hashVia(t, s, dir) != hashOf(t, dir) {
 			t.Fatal("a file that may still be changing was stamped")
 		}
 		v.settled = true
-		if s.writeStamp(v, "h1:stamped", false); hashVia(t, s, dir) != "h1:stamped" {
+		s.writeStamp(v, "h1:stamped", false)
+		if hashVia(t, s, dir) != "h1:stamped" {
 			t.Fatal("the stamp was not used")
 		}
 		for surveyOf(t, dir).changed == v.changed { // until the clock has ticked

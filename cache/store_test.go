@@ -42,11 +42,13 @@ func TestQueries(t *testing.T) {
 		"by zh and origin": {provider.CacheQuery{Key: key, Origin: "registry", Hashes: hashes.Set{e.Digests.ZH}}, true},
 		"other hash":       {provider.CacheQuery{Key: key, Hashes: hashes.Set{"zh:00"}}, false},
 		"other origin":     {provider.CacheQuery{Key: key, Origin: "mirror"}, false},
-		"other scope":      {provider.CacheQuery{Key: keyOf(t, "Tenant", "1.0.0"), Hashes: e.Digests.Set(), Files: true}, false},
-		"no scope":         {provider.CacheQuery{Key: keyOf(t, "", "1.0.0"), Hashes: e.Digests.Set()}, false},
-		"other version":    {provider.CacheQuery{Key: keyOf(t, "tenant", "1.0.1"), Hashes: e.Digests.Set()}, false},
-		"other platform":   {provider.CacheQuery{Key: platform, Hashes: e.Digests.Set()}, false},
-		"other host":       {provider.CacheQuery{Key: host, Hashes: e.Digests.Set()}, false},
+		"other scope": {
+			provider.CacheQuery{Key: keyOf(t, "Tenant", "1.0.0"), Hashes: e.Digests.Set(), Files: true}, false,
+		},
+		"no scope":       {provider.CacheQuery{Key: keyOf(t, "", "1.0.0"), Hashes: e.Digests.Set()}, false},
+		"other version":  {provider.CacheQuery{Key: keyOf(t, "tenant", "1.0.1"), Hashes: e.Digests.Set()}, false},
+		"other platform": {provider.CacheQuery{Key: platform, Hashes: e.Digests.Set()}, false},
+		"other host":     {provider.CacheQuery{Key: host, Hashes: e.Digests.Set()}, false},
 	} {
 		got := get(t, s, c.q)
 		if (got != nil) != c.hit || c.hit && (got.Digests != e.Digests || (got.Dir == e.Dir) != c.q.Files) {
@@ -113,7 +115,8 @@ func TestDamageIsAMissUntilPutRepairsIt(t *testing.T) {
 			if hasFiles(t, s, key) {
 				t.Fatal("the damage went unseen")
 			}
-			if put(t, s, key, "one"); !hasFiles(t, s, key) || hashOf(t, e.Dir) != e.Digests.H1 {
+			put(t, s, key, "one")
+			if !hasFiles(t, s, key) || hashOf(t, e.Dir) != e.Digests.H1 {
 				t.Error("the package was not repaired")
 			}
 		})
@@ -186,7 +189,8 @@ func TestPluginCache(t *testing.T) {
 			release()
 
 			writeFile(t, filepath.Join(slot, program), "two")
-			if got := get(t, c, provider.CacheQuery{Key: key}); get(t, c, locked) != nil || got == nil || got.Digests.H1 != hashOf(t, slot) {
+			got := get(t, c, provider.CacheQuery{Key: key})
+			if get(t, c, locked) != nil || got == nil || got.Digests.H1 != hashOf(t, slot) {
 				t.Errorf("after a rewrite, Get = %+v", got)
 			}
 		})

@@ -26,7 +26,9 @@ func aged(t *testing.T) (s *Store, old, recent provider.CacheEntry) {
 	tree, err := modstore.Scan(t.Context(), module)
 	must(t, err)
 	must(t, modstore.Open(s.dir).Put(t.Context(), "", tree, nil))
-	for path, age := range map[string]time.Duration{old.Dir: 30 * day, inModule(s, "fingerprint"): 20 * day, recent.Dir: 10 * day} {
+	for path, age := range map[string]time.Duration{
+		old.Dir: 30 * day, inModule(s, "fingerprint"): 20 * day, recent.Dir: 10 * day,
+	} {
 		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	}
 	return s, old, recent
@@ -100,7 +102,8 @@ func TestPrune(t *testing.T) {
 				} else if got.Kept != info.Size {
 					t.Errorf("Kept = %d, and the store holds %d", got.Kept, info.Size)
 				}
-				if !slices.Equal(sizes(got.Removed), all[:c.removed]) || got.Freed+got.Kept != 123 || !slices.Equal(sizes(info.Items), left) {
+				if !slices.Equal(sizes(got.Removed), all[:c.removed]) || got.Freed+got.Kept != 123 ||
+					!slices.Equal(sizes(info.Items), left) {
 					t.Errorf("Prune = %+v, leaving %v", got, sizes(info.Items))
 				}
 			}
@@ -122,7 +125,10 @@ func TestLeftoversAreCleaned(t *testing.T) {
 			live, release, err := s.Reserve(t.Context(), keyOf(t, "", "1.0.0"))
 			must(t, err)
 			defer release()
-			dead := []string{"tmp/.tfdeps-tmp-d1/work/zip", "tmp/.tfdeps-tmp-f1", "locks/a", "modules/tmp/.tfdeps-tmp-d1/lock", "modules/locks/a"}
+			dead := []string{
+				"tmp/.tfdeps-tmp-d1/work/zip", "tmp/.tfdeps-tmp-f1", "locks/a",
+				"modules/tmp/.tfdeps-tmp-d1/lock", "modules/locks/a",
+			}
 			for _, name := range dead {
 				writeFile(t, s.path(name), "")
 			}
@@ -195,7 +201,8 @@ func TestCancelledUpkeepRemovesNothing(t *testing.T) {
 	cancel()
 	_, verifyErr := s.Verify(ctx)
 	_, pruneErr := s.Prune(ctx, PruneOptions{All: true})
-	if !errors.Is(verifyErr, context.Canceled) || !errors.Is(pruneErr, context.Canceled) || len(infoOf(t, s).Items) != 3 {
+	if !errors.Is(verifyErr, context.Canceled) || !errors.Is(pruneErr, context.Canceled) ||
+		len(infoOf(t, s).Items) != 3 {
 		t.Errorf("Verify: %v; Prune: %v", verifyErr, pruneErr)
 	}
 }

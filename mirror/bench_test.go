@@ -36,7 +36,8 @@ func BenchmarkWarmArchive(b *testing.B) {
 						b.Error(err)
 						return
 					}
-					if n, err := io.Copy(io.Discard, reply.Body); reply.Body.Close() != nil || err != nil || n != pkg.Size {
+					n, err := io.Copy(io.Discard, reply.Body)
+					if reply.Body.Close() != nil || err != nil || n != pkg.Size {
 						b.Errorf("%d bytes, %v", n, err)
 					}
 				}

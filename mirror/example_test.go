@@ -57,7 +57,8 @@ func ExampleNewHandler() {
 	origin, ref, dir, stop := exampleOrigin()
 	defer stop()
 
-	handler, err := mirror.NewHandler(mirror.HandlerOptions{Dir: dir, Source: origin, Verifier: verify.New(verify.Options{})})
+	opts := mirror.HandlerOptions{Dir: dir, Source: origin, Verifier: verify.New(verify.Options{})}
+	handler, err := mirror.NewHandler(opts)
 	if err != nil {
 		log.Panic(err)
 	}

@@ -11,7 +11,7 @@ import (
 // packages, as a filesystem_mirror block names. It reads only the folders of
 // the providers that it is asked about, and remembers nothing.
 type Filesystem struct {
-	source *read.Filesystem
+	source read.Filesystem
 }
 
 // NewFilesystem returns the mirror in dir. It is an error at each use, and not

@@ -72,7 +72,9 @@ func versions(h http.Handler) string {
 func TestHandlerPullsThrough(t *testing.T) {
 	t.Parallel()
 	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
-	published := reg.MustPublish(registrytest.Release{Addr: widget, Version: "1.0.0", Manifest: true, ReportHashes: true})
+	published := reg.MustPublish(registrytest.Release{
+		Addr: widget, Version: "1.0.0", Manifest: true, ReportHashes: true,
+	})
 	pkg, h := published.Packages[linux], handlerOf(t, mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil)})
 
 	want := map[string]listing{}
@@ -90,7 +92,8 @@ func TestHandlerPullsThrough(t *testing.T) {
 	equal(t, "warm document", listings(t, get(h, documentPath).Body.Bytes()), want)
 	equal(t, "range", get(h, place(pkg.Ref), "Range", "bytes=4-9").Body.Bytes(), pkg.Zip[4:10])
 	for _, path := range []string{indexPath, documentPath, place(pkg.Ref)} {
-		equal(t, "status with the ETag", get(h, path, "If-None-Match", get(h, path).Header().Get("ETag")).Code, http.StatusNotModified)
+		etag := get(h, path).Header().Get("ETag")
+		equal(t, "status with the ETag", get(h, path, "If-None-Match", etag).Code, http.StatusNotModified)
 	}
 	wantStatus(t, http.StripPrefix("/m/", h), http.StatusOK, "m/healthz", "m/"+documentPath)
 	wantStatus(t, h, http.StatusNotFound, widget+"/9.0.0.json", place(refOf(widget, "1.0.0", "plan9_arm")))
@@ -137,7 +140,8 @@ func gate(t *testing.T, reg *registrytest.Registry, kind registrytest.Kind) (arr
 func TestDownloadOutlivesItsClient(t *testing.T) {
 	t.Parallel()
 	reg := registrytest.Start(t, registrytest.Options{})
-	pkg, h := publish(reg, "1.0.0").Packages[linux], handlerOf(t, mirror.HandlerOptions{Source: sourceOf(reg, nil), MaxFetches: 1})
+	pkg := publish(reg, "1.0.0").Packages[linux]
+	h := handlerOf(t, mirror.HandlerOptions{Source: sourceOf(reg, nil), MaxFetches: 1})
 	arrived, open := gate(t, reg, registrytest.KindArchive)
 	ctx, hangUp := context.WithCancel(t.Context())
 	go func() {
@@ -228,7 +232,8 @@ func TestOriginDown(t *testing.T) {
 			for _, h := range []*mirror.Handler{running, handlerOf(t, opts)} {
 				h.SetPatience(20 * time.Millisecond)
 				equal(t, "index", versions(h), `{"versions":{"1.0.0":{}}}`)
-				equal(t, "document", listings(t, get(h, documentPath).Body.Bytes()), map[string]listing{linux: {hashes.Set{pkg.H1, pkg.ZH}, pkg.Ref.Filename()}})
+				wanted := map[string]listing{linux: {hashes.Set{pkg.H1, pkg.ZH}, pkg.Ref.Filename()}}
+				equal(t, "document", listings(t, get(h, documentPath).Body.Bytes()), wanted)
 				wantArchive(t, h, pkg)
 				wantStatus(t, h, http.StatusOK, "healthz")
 			}
@@ -247,10 +252,13 @@ func TestTheLogSaysWhyAHeldArchiveIsNotServed(t *testing.T) {
 	reg.Inject(registrytest.Fault{Status: 500})
 	var log bytes.Buffer
 	h := handlerOf(t, mirror.HandlerOptions{
-		Dir: dir, Source: sourceOf(reg, nil), Verifier: verify.Policy{DenyUnsigned: true}.Wrap(signatures), Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		Dir: dir, Source: sourceOf(reg, nil),
+		Verifier: verify.Policy{DenyUnsigned: true}.Wrap(signatures),
+		Logger:   slog.New(slog.NewTextHandler(&log, nil)),
 	})
 	wantStatus(t, h, http.StatusBadGateway, indexPath)
-	if check(t, h.Close()); !strings.Contains(log.String(), "pin it in this policy") {
+	check(t, h.Close())
+	if !strings.Contains(log.String(), "pin it in this policy") {
 		t.Errorf("the log is %s", log.String())
 	}
 }
@@ -265,7 +273,8 @@ func TestAnEmptyListOfHostsAllowsNone(t *testing.T) {
 
 func TestFailureIsNotRemembered(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []registrytest.Kind{registrytest.KindVersions, registrytest.KindPackage, registrytest.KindArchive} {
+	kinds := []registrytest.Kind{registrytest.KindVersions, registrytest.KindPackage, registrytest.KindArchive}
+	for _, kind := range kinds {
 		reg := registrytest.Start(t, registrytest.Options{})
 		pkg, h := publish(reg, "1.0.0").Packages[linux], handlerOf(t, mirror.HandlerOptions{Source: sourceOf(reg, nil)})
 		reg.Inject(registrytest.Fault{Kind: kind, Status: 500, Times: 1})
@@ -280,9 +289,31 @@ func TestPolicyAppliesToTheFolder(t *testing.T) {
 	pkg := publish(reg, "1.0.0").Packages[linux]
 	write(t, dir, sourceOf(reg, nil), pkg.Ref)
 	stranger := pinning(must(registrytest.NewKey(registrytest.KeyOptions{})))
-	wantStatus(t, handlerOf(t, mirror.HandlerOptions{Dir: dir, Offline: true, Verifier: stranger}), http.StatusForbidden, indexPath, documentPath, place(pkg.Ref))
-	wantStatus(t, handlerOf(t, mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: stranger}), http.StatusForbidden, documentPath, place(pkg.Ref))
+	offline := handlerOf(t, mirror.HandlerOptions{Dir: dir, Offline: true, Verifier: stranger})
+	wantStatus(t, offline, http.StatusForbidden, indexPath, documentPath, place(pkg.Ref))
+	online := handlerOf(t, mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: stranger})
+	wantStatus(t, online, http.StatusForbidden, documentPath, place(pkg.Ref))
 	wantArchive(t, handlerOf(t, mirror.HandlerOptions{Dir: dir, Offline: true, Verifier: pinning(reg.Key())}), pkg)
+}
+
+// silent is a verifier that accepts everything and vouches for nothing.
+type silent struct{}
+
+func (silent) Verify(context.Context, provider.Ref, provider.Evidence) (*provider.Verdict, error) {
+	return &provider.Verdict{}, nil
+}
+
+func TestARegistrysChecksumCountsWithoutASignature(t *testing.T) {
+	t.Parallel()
+	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
+	pkg := publish(reg, "1.0.0").Packages[linux]
+	// The folder has another zip under the package's name, and indexes that agree with it.
+	put(t, dir, place(pkg.Ref), zipOf("another"))
+	write(t, dir, sourceOf(reg, nil))
+
+	h := handlerOf(t, mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: silent{}})
+	equal(t, "listed hashes", listings(t, get(h, documentPath).Body.Bytes())[linux].Hashes, hashes.Set{pkg.ZH})
+	wantArchive(t, h, pkg)
 }
 
 func TestRequestsStayInBounds(t *testing.T) {
@@ -296,14 +327,18 @@ func TestRequestsStayInBounds(t *testing.T) {
 	reg.MustPublish(registrytest.Release{Addr: "registry.opentofu.org/acme/widget", Version: "1.0.0"})
 	reg.ResetRequests()
 
-	h := must(mirror.NewHandler(mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: signatures})) // with the default hosts
+	// This handler has the default hosts.
+	h := must(mirror.NewHandler(mirror.HandlerOptions{Dir: dir, Source: sourceOf(reg, nil), Verifier: signatures}))
 	t.Cleanup(func() { check(t, h.Close()) })
 	wantArchive(t, h, packages[linux])
 	wantStatus(t, h, http.StatusNotFound, "", widget+"/", widget+"/.tfdeps-digests", indexPath+"/x",
 		place(packages[darwin].Ref), "linked.example/acme/widget/index.json",
-		"other.example/acme/widget/index.json", "registry.terraform.io:8443/acme/widget/index.json", "registry.terraform.io@other.example/acme/widget/index.json",
-		"../acme/widget/index.json", "registry.terraform.io/../widget/index.json", "registry.terraform.io/acme/%2e%2e/index.json",
-		"registry.terraform.io/acme/widget/..%2f1.0.0.json", "registry.terraform.io/acme/widget/1.0.0-"+strings.Repeat("a", 1<<20)+".json")
+		"other.example/acme/widget/index.json", "registry.terraform.io:8443/acme/widget/index.json",
+		"registry.terraform.io@other.example/acme/widget/index.json",
+		"../acme/widget/index.json", "registry.terraform.io/../widget/index.json",
+		"registry.terraform.io/acme/%2e%2e/index.json",
+		"registry.terraform.io/acme/widget/..%2f1.0.0.json",
+		"registry.terraform.io/acme/widget/1.0.0-"+strings.Repeat("a", 1<<20)+".json")
 	equal(t, "requests", len(reg.Requests()), 0)
 	wantStatus(t, h, http.StatusOK, "registry.opentofu.org/acme/widget/index.json")
 
@@ -320,7 +355,8 @@ func TestTokenAndSignedURLs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		instance := func(token string) http.Handler {
-			return handlerOf(t, mirror.HandlerOptions{Dir: dir, Offline: true, Token: token, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+			logger := slog.New(slog.NewTextHandler(&log, nil))
+			return handlerOf(t, mirror.HandlerOptions{Dir: dir, Offline: true, Token: token, Logger: logger})
 		}
 		h, zip := instance("hunter2"), place(packages[linux].Ref)
 		wantStatus(t, h, http.StatusUnauthorized, indexPath, documentPath, widget+"/1.0.0.evidence", zip)
@@ -328,15 +364,18 @@ func TestTokenAndSignedURLs(t *testing.T) {
 		equal(t, "wrong token", get(h, indexPath, "Authorization", "Bearer hunter").Code, http.StatusUnauthorized)
 		equal(t, "archive by token", get(h, zip, "Authorization", "bearer hunter2").Code, http.StatusOK)
 
-		_, query, _ := strings.Cut(listings(t, get(h, documentPath, "Authorization", "Bearer hunter2").Body.Bytes())[linux].URL, "?")
+		document := get(h, documentPath, "Authorization", "Bearer hunter2")
+		_, query, _ := strings.Cut(listings(t, document.Body.Bytes())[linux].URL, "?")
 		time.Sleep(14 * time.Minute)
 		wantStatus(t, instance("hunter2"), http.StatusOK, zip+"?"+query)
 		wantStatus(t, instance("another"), http.StatusUnauthorized, zip+"?"+query)
-		wantStatus(t, h, http.StatusUnauthorized, place(packages[darwin].Ref)+"?"+query, documentPath+"?"+query, zip+"?"+strings.Replace(query, "expires=", "expires=9", 1))
+		wantStatus(t, h, http.StatusUnauthorized, place(packages[darwin].Ref)+"?"+query, documentPath+"?"+query,
+			zip+"?"+strings.Replace(query, "expires=", "expires=9", 1))
 		time.Sleep(2 * time.Minute)
 		wantStatus(t, h, http.StatusUnauthorized, zip+"?"+query)
 
-		if s := log.String(); !strings.Contains(s, "path=/"+zip+" status=200") || strings.Contains(s, "hunter") || strings.Contains(s, query[len(query)-32:]) {
+		if s := log.String(); !strings.Contains(s, "path=/"+zip+" status=200") ||
+			strings.Contains(s, "hunter") || strings.Contains(s, query[len(query)-32:]) {
 			t.Errorf("log:\n%s", s)
 		}
 	})
@@ -348,7 +387,8 @@ func TestPrivateProviders(t *testing.T) {
 	pkg, source := publish(reg, "1.0.0").Packages[linux], sourceOf(reg, token("secret"))
 	refused := func(opts mirror.HandlerOptions) {
 		t.Helper()
-		wantStatus(t, handlerOf(t, opts), http.StatusForbidden, place(pkg.Ref), documentPath, widget+"/1.0.0.evidence", indexPath)
+		wantStatus(t, handlerOf(t, opts), http.StatusForbidden,
+			place(pkg.Ref), documentPath, widget+"/1.0.0.evidence", indexPath)
 	}
 	refused(mirror.HandlerOptions{Source: source})
 	equal(t, "downloads", downloads(reg), 0)
@@ -383,12 +423,14 @@ func (s terse) Versions(ctx context.Context, addr provider.Addr) (*provider.Vers
 func TestHandlerOverOtherSources(t *testing.T) {
 	t.Parallel()
 	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
-	packages := reg.MustPublish(registrytest.Release{Addr: widget, Version: "1.0.0", Platforms: []string{linux, darwin, "plan9_arm"}}).Packages
+	release := registrytest.Release{Addr: widget, Version: "1.0.0", Platforms: []string{linux, darwin, "plan9_arm"}}
+	packages := reg.MustPublish(release).Packages
 	pkg, odd := packages[linux], packages["plan9_arm"]
 	write(t, dir, sourceOf(reg, nil), pkg.Ref, odd.Ref)
 
 	network := networkOf(static(t, dir), mirror.NetworkOptions{})
-	h := handlerOf(t, mirror.HandlerOptions{Source: provider.Methods{{Source: network}, {Source: terse{sourceOf(reg, nil)}}}})
+	methods := provider.Methods{{Source: network}, {Source: terse{sourceOf(reg, nil)}}}
+	h := handlerOf(t, mirror.HandlerOptions{Source: methods})
 	equal(t, "document", listings(t, get(h, documentPath).Body.Bytes()), map[string]listing{
 		linux:       {hashes.Set{pkg.H1}, pkg.Ref.Filename()},
 		"plan9_arm": {hashes.Set{odd.H1}, odd.Ref.Filename()},
@@ -404,7 +446,8 @@ func TestHandlerOverOtherSources(t *testing.T) {
 	put(t, slot, "docs/a.txt", []byte("text"))
 	h = handlerOf(t, mirror.HandlerOptions{Source: mirror.NewFilesystem(unpacked)})
 	h1 := must(hashes.Dir(t.Context(), slot))
-	equal(t, "h1 of a packed folder", must(hashes.Zip(t.Context(), put(t, t.TempDir(), "a.zip", get(h, place(pkg.Ref)).Body.Bytes()))), h1)
+	packed := put(t, t.TempDir(), "a.zip", get(h, place(pkg.Ref)).Body.Bytes())
+	equal(t, "h1 of a packed folder", must(hashes.Zip(t.Context(), packed)), h1)
 	equal(t, "its listing", listings(t, get(h, documentPath).Body.Bytes())[linux].Hashes, hashes.Set{h1})
 }
 
@@ -422,9 +465,10 @@ func TestVersionListsExpire(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var asked atomic.Uint64
-		h := handlerOf(t, mirror.HandlerOptions{TTL: time.Hour, Source: scripted{list: func(context.Context, provider.Addr) []provider.Version {
+		list := func(context.Context, provider.Addr) []provider.Version {
 			return []provider.Version{{Major: asked.Add(1)}}
-		}}})
+		}
+		h := handlerOf(t, mirror.HandlerOptions{TTL: time.Hour, Source: scripted{list: list}})
 		for _, want := range []string{"1.0.0", "1.0.0", "2.0.0"} {
 			equal(t, "index", versions(h), `{"versions":{"`+want+`":{}}}`)
 			time.Sleep(40 * time.Minute)
@@ -440,14 +484,16 @@ func TestLookupsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var asked atomic.Int32
 		release := make(chan struct{})
-		h := handlerOf(t, mirror.HandlerOptions{MaxFetches: 3, Source: scripted{list: func(context.Context, provider.Addr) []provider.Version {
+		list := func(context.Context, provider.Addr) []provider.Version {
 			asked.Add(1)
 			<-release
 			panic("a fault in the source")
-		}}})
+		}
+		h := handlerOf(t, mirror.HandlerOptions{MaxFetches: 3, Source: scripted{list: list}})
 		ctx, hangUp := context.WithCancel(t.Context())
 		for i := range 50 {
-			go h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("/example.com/acme/p%d/index.json", i), nil))
+			path := fmt.Sprintf("/example.com/acme/p%d/index.json", i)
+			go h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil))
 		}
 		synctest.Wait()
 		equal(t, "lookups at once", asked.Load(), 3)

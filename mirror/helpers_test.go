@@ -64,7 +64,9 @@ func wantError(t testing.TB, err error, parts ...string) {
 
 func refOf(addr, version, platform string) provider.Ref {
 	return provider.Ref{
-		Addr: must(provider.ParseAddr(addr, provider.Terraform)), Version: must(provider.ParseVersion(version)), Platform: must(provider.ParsePlatform(platform)),
+		Addr:     must(provider.ParseAddr(addr, provider.Terraform)),
+		Version:  must(provider.ParseVersion(version)),
+		Platform: must(provider.ParsePlatform(platform)),
 	}
 }
 
@@ -150,7 +152,9 @@ func publish(reg *registrytest.Registry, version string) *registrytest.Published
 }
 
 func sourceOf(reg *registrytest.Registry, credentials provider.Credentials) provider.Source {
-	return registry.New(registry.Options{HTTPClient: reg.Client(), Credentials: credentials, Retries: -1, DownloadRetries: -1})
+	return registry.New(registry.Options{
+		HTTPClient: reg.Client(), Credentials: credentials, Retries: -1, DownloadRetries: -1,
+	})
 }
 
 func installerOf(t testing.TB, source provider.Source) *install.Installer {

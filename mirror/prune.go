@@ -32,7 +32,8 @@ type Pruned struct {
 // safe beside [Write] and a [Handler]. With an error it still returns what it removed.
 func Prune(ctx context.Context, dir string, opts PruneOptions) ([]Pruned, error) {
 	if len(opts.Keep) == 0 {
-		return nil, errors.New("refusing to prune with no release to keep, which would empty the mirror; lock the root modules first")
+		return nil, errors.New("refusing to prune with no release to keep, which would empty the mirror; " +
+			"lock the root modules first")
 	}
 	keep := map[layout.Release]bool{}
 	for _, r := range opts.Keep {

@@ -24,10 +24,13 @@ var bothTools = []string{"terraform", "tofu"}
 // the hashes in its lock. The registry's certificate is good for every test server.
 func run(t *testing.T, program string, reg *registrytest.Registry, config string, args ...string) (locked hashes.Set) {
 	dir := t.TempDir()
-	put(t, dir, "main.tf", fmt.Appendf(nil, "terraform {\n  required_providers {\n    widget = { source = %q }\n  }\n}\n", widget))
+	const module = "terraform {\n  required_providers {\n    widget = { source = %q }\n  }\n}\n"
+	put(t, dir, "main.tf", fmt.Appendf(nil, module, widget))
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = dir
-	cmd.Env = append(realtools.Env(dir), "TF_CLI_CONFIG_FILE="+put(t, dir, "cli.tfrc", []byte(config)), "SSL_CERT_FILE="+put(t, dir, "cert.pem", reg.CertPEM()))
+	cmd.Env = append(realtools.Env(dir),
+		"TF_CLI_CONFIG_FILE="+put(t, dir, "cli.tfrc", []byte(config)),
+		"SSL_CERT_FILE="+put(t, dir, "cert.pem", reg.CertPEM()))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%s %s: %v\n%s", program, args, err, out)
 	}
@@ -50,7 +53,11 @@ func TestRealToolsShareAMirror(t *testing.T) {
 			program, reg := realtools.Path(t, tool), registrytest.Start(t, registrytest.Options{Token: "secret"})
 			published := reg.MustPublish(registrytest.Release{
 				Addr: widget, Version: "1.0.0", Platforms: []string{provider.CurrentPlatform().String(), "plan9_386"},
-				Archives: map[string]registrytest.Archive{"plan9_arm": {Files: map[string]string{"terraform-provider-widget": "x", "docs/": "", "docs/a": "a"}}},
+				Archives: map[string]registrytest.Archive{
+					"plan9_arm": {Files: map[string]string{
+						"terraform-provider-widget": "x", "docs/": "", "docs/a": "a",
+					}},
+				},
 			})
 			direct := reg.CLIConfig("example.com") + "\ncredentials \"example.com\" { token = \"secret\" }\n"
 			ours, theirs, current := t.TempDir(), t.TempDir(), published.Current()
@@ -60,17 +67,21 @@ func TestRealToolsShareAMirror(t *testing.T) {
 				put(t, dir, "example.com/acme/unpacked/1.0.0/linux_amd64/terraform-provider-unpacked", nil)
 			}
 			write(t, ours, sourceOf(reg, token("secret")), current.Ref, published.Packages["plan9_arm"].Ref)
-			run(t, program, reg, direct, "providers", "mirror", "-platform="+current.Ref.Platform.String(), "-platform=plan9_arm", theirs)
+			run(t, program, reg, direct,
+				"providers", "mirror", "-platform="+current.Ref.Platform.String(), "-platform=plan9_arm", theirs)
 			equal(t, "mirror", tree(t, ours, ".json", ".zip"), tree(t, theirs, ".json", ".zip"))
 
-			equal(t, "lock from the folder", run(t, program, reg, "", "init", "-plugin-dir="+ours), hashes.Set{current.H1})
-			equal(t, "lock from static files", run(t, program, reg, through(static(t, ours).URL), "init"), hashes.Set{current.H1})
+			fromFolder := run(t, program, reg, "", "init", "-plugin-dir="+ours)
+			equal(t, "lock from the folder", fromFolder, hashes.Set{current.H1})
+			fromStatic := run(t, program, reg, through(static(t, ours).URL), "init")
+			equal(t, "lock from static files", fromStatic, hashes.Set{current.H1})
 
 			run(t, program, reg, direct, "providers", "mirror", "-platform=plan9_386", ours)
 			extended := tree(t, ours, ".json")
 			write(t, ours, sourceOf(reg, nil))
 			equal(t, "indexes after their run and ours", tree(t, ours, ".json"), extended)
-			equal(t, "report", summary(must(mirror.Verify(t.Context(), ours, signatures))), "unchecked;unchecked;unchecked;unproven;unproven;unproven;")
+			report := must(mirror.Verify(t.Context(), ours, signatures))
+			equal(t, "report", summary(report), "unchecked;unchecked;unchecked;unproven;unproven;unproven;")
 		})
 	}
 }
@@ -83,7 +94,8 @@ func TestRealToolsThroughTheHandler(t *testing.T) {
 	opts := mirror.HandlerOptions{Dir: t.TempDir(), Source: sourceOf(reg, nil), Token: "secret", TTL: time.Nanosecond}
 	fleet := func(h http.Handler, terraforms int) {
 		server := serveTLS(t, http.StripPrefix("/providers", h))
-		config := through(server.URL+"/providers") + fmt.Sprintf("credentials %q { token = \"secret\" }\n", server.Listener.Addr())
+		credentials := fmt.Sprintf("credentials %q { token = \"secret\" }\n", server.Listener.Addr())
+		config := through(server.URL+"/providers") + credentials
 		var wg sync.WaitGroup
 		for range terraforms {
 			wg.Go(func() { equal(t, "terraform's lock", run(t, terraform, reg, config, "init"), hashes.Set{pkg.H1}) })

@@ -30,7 +30,8 @@ func TestConformance(t *testing.T) {
 					continue
 				}
 				for name, content := range p.Files {
-					put(t, dir, fmt.Sprintf("%s/%s/%s/%s", p.Ref.Addr, p.Ref.Version, p.Ref.Platform, name), []byte(content))
+					path := fmt.Sprintf("%s/%s/%s/%s", p.Ref.Addr, p.Ref.Version, p.Ref.Platform, name)
+					put(t, dir, path, []byte(content))
 				}
 			}
 			return mirror.NewFilesystem(dir)
@@ -47,7 +48,8 @@ func TestConformance(t *testing.T) {
 	}
 	served := func(t *testing.T, opts mirror.HandlerOptions) provider.Source {
 		opts.Token = "secret"
-		return networkOf(serveTLS(t, handlerOf(t, opts)), mirror.NetworkOptions{Evidence: true, Credentials: token("secret")})
+		server := serveTLS(t, handlerOf(t, opts))
+		return networkOf(server, mirror.NetworkOptions{Evidence: true, Credentials: token("secret")})
 	}
 	for name, newSource := range map[string]func(*testing.T, *registrytest.Fixture) provider.Source{
 		"packed":   byHand(func(int) bool { return false }),
@@ -108,10 +110,12 @@ func TestFilesystemLayout(t *testing.T) {
 	m, ref := mirror.NewFilesystem(root), refOf(widget, "1.0.0", linux)
 
 	equal(t, "platforms", fmt.Sprint(must(m.Versions(t.Context(), ref.Addr)).Platforms),
-		"map[1.0.0:[linux_amd64] 1.1.0:[darwin_arm64] 1.2.0:[linux_amd64] 1.3.0:[darwin_arm64 linux_amd64] 2.0.0-RC1:[linux_amd64] 2.0.0-rc1:[linux_amd64]]")
+		"map[1.0.0:[linux_amd64] 1.1.0:[darwin_arm64] 1.2.0:[linux_amd64] "+
+			"1.3.0:[darwin_arm64 linux_amd64] 2.0.0-RC1:[linux_amd64] 2.0.0-rc1:[linux_amd64]]")
 	equal(t, "addresses", must(m.Addrs()), []provider.Addr{ref.Addr})
 	pkg := must(m.Package(t.Context(), ref))
-	equal(t, "the unpacked one wins", []string{pkg.Dir, pkg.File}, []string{filepath.Join(root, widget, "1.0.0", linux), ""})
+	unpacked := filepath.Join(root, widget, "1.0.0", linux)
+	equal(t, "the unpacked one wins", []string{pkg.Dir, pkg.File}, []string{unpacked, ""})
 
 	_, err := m.Package(t.Context(), refOf(widget, "1.1.0", linux))
 	wantError(t, err, "not found", "only for darwin_arm64")
@@ -121,7 +125,8 @@ func TestFilesystemLayout(t *testing.T) {
 
 func TestMissingFolderIsFatal(t *testing.T) {
 	t.Parallel()
-	for name, unexpanded := range map[string]bool{"gone": false, "RUNNER~1": false, "$HOME/m": true, "~/m": true, "%APPDATA%/m": true} {
+	names := map[string]bool{"gone": false, "RUNNER~1": false, "$HOME/m": true, "~/m": true, "%APPDATA%/m": true}
+	for name, unexpanded := range names {
 		m, ref := mirror.NewFilesystem(filepath.Join(t.TempDir(), name)), refOf(widget, "1.0.0", linux)
 		_, versionsErr := m.Versions(t.Context(), ref.Addr)
 		_, packageErr := m.Package(t.Context(), ref)
@@ -144,11 +149,14 @@ func TestSourcesCarryEvidence(t *testing.T) {
 	write(t, dir, sourceOf(reg, nil))
 	server := static(t, dir)
 
-	for _, source := range []provider.Source{mirror.NewFilesystem(dir), networkOf(server, mirror.NetworkOptions{Evidence: true})} {
+	network := networkOf(server, mirror.NetworkOptions{Evidence: true})
+	for _, source := range []provider.Source{mirror.NewFilesystem(dir), network} {
 		for _, platform := range []string{linux, darwin} {
 			want := published.Packages[platform]
 			pkg := must(installerOf(t, source).Describe(t.Context(), want.Ref))
-			if s := pkg.Verdict.Signer; pkg.Evidence.Authoritative || !s.Carried || s.Fingerprint != reg.Key().Fingerprint() || pkg.Verdict.Archive != want.ZH {
+			s := pkg.Verdict.Signer
+			carriesKey := s.Carried && s.Fingerprint == reg.Key().Fingerprint()
+			if pkg.Evidence.Authoritative || !carriesKey || pkg.Verdict.Archive != want.ZH {
 				t.Errorf("%T, %s: verdict %+v", source, platform, pkg.Verdict)
 			}
 		}
@@ -165,13 +173,15 @@ func TestSourcesCarryEvidence(t *testing.T) {
 		`{"format":1,"archives":{"linux_amd64":{"filename":"a","signed":3}}}`: "not valid",
 	} {
 		check(t, os.WriteFile(evidence, []byte(content), 0o644))
-		for _, source := range []provider.Source{mirror.NewFilesystem(dir), networkOf(server, mirror.NetworkOptions{Evidence: true})} {
+		for _, source := range []provider.Source{mirror.NewFilesystem(dir),
+			networkOf(server, mirror.NetworkOptions{Evidence: true})} {
 			_, err := source.Package(t.Context(), ref)
 			wantError(t, err, "1.0.0.evidence", message)
 		}
 	}
 	check(t, os.Remove(evidence))
-	equal(t, "sums of a plain mirror", must(networkOf(server, mirror.NetworkOptions{Evidence: true}).Package(t.Context(), ref)).Evidence.Sums, nil)
+	plain := networkOf(server, mirror.NetworkOptions{Evidence: true})
+	equal(t, "sums of a plain mirror", must(plain.Package(t.Context(), ref)).Evidence.Sums, nil)
 }
 
 // canned answers each request with the body for the last part of its path.
@@ -189,15 +199,20 @@ func canned(bodies map[string]string) http.HandlerFunc {
 
 func TestNetworkURLs(t *testing.T) {
 	t.Parallel()
-	for _, bad := range []string{"", "mirror.example", "http://u:hunter2@mirror.example/?hunter2", "https://u:hunter2@mirror.example:x/", "https:///m/"} {
-		if _, err := mirror.NewNetwork(bad, mirror.NetworkOptions{}); err == nil || strings.Contains(err.Error(), "hunter2") {
+	for _, bad := range []string{
+		"", "mirror.example", "http://u:hunter2@mirror.example/?hunter2",
+		"https://u:hunter2@mirror.example:x/", "https:///m/",
+	} {
+		_, err := mirror.NewNetwork(bad, mirror.NetworkOptions{})
+		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("NewNetwork(%q): %v", bad, err)
 		}
 	}
 	var path atomic.Value
 	server := serveTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		path.Store(r.URL.RequestURI())
-		canned(map[string]string{"index.json": "\ufeff" + `{"versions":{"1.0.0":{},"v1.0.1":{},"1.1.0":{"later":true}}}`})(w, r)
+		const index = "\ufeff" + `{"versions":{"1.0.0":{},"v1.0.1":{},"1.1.0":{"later":true}}}`
+		canned(map[string]string{"index.json": index})(w, r)
 	}))
 	m := must(mirror.NewNetwork(server.URL+"/m?hunter2", mirror.NetworkOptions{HTTPClient: server.Client()}))
 	addr := refOf("café.example/acme/widget", "1.0.0", linux).Addr
@@ -222,11 +237,14 @@ func TestNetworkRefusesBadDocuments(t *testing.T) {
 	} {
 		server := serveTLS(t, canned(map[string]string{"1.0.0.json": `{"archives":{"linux_amd64":` + entry + `}}`}))
 		_, err := networkOf(server, mirror.NetworkOptions{}).Package(t.Context(), ref)
-		if wantError(t, err, message); errors.Is(err, provider.ErrNotFound) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		wantError(t, err, message)
+		if errors.Is(err, provider.ErrNotFound) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%s: %v", entry, err)
 		}
 	}
-	plain := serveTLS(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"versions":{}}`) }))
+	plain := serveTLS(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"versions":{}}`)
+	}))
 	_, err := networkOf(plain, mirror.NetworkOptions{}).Versions(t.Context(), ref.Addr)
 	wantError(t, err, "application/json")
 }
@@ -241,7 +259,8 @@ func TestNetworkCredentials(t *testing.T) {
 		http.Redirect(w, r, "/moved/1.0.0.json", http.StatusFound)
 	})
 	mux.Handle("/moved/1.0.0.json", canned(map[string]string{"1.0.0.json": fmt.Sprintf(
-		`{"archives":{"own_origin":{"url":"a.zip"},"other_origin":{"url":"%s/a.zip"},"by_redirect":{"url":"/away"}}}`, other.URL)}))
+		`{"archives":{"own_origin":{"url":"a.zip"},"other_origin":{"url":"%s/a.zip"},"by_redirect":{"url":"/away"}}}`,
+		other.URL)}))
 	mux.HandleFunc("/moved/a.zip", echo)
 	mux.Handle("/away", http.RedirectHandler(other.URL, http.StatusFound))
 	server := serveTLS(t, mux)
@@ -253,9 +272,10 @@ func TestNetworkCredentials(t *testing.T) {
 		return fmt.Sprintf("%s private=%t", must(io.ReadAll(body)), pkg.Evidence.Private)
 	}
 
-	m := networkOf(server, mirror.NetworkOptions{Credentials: func(_ context.Context, host provider.Host) (string, error) {
+	credentials := func(_ context.Context, host provider.Host) (string, error) {
 		return "for-" + string(host), nil
-	}})
+	}
+	m := networkOf(server, mirror.NetworkOptions{Credentials: credentials})
 	equal(t, "own origin", sent(m, "own_origin"), "Bearer for-"+server.Listener.Addr().String()+" private=true")
 	equal(t, "other origin", sent(m, "other_origin"), " private=true")
 	equal(t, "redirect", sent(m, "by_redirect"), " private=true")
@@ -272,7 +292,9 @@ func TestNetworkReadsRealDocuments(t *testing.T) {
 	read := func(name string) string {
 		return string(must(os.ReadFile(realtools.Shared(t, "corpus", "replies", name))))
 	}
-	server := serveTLS(t, canned(map[string]string{"index.json": read("mirror-index-random.json"), "3.7.1.json": read("mirror-version-random.json")}))
+	server := serveTLS(t, canned(map[string]string{
+		"index.json": read("mirror-index-random.json"), "3.7.1.json": read("mirror-version-random.json"),
+	}))
 	m, ref := networkOf(server, mirror.NetworkOptions{}), refOf("hashicorp/random", "3.7.1", linux)
 	if list := must(m.Versions(t.Context(), ref.Addr)); !strings.Contains(fmt.Sprint(list.Versions), "3.7.1") {
 		t.Errorf("versions = %v", list.Versions)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
-	"github.com/tfdeps/tfdeps/internal/verdicts"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -71,7 +71,7 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 		findings = append(findings, Finding{Code: code, Ref: ref, Path: f.Join(name), Message: text.Line(message)})
 	}
 	const remedy = "; write the mirror again"
-	ix, err := layout.ReadJSON[layout.Index](f.Join(layout.IndexName))
+	ix, err := f.Index()
 	if err != nil {
 		add(Unreadable, provider.Ref{}, layout.IndexName, err.Error())
 	}
@@ -86,7 +86,7 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 		add(Unreadable, provider.Ref{}, "", err.Error())
 	}
 	for _, v := range versions {
-		doc, err := layout.ReadJSON[layout.Document](f.Join(layout.DocumentName(v)))
+		doc, err := f.Document(v)
 		if err != nil {
 			add(Unreadable, provider.Ref{Version: v}, layout.DocumentName(v), err.Error())
 		}
@@ -98,7 +98,7 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 				return e.Name == path.Clean(name) && layout.Lower(e.Ref.Version) == v && e.Ref.Platform == p
 			}
 			if f.Lacks(l) {
-				add(MissingFile, ref, layout.DocumentName(v), fmt.Sprintf("it names %s, which is missing%s", name, remedy))
+				add(MissingFile, ref, layout.DocumentName(v), "it names "+name+", which is missing"+remedy)
 			} else if !slices.ContainsFunc(entries, isPackage) {
 				message := fmt.Sprintf("its URL for %s is not that of the package in this folder", p)
 				add(IndexMismatch, ref, layout.DocumentName(v), message+remedy)
@@ -154,18 +154,17 @@ func (c *packageCheck) run(ctx context.Context, verifier provider.Verifier) {
 
 // judge asks the verifier, and returns the zh that it vouches for.
 func (c *packageCheck) judge(ctx context.Context, verifier provider.Verifier, evidence provider.Evidence) hashes.Hash {
-	verdict, err := verdicts.Require(verifier.Verify(ctx, c.Ref, evidence))
+	verdict, err := trust.RequireVerdict(verifier.Verify(ctx, c.Ref, evidence))
 	if err != nil {
 		c.fail(EvidenceRefused, c.Name, nil, nil, err.Error())
 		return ""
 	}
-	s := verdict.Signer
-	c.result.Signer, c.result.Warnings = s, verdict.Warnings
+	c.result.Signer = verdict.Signer
+	c.result.Warnings = verdict.Warnings
 	switch {
-	case verdict.Archive == "" || !s.Tier.AtLeast(provider.TierSelfSigned):
-	case s.Pinned || s.Tier.AtLeast(provider.TierPartner):
+	case trust.PublishersWord(evidence, *verdict):
 		c.result.Status = StatusVerified
-	default:
+	case trust.Signed(*verdict):
 		c.result.Status = StatusUnproven
 	}
 	return verdict.Archive
@@ -174,15 +173,15 @@ func (c *packageCheck) judge(ctx context.Context, verifier provider.Verifier, ev
 // compareIndex wants every listed hash to be the zip's. A client is content with
 // any one, so a further hash would let another zip in.
 func (c *packageCheck) compareIndex(d provider.Digests) {
-	ix, indexErr := layout.ReadJSON[layout.Index](c.folder.Join(layout.IndexName))
+	ix, indexErr := c.folder.Index()
 	name := layout.DocumentName(c.Ref.Version)
-	doc, docErr := layout.ReadJSON[layout.Document](c.folder.Join(name))
+	doc, docErr := c.folder.Document(c.Ref.Version)
 	if indexErr != nil || docErr != nil {
 		return // checkIndexes has said so
 	}
 	l, inDocument := doc.Archives[c.Ref.Platform.String()]
 	_, inIndex := ix.Versions[layout.Lower(c.Ref.Version).String()]
-	listed := l.Hashes.Only(hashes.H1, hashes.ZH)
+	listed := trust.Checkable(l.Hashes)
 	foreign := listed.Without(d.Set()...)
 	hasIndexes := ix.Versions != nil
 	switch {

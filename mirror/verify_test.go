@@ -29,7 +29,8 @@ func TestVerify(t *testing.T) {
 	write(t, original, sourceOf(reg, nil), pkg.Ref)
 
 	forger, forged := registrytest.Start(t, registrytest.Options{}), t.TempDir()
-	forger.MustPublish(registrytest.Release{Addr: widget, Version: "1.0.0", Build: "forged", Key: must(registrytest.NewKey(registrytest.KeyOptions{}))})
+	forgersKey := must(registrytest.NewKey(registrytest.KeyOptions{}))
+	forger.MustPublish(registrytest.Release{Addr: widget, Version: "1.0.0", Build: "forged", Key: forgersKey})
 	write(t, forged, sourceOf(forger, nil), pkg.Ref)
 	reg.Close()
 
@@ -47,34 +48,61 @@ func TestVerify(t *testing.T) {
 	for name, content := range tree(t, filepath.Join(forged, widget)) {
 		forging = append(forging, setting(name, []byte(content)))
 	}
+	receipt := []byte(`{"format":1,"archives":{"linux_amd64":{"zh":"zh:00"}}}`)
 	pinned := pinning(reg.Key())
 	for name, tt := range map[string]struct {
 		changes  []change
 		verifier provider.Verifier
 		want     string
 	}{
-		"carried key":        {nil, signatures, "unproven;"},
-		"pinned key":         {nil, pinned, "verified;"},
-		"forged":             {forging, signatures, "unproven;"},
-		"forged, pinned":     {forging, pinned, "failed; evidence_refused " + zip},
-		"swapped":            {[]change{setting(zip, zipOf("x"))}, signatures, "failed; archive_changed " + zip},
-		"other platform":     {[]change{setting(zip, packages[darwin].Zip)}, signatures, "failed; archive_changed " + zip},
-		"cut short":          {[]change{setting(zip, pkg.Zip[:20])}, signatures, "failed; archive_changed " + zip},
-		"no evidence":        {[]change{removing("1.0.0.evidence")}, signatures, "unchecked;"},
-		"no evidence, pin":   {[]change{removing("1.0.0.evidence")}, pinned, "failed; evidence_refused " + zip},
-		"swapped, unsigned":  {[]change{removing("1.0.0.evidence"), setting(zip, zipOf("x"))}, signatures, "failed; index_mismatch 1.0.0.json"},
-		"no zip, unsigned":   {[]change{removing("1.0.0.evidence"), setting(zip, nil)}, signatures, "failed; unreadable " + zip},
-		"only a receipt":     {[]change{setting("1.0.0.evidence", []byte(`{"format":1,"archives":{"linux_amd64":{"zh":"zh:00"}}}`))}, signatures, "failed; archive_changed " + zip},
-		"edited sums":        {[]change{editing("1.0.0.evidence", `"sums": "`, `"sums": "CgoK`)}, signatures, "failed; evidence_refused " + zip},
-		"damaged evidence":   {[]change{setting("1.0.0.evidence", nil)}, signatures, "failed; unreadable 1.0.0.evidence"},
-		"evidence re-saved":  {[]change{editing("1.0.0.evidence", "{\n", "\ufeff{\r\n")}, pinned, "verified;"},
-		"planted hash":       {[]change{editing("1.0.0.json", `"h1:`, `"h1:planted", "h1:`)}, signatures, "failed; index_mismatch 1.0.0.json"},
-		"planted URL":        {[]change{editing("1.0.0.json", `"url": "`, `"url": "https://files.example/`)}, signatures, "unproven; index_mismatch 1.0.0.json"},
-		"missing zip":        {[]change{removing(zip)}, signatures, " missing_file 1.0.0.json"},
-		"missing document":   {[]change{removing("1.0.0.json")}, signatures, "failed; missing_file index.json not_indexed " + zip},
-		"damaged index":      {[]change{setting("index.json", []byte("<"))}, signatures, "unproven; unreadable index.json"},
-		"no indexes":         {[]change{removing("1.0.0.json"), removing("index.json")}, signatures, "unproven;"},
-		"shadowed by folder": {[]change{setting("1.0.0/linux_amd64/terraform-provider-widget", nil)}, signatures, "unchecked;unproven;"},
+		"carried key":    {nil, signatures, "unproven;"},
+		"pinned key":     {nil, pinned, "verified;"},
+		"forged":         {forging, signatures, "unproven;"},
+		"forged, pinned": {forging, pinned, "failed; evidence_refused " + zip},
+		"swapped":        {[]change{setting(zip, zipOf("x"))}, signatures, "failed; archive_changed " + zip},
+		"other platform": {
+			[]change{setting(zip, packages[darwin].Zip)}, signatures, "failed; archive_changed " + zip,
+		},
+		"cut short":        {[]change{setting(zip, pkg.Zip[:20])}, signatures, "failed; archive_changed " + zip},
+		"no evidence":      {[]change{removing("1.0.0.evidence")}, signatures, "unchecked;"},
+		"no evidence, pin": {[]change{removing("1.0.0.evidence")}, pinned, "failed; evidence_refused " + zip},
+		"swapped, unsigned": {
+			[]change{removing("1.0.0.evidence"), setting(zip, zipOf("x"))}, signatures,
+			"failed; index_mismatch 1.0.0.json",
+		},
+		"no zip, unsigned": {
+			[]change{removing("1.0.0.evidence"), setting(zip, nil)}, signatures, "failed; unreadable " + zip,
+		},
+		"only a receipt": {
+			[]change{setting("1.0.0.evidence", receipt)}, signatures, "failed; archive_changed " + zip,
+		},
+		"edited sums": {
+			[]change{editing("1.0.0.evidence", `"sums": "`, `"sums": "CgoK`)}, signatures,
+			"failed; evidence_refused " + zip,
+		},
+		"damaged evidence": {
+			[]change{setting("1.0.0.evidence", nil)}, signatures, "failed; unreadable 1.0.0.evidence",
+		},
+		"evidence re-saved": {[]change{editing("1.0.0.evidence", "{\n", "\ufeff{\r\n")}, pinned, "verified;"},
+		"planted hash": {
+			[]change{editing("1.0.0.json", `"h1:`, `"h1:planted", "h1:`)}, signatures,
+			"failed; index_mismatch 1.0.0.json",
+		},
+		"planted URL": {
+			[]change{editing("1.0.0.json", `"url": "`, `"url": "https://files.example/`)}, signatures,
+			"unproven; index_mismatch 1.0.0.json",
+		},
+		"missing zip": {[]change{removing(zip)}, signatures, " missing_file 1.0.0.json"},
+		"missing document": {
+			[]change{removing("1.0.0.json")}, signatures, "failed; missing_file index.json not_indexed " + zip,
+		},
+		"damaged index": {
+			[]change{setting("index.json", []byte("<"))}, signatures, "unproven; unreadable index.json",
+		},
+		"no indexes": {[]change{removing("1.0.0.json"), removing("index.json")}, signatures, "unproven;"},
+		"shadowed by folder": {
+			[]change{setting("1.0.0/linux_amd64/terraform-provider-widget", nil)}, signatures, "unchecked;unproven;",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

@@ -39,7 +39,8 @@ func TestWriteMergesRuns(t *testing.T) {
 	reg, dir := registrytest.Start(t, registrytest.Options{}), filepath.Join(t.TempDir(), "new", "mí mirror")
 	one, two := publish(reg, "1.0.0").Packages, publish(reg, "1.1.0").Packages
 	first := write(t, dir, sourceOf(reg, nil), one[linux].Ref).Packages[0]
-	if !first.Downloaded || first.Signer.KeyID != reg.Key().ID() || first.Digests.H1 != one[linux].H1 || first.Path != filepath.Join(dir, place(first.Ref)) {
+	if !first.Downloaded || first.Signer.KeyID != reg.Key().ID() ||
+		first.Digests.H1 != one[linux].H1 || first.Path != filepath.Join(dir, place(first.Ref)) {
 		t.Errorf("result = %+v", first)
 	}
 	write(t, dir, sourceOf(reg, nil), one[darwin].Ref, two[linux].Ref)
@@ -48,9 +49,11 @@ func TestWriteMergesRuns(t *testing.T) {
 		".tfdeps-digests", "1.0.0.evidence", "1.0.0.json", "1.1.0.evidence", "1.1.0.json", "index.json",
 		one[darwin].Ref.Filename(), one[linux].Ref.Filename(), two[linux].Ref.Filename(),
 	})
-	equal(t, "index", tree(t, dir)[widget+"/index.json"], "{\n  \"versions\": {\n    \"1.0.0\": {},\n    \"1.1.0\": {}\n  }\n}")
+	equal(t, "index", tree(t, dir)[widget+"/index.json"],
+		"{\n  \"versions\": {\n    \"1.0.0\": {},\n    \"1.1.0\": {}\n  }\n}")
 	equal(t, "document", listed(t, dir, "1.0.0"), map[string]listing{
-		darwin: {hashes.Set{one[darwin].H1}, one[darwin].Ref.Filename()}, linux: {hashes.Set{one[linux].H1}, one[linux].Ref.Filename()},
+		darwin: {hashes.Set{one[darwin].H1}, one[darwin].Ref.Filename()},
+		linux:  {hashes.Set{one[linux].H1}, one[linux].Ref.Filename()},
 	})
 	for name := range tree(t, dir) {
 		if mode := must(os.Stat(filepath.Join(dir, name))).Mode(); mode&0o044 != 0o044 && runtime.GOOS != "windows" {
@@ -60,7 +63,8 @@ func TestWriteMergesRuns(t *testing.T) {
 
 	other := t.TempDir()
 	write(t, other, sourceOf(reg, nil), two[linux].Ref, one[darwin].Ref, one[linux].Ref)
-	equal(t, "the same packages in another order", tree(t, other, ".json", ".evidence"), tree(t, dir, ".json", ".evidence"))
+	equal(t, "the same packages in another order",
+		tree(t, other, ".json", ".evidence"), tree(t, dir, ".json", ".evidence"))
 }
 
 // unusedCache notes that the installer has learnt a fact, which it does by inflating.
@@ -89,7 +93,8 @@ func TestWriteAgainRepairsOnlyWhatIsDamaged(t *testing.T) {
 
 	in := must(install.New(install.Options{Source: sourceOf(reg, nil), Verifier: signatures, Cache: unusedCache{t}}))
 	defer in.Close()
-	again := must(mirror.Write(t.Context(), dir, in, []mirror.Want{{Ref: a.Ref}, {Ref: b.Ref, Locked: published.ZH}})).Packages
+	lockedWants := []mirror.Want{{Ref: a.Ref}, {Ref: b.Ref, Locked: published.ZH}}
+	again := must(mirror.Write(t.Context(), dir, in, lockedWants)).Packages
 	if again[0].Downloaded || again[0].Digests.H1 != a.H1 || again[1].Signer.KeyID != reg.Key().ID() {
 		t.Errorf("results = %+v", again)
 	}
@@ -120,7 +125,8 @@ func TestIndexesFollowTheZips(t *testing.T) {
 	if runtime.GOOS != "windows" {
 		rewrite(t, theirs, zipOf("bbbb"))
 		write(t, dir, source)
-		equal(t, "h1 after a change that keeps size and time", listed(t, dir, "2.0.0")[linux].Hashes[0], must(hashes.Zip(t.Context(), theirs)))
+		changedH1 := must(hashes.Zip(t.Context(), theirs))
+		equal(t, "h1 after a change that keeps size and time", listed(t, dir, "2.0.0")[linux].Hashes[0], changedH1)
 	}
 
 	put(t, dir, place(ours), zipOf("swapped"))
@@ -142,7 +148,9 @@ func TestWriteGoesOnPastFailures(t *testing.T) {
 	t.Parallel()
 	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
 	good := publish(reg, "1.0.0")
-	swapped := reg.MustPublish(registrytest.Release{Addr: "bad.example/acme/swapped", Version: "1.0.0", Tamper: registrytest.SwappedArchive})
+	swapped := reg.MustPublish(registrytest.Release{
+		Addr: "bad.example/acme/swapped", Version: "1.0.0", Tamper: registrytest.SwappedArchive,
+	})
 	ref, escaping := good.Packages[linux].Ref, good.Packages[linux].Ref
 	escaping.Addr.Namespace = "../.."
 	write(t, dir, sourceOf(reg, nil), ref)
@@ -157,7 +165,8 @@ func TestWriteGoesOnPastFailures(t *testing.T) {
 		{Ref: escaping},
 	})
 	for i, want := range []error{provider.ErrUntrusted, provider.ErrNotFound, provider.ErrUntrusted, nil, nil} {
-		if p := written.Packages[i]; !errors.Is(p.Err, want) || (p.Error == "") != (want == nil) || want != nil && !errors.Is(err, want) {
+		p := written.Packages[i]
+		if !errors.Is(p.Err, want) || (p.Error == "") != (want == nil) || want != nil && !errors.Is(err, want) {
 			t.Errorf("package %d: %v, want %v; all: %v", i, p.Err, want, err)
 		}
 	}
@@ -225,8 +234,16 @@ func TestPrune(t *testing.T) {
 	wantError(t, err, "no release to keep")
 	opts := mirror.PruneOptions{Keep: []mirror.Release{{Addr: kept.Ref.Addr, Version: kept.Ref.Version}}, DryRun: true}
 	want := []mirror.Pruned{
-		{mirror.Release{Addr: old.Ref.Addr, Version: old.Ref.Version}, []provider.Platform{{OS: "darwin", Arch: "arm64"}, old.Ref.Platform, {OS: "linux", Arch: "arm"}}, old.Size + 5},
-		{mirror.Release{Addr: unused.Ref.Addr, Version: unused.Ref.Version}, []provider.Platform{unused.Ref.Platform}, unused.Size},
+		{
+			mirror.Release{Addr: old.Ref.Addr, Version: old.Ref.Version},
+			[]provider.Platform{{OS: "darwin", Arch: "arm64"}, old.Ref.Platform, {OS: "linux", Arch: "arm"}},
+			old.Size + 5,
+		},
+		{
+			mirror.Release{Addr: unused.Ref.Addr, Version: unused.Ref.Version},
+			[]provider.Platform{unused.Ref.Platform},
+			unused.Size,
+		},
 	}
 	equal(t, "dry run", must(mirror.Prune(t.Context(), dir, opts)), want)
 	equal(t, "files after a dry run", tree(t, dir), before)

@@ -36,5 +36,10 @@ type Stamp struct {
 // call, so it also suits a file that is open and may have lost its name.
 func StampOf(info fs.FileInfo) Stamp {
 	id := fromInfo(info)
-	return Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano(), Changed: id.Changed.UnixNano(), Inode: id.Index}
+	return Stamp{
+		Size:     info.Size(),
+		Modified: info.ModTime().UnixNano(),
+		Changed:  id.Changed.UnixNano(),
+		Inode:    id.Index,
+	}
 }

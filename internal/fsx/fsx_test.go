@@ -114,7 +114,8 @@ func TestFailedWriteNamesItsFileAndLeavesNothing(t *testing.T) {
 	dir := before.write(t, t.TempDir())
 	for _, path := range []string{filepath.Join(dir, "folder"), filepath.Join(dir, "missing", "f")} {
 		err := WriteFile(path, nil, 0o644)
-		if e, ok := errors.AsType[*fs.PathError](err); !ok || e.Path != path || strings.Contains(err.Error(), tempPrefix) {
+		e, ok := errors.AsType[*fs.PathError](err)
+		if !ok || e.Path != path || strings.Contains(err.Error(), tempPrefix) {
 			t.Errorf("WriteFile(%s) = %v", path, err)
 		}
 		before.check(t, dir)
@@ -161,7 +162,8 @@ func TestReplace(t *testing.T) {
 				want, _ := os.Lstat(staged)
 				err := Replace(staged, path)
 				if newKind == "nothing" {
-					if want = old; err == nil {
+					want = old
+					if err == nil {
 						t.Error("no error for a missing source")
 					}
 				} else if err != nil || exists(staged) {
@@ -221,7 +223,8 @@ func TestLockExcludes(t *testing.T) {
 		}
 		RemoveUnlocked(path)
 		runtime.Gosched()
-		if holders.Add(-1); worker%2 == 0 {
+		holders.Add(-1)
+		if worker%2 == 0 {
 			unlock()
 		} else {
 			RemoveLock(path, unlock)
@@ -237,11 +240,13 @@ func TestHeldLock(t *testing.T) {
 	if _, err := Lock(cancelled(t), path); !errors.Is(err, context.Canceled) {
 		t.Errorf("Lock = %v", err)
 	}
-	if RemoveUnlocked(path); !exists(path) {
+	RemoveUnlocked(path)
+	if !exists(path) {
 		t.Error("a held lock was removed")
 	}
 	unlock()
-	if RemoveUnlocked(path); exists(path) {
+	RemoveUnlocked(path)
+	if exists(path) {
 		t.Error("a free lock was kept")
 	}
 }
@@ -292,14 +297,17 @@ func TestRacingSweepsSpareLiveStages(t *testing.T) {
 }
 
 func TestCopies(t *testing.T) {
-	for name, duplicate := range map[string]func(context.Context, string, string) error{"Copy": Copy, "CloneOrCopy": CloneOrCopy} {
+	for name, duplicate := range map[string]func(context.Context, string, string) error{
+		"Copy": Copy, "CloneOrCopy": CloneOrCopy,
+	} {
 		t.Run(name, func(t *testing.T) {
 			dir := tree{"from": "content", "taken": "kept"}.write(t, t.TempDir())
 			from, to := filepath.Join(dir, "from"), filepath.Join(dir, "to")
 			must(t, os.Chmod(from, 0o751))
 			must(t, os.Chtimes(from, time.Time{}, time.Unix(1e9, 0)))
 			must(t, duplicate(t.Context(), from, to))
-			if a, b := stat(t, from), stat(t, to); Same(from, to) || a.Mode() != b.Mode() || !a.ModTime().Equal(b.ModTime()) {
+			a, b := stat(t, from), stat(t, to)
+			if Same(from, to) || a.Mode() != b.Mode() || !a.ModTime().Equal(b.ModTime()) {
 				t.Errorf("the copy is %s %s", b.Mode(), b.ModTime())
 			}
 			if duplicate(t.Context(), from, filepath.Join(dir, "taken")) == nil {

@@ -102,7 +102,8 @@ func TestLockConflictsWithAClassicLock(t *testing.T) {
 func TestSweepMakesNoLockInAnEmptyStage(t *testing.T) {
 	dir := tree{stagePrefix + "1/": ""}.write(t, t.TempDir())
 	created := watch(t, filepath.Join(dir, stagePrefix+"1"), unix.IN_CREATE)
-	if Sweep(dir); created() {
+	Sweep(dir)
+	if created() {
 		t.Error("the sweep made a file")
 	}
 	tree{}.check(t, dir)

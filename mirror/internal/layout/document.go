@@ -65,8 +65,16 @@ func decode[T any](place string, data []byte) (T, error) {
 	return value, nil
 }
 
-// ReadJSON returns the zero value for a file that does not exist.
-func ReadJSON[T any](path string) (value T, err error) {
+// Index reads the provider's index. One that does not exist has nil Versions.
+func (f Folder) Index() (Index, error) { return readJSON[Index](f.Join(IndexName)) }
+
+// Document reads a version's document. One that does not exist is empty.
+func (f Folder) Document(v provider.Version) (Document, error) {
+	return readJSON[Document](f.Join(DocumentName(v)))
+}
+
+// readJSON returns the zero value for a file that does not exist.
+func readJSON[T any](path string) (value T, err error) {
 	data, err := limits.ReadFile(path, limits.Reply)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil

@@ -10,10 +10,16 @@ import (
 
 func TestRecordKeepsEachPlatformsSums(t *testing.T) {
 	signed := func(sums string) provider.Evidence {
-		return provider.Evidence{Filename: "odd.zip", Sums: []byte(sums), Signature: []byte{0, 255}, Keys: []provider.Key{{Armor: "key", TrustSignature: "partner"}}}
+		return provider.Evidence{
+			Filename: "odd.zip", Sums: []byte(sums), Signature: []byte{0, 255},
+			Keys: []provider.Key{{Armor: "key", TrustSignature: "partner"}},
+		}
 	}
 	want := map[provider.Platform]provider.Evidence{
-		{OS: "a", Arch: "a"}: signed("one"), {OS: "b", Arch: "b"}: signed("two"), {OS: "c", Arch: "c"}: signed("one"), {OS: "d", Arch: "d"}: {},
+		{OS: "a", Arch: "a"}: signed("one"),
+		{OS: "b", Arch: "b"}: signed("two"),
+		{OS: "c", Arch: "c"}: signed("one"),
+		{OS: "d", Arch: "d"}: {},
 	}
 	var r Record
 	for p, e := range want {

@@ -70,8 +70,8 @@ func Digest(ctx context.Context, path string, inflate bool, known []provider.Dig
 	return d, err
 }
 
-// digestsFile is the content of the digests file, by the names of the zips. It only saves
-// time, so one that cannot be understood counts as empty.
+// digestsFile is the content of the digests file, by the names of the zips.
+// It only saves time, so one that cannot be understood counts as empty.
 type digestsFile struct {
 	Format int                    `json:"format"`
 	Files  map[string]Measurement `json:"files"`
@@ -81,7 +81,7 @@ const digestsFormat = 1
 
 // Measurements returns what is saved about the zips, by their names.
 func (f Folder) Measurements() map[string]Measurement {
-	m, err := ReadJSON[digestsFile](f.Join(digestsName))
+	m, err := readJSON[digestsFile](f.Join(digestsName))
 	if err != nil || m.Format != digestsFormat || m.Files == nil {
 		return map[string]Measurement{}
 	}

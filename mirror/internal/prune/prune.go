@@ -26,7 +26,9 @@ type Removed struct {
 
 // Folder removes every release of one provider that is not in keep, whose versions
 // must be in lower case. With an error it still returns what it removed.
-func Folder(ctx context.Context, f layout.Folder, keep map[layout.Release]bool, dryRun bool) (pruned []Removed, err error) {
+func Folder(
+	ctx context.Context, f layout.Folder, keep map[layout.Release]bool, dryRun bool,
+) (pruned []Removed, err error) {
 	doomed, _, err := partition(f, keep)
 	err = errors.Join(err, ctx.Err())
 	if err != nil || len(doomed) == 0 {
@@ -82,7 +84,7 @@ func unlist(f layout.Folder, doomed byVersion, kept []layout.Entry) error {
 	if !f.Has(layout.IndexName) {
 		return nil
 	}
-	ix, err := layout.ReadJSON[layout.Index](f.Join(layout.IndexName))
+	ix, err := f.Index()
 	if err != nil {
 		return err
 	}

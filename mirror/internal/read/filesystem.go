@@ -22,8 +22,8 @@ type Filesystem struct {
 
 // NewFilesystem returns the mirror in dir. It is an error at each use, and not
 // [provider.ErrNotFound], if dir does not exist.
-func NewFilesystem(dir string) *Filesystem {
-	return &Filesystem{layout.Absolute(dir)}
+func NewFilesystem(dir string) Filesystem {
+	return Filesystem{layout.Absolute(dir)}
 }
 
 // Origin returns the absolute path of the mirror.

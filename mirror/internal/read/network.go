@@ -15,6 +15,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -137,7 +138,7 @@ func (m *Network) Package(ctx context.Context, ref provider.Ref) (*provider.Pack
 		}
 		pkg.Evidence = r.Evidence(ref)
 	}
-	pkg.Evidence.Listed = listed.Hashes.Only(hashes.H1, hashes.ZH)
+	pkg.Evidence.Listed = trust.Checkable(listed.Hashes)
 	pkg.Evidence.Private = doc.private || m.client.Authenticates(req)
 	return pkg, nil
 }
@@ -149,7 +150,7 @@ func archiveURL(l layout.Listing, base *url.URL) (*url.URL, error) {
 			return nil, err
 		}
 	}
-	if len(l.Hashes) > 0 && len(l.Hashes.Only(hashes.H1, hashes.ZH)) == 0 {
+	if len(l.Hashes) > 0 && len(trust.Checkable(l.Hashes)) == 0 {
 		return nil, errors.New("it has hashes, but no h1 or zh that could be checked")
 	}
 	if l.URL == "" {

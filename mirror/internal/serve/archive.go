@@ -12,7 +12,6 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fileid"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
-	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/mirror/internal/write"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -61,7 +60,7 @@ func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provi
 func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 	seen, _ := h.inspections.get(ref)
 	latest, _ := h.releases.answers.get(layout.ReleaseOf(ref))
-	if !seen.cleared || !latest.value[ref.Platform].Admits(seen.Digests) {
+	if !seen.cleared || !latest.value[ref.Platform].claims.Admits(seen.Digests) {
 		return nil, seen
 	}
 	file, err := os.Open(h.pathOf(ref))
@@ -112,25 +111,30 @@ func whyNothing(sourceErr, heldErr error) error {
 }
 
 // check clears the folder's zip if both offers admit it.
-func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer.Offer) error {
+func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer) error {
 	// Inflating is slow, and is needed only where an h1 is all that vouches.
-	onlyH1 := func(o offer.Offer) bool { return len(o.AnyOf) > 0 && len(o.AnyOf.Only(hashes.ZH)) == 0 }
+	onlyH1 := func(o offer) bool { return len(o.listed()) > 0 && len(o.listed().Only(hashes.ZH)) == 0 }
 	m, err := h.inspect(ctx, ref, onlyH1(own) || onlyH1(remote))
-	for _, o := range []offer.Offer{own, remote} {
-		if err == nil && !o.Admits(m.Digests) && len(o.AnyOf) > 0 {
+	if err != nil {
+		return err
+	}
+	for _, o := range []offer{own, remote} {
+		// A listed h1 may match where no listed zh does.
+		if !o.claims.Admits(m.Digests) && len(o.listed()) > 0 {
 			m, err = h.inspect(ctx, ref, true)
+			if err != nil {
+				return err
+			}
 		}
-		if err == nil && !o.Admits(m.Digests) {
-			err = &provider.ChecksumError{
+		if !o.claims.Admits(m.Digests) {
+			return &provider.ChecksumError{
 				Ref: ref, Origin: h.opts.Dir, Cause: provider.MismatchSource,
-				Found: m.Digests.Set(), Expected: o.AnyOf.With(o.ZH),
+				Found: m.Digests.Set(), Expected: o.listed().With(o.zh),
 			}
 		}
 	}
-	if err == nil {
-		h.inspections.put(ref, inspection{m, true}, 0)
-	}
-	return err
+	h.inspections.put(ref, inspection{m, true}, 0)
+	return nil
 }
 
 // inspect hashes the zip, unless this process has done so since it last changed.
@@ -148,7 +152,7 @@ func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (
 	})
 }
 
-func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer.Offer) error {
+func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer) error {
 	if file, _ := h.openCleared(ref); file != nil { // another flight has just landed
 		return file.Close()
 	}
@@ -160,7 +164,7 @@ func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer
 	pkg, m, err := write.Put(ctx, layout.FolderOf(h.opts.Dir, ref.Addr), installer, ref, nil)
 	// In either case, what was remembered of the release may be out of date.
 	failed := err != nil && !errors.Is(err, provider.ErrUntrusted)
-	differs := err == nil && !promised.Admits(m.Digests)
+	differs := err == nil && !promised.claims.Admits(m.Digests)
 	if failed || differs {
 		h.releases.answers.forget(layout.ReleaseOf(ref))
 	}

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfdeps/tfdeps/hashes"
-	"github.com/tfdeps/tfdeps/internal/verdicts"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
-	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -63,7 +60,7 @@ func (h *Handler) judgeHeld(ctx context.Context, rel layout.Release, zips []prov
 	if err != nil {
 		return nil, err
 	}
-	doc, _ := layout.ReadJSON[layout.Document](f.Join(layout.DocumentName(rel.Version))) // a damaged one vouches for nothing
+	doc, _ := f.Document(rel.Version) // A damaged one vouches for nothing.
 	held := offers{}
 	var refusal error
 	for _, ref := range zips {
@@ -77,12 +74,14 @@ func (h *Handler) judgeHeld(ctx context.Context, rel layout.Release, zips []prov
 }
 
 func (h *Handler) verify(ctx context.Context, ref provider.Ref, e provider.Evidence) (*provider.Verdict, error) {
-	return verdicts.Require(h.opts.Verifier.Verify(ctx, ref, e))
+	return trust.RequireVerdict(h.opts.Verifier.Verify(ctx, ref, e))
 }
 
 // judgeZip finds what a zip in the folder must be: the one that was signed, else
 // the one that was checked and put there, else the one that its index lists.
-func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r layout.Record, doc layout.Document) (offer.Offer, error) {
+func (h *Handler) judgeZip(
+	ctx context.Context, ref provider.Ref, r layout.Record, doc layout.Document,
+) (offer, error) {
 	evidence := r.Evidence(ref)
 	written := r.Archives[ref.Platform]
 	if written.ZH == "" && len(evidence.Sums) == 0 {
@@ -98,15 +97,11 @@ func (h *Handler) judgeZip(ctx context.Context, ref provider.Ref, r layout.Recor
 		}
 	}
 	if err != nil {
-		return offer.Offer{}, err
+		return offer{}, err
 	}
-	o := offer.New(evidence, verdict)
-	o.ZH = cmp.Or(o.ZH, written.ZH)
-	if o.ZH == written.ZH {
-		o.Shown = o.Shown.With(written.Hashes.Only(hashes.H1, hashes.ZH)...)
-	}
-	if !o.Vouches() {
-		return offer.Offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; "+
+	o := newOffer(evidence, verdict).withReceipt(written)
+	if !o.vouches() {
+		return offer{}, fmt.Errorf("%s: %w: the folder has its zip, but no evidence and no index to check it by; "+
 			"write the mirror again", ref, provider.ErrUntrusted)
 	}
 	return o, nil

@@ -80,9 +80,9 @@ func (h *Handler) available(ctx context.Context, rel layout.Release) (offers, er
 	for p, o := range offered {
 		// The h1 of the folder's zip is shown too, unless the source names another zip.
 		own, isHeld := held[p]
-		sameZip := o.ZH != "" && o.ZH == own.ZH
-		if isHeld && (sameZip || !o.Vouches()) {
-			o.Shown = o.Shown.With(own.Shown.Only(hashes.H1)...)
+		sameZip := o.zh != "" && o.zh == own.zh
+		if isHeld && (sameZip || !o.vouches()) {
+			o.shown = o.shown.With(own.shown.Only(hashes.H1)...)
 		}
 		all[p] = o
 	}
@@ -100,7 +100,7 @@ func (h *Handler) serveDocument(w http.ResponseWriter, r *http.Request, rel layo
 	doc := layout.Document{Archives: map[string]layout.Listing{}}
 	for p, o := range all {
 		ref := provider.Ref{Addr: rel.Addr, Version: rel.Version, Platform: p}
-		doc.Archives[p.String()] = layout.Listing{Hashes: o.Shown, URL: h.archiveURL(ref)}
+		doc.Archives[p.String()] = layout.Listing{Hashes: o.shown, URL: h.archiveURL(ref)}
 	}
 	serveJSON(w, r, layout.Encode(doc))
 	return nil
@@ -113,7 +113,7 @@ func (h *Handler) serveEvidence(w http.ResponseWriter, r *http.Request, rel layo
 	}
 	var rec layout.Record
 	for p, o := range all {
-		rec.Set(p, layout.Receipt{ZH: o.ZH, Hashes: o.Shown}, o.Evidence)
+		rec.Set(p, layout.Receipt{ZH: o.zh, Hashes: o.shown}, o.evidence)
 	}
 	serveJSON(w, r, layout.Encode(rec))
 	return nil

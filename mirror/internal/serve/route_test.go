@@ -11,7 +11,8 @@ import (
 func FuzzRoute(f *testing.F) {
 	for _, seed := range []string{
 		"/example.com/acme/widget/index.json", "xn--caf-dma.example:8443/a/b/1.0.0+x.json", "/a/b/c/1.evidence",
-		"/a/b/c/terraform-provider-c_1.0.0-RC1_linux_amd64.zip", "/../b/c/index.json", `/a/b\../c/index.json`, "/xn--..-/b/c/index.json",
+		"/a/b/c/terraform-provider-c_1.0.0-RC1_linux_amd64.zip",
+		"/../b/c/index.json", `/a/b\../c/index.json`, "/xn--..-/b/c/index.json",
 	} {
 		f.Add(seed)
 	}

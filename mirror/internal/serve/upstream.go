@@ -11,7 +11,6 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
-	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -46,39 +45,6 @@ func (c catalogue) size() (n int) {
 		}
 	}
 	return n
-}
-
-// offers are the accepted packages of one release.
-type offers map[provider.Platform]offer.Offer
-
-func (offered offers) size() (n int) {
-	var counted []byte
-	for _, o := range offered {
-		n += 512 + 128*len(o.AnyOf)
-		e := o.Evidence
-		if len(e.Sums) == 0 {
-			continue
-		}
-		// Platforms that were described together share their evidence.
-		shared := len(counted) > 0 && &counted[0] == &e.Sums[0]
-		if !shared {
-			counted = e.Sums
-			n += len(e.Sums) + len(e.Signature)
-			for _, k := range e.Keys {
-				n += len(k.Armor) + len(k.TrustSignature)
-			}
-		}
-	}
-	return n
-}
-
-func (offered offers) private() bool {
-	for _, o := range offered {
-		if o.Evidence.Private {
-			return true
-		}
-	}
-	return false
 }
 
 // sources returns the sources that may be asked about addr. Every request that
@@ -189,7 +155,7 @@ func (h *Handler) describe(ctx context.Context, rel layout.Release, stocks []sto
 		pkg, err := installer.Describe(ctx, ref)
 		switch {
 		case err == nil:
-			offered[p] = h.withKnownH1(ctx, ref, offer.New(pkg.Evidence, &pkg.Verdict))
+			offered[p] = h.withKnownH1(ctx, ref, newOffer(pkg.Evidence, &pkg.Verdict))
 			oneListingSource := len(stocks) == 1 && len(stocks[0].platforms) > 0
 			if oneListingSource && pkg.Evidence.Authoritative {
 				last = pkg
@@ -207,9 +173,9 @@ func (h *Handler) describe(ctx context.Context, rel layout.Release, stocks []sto
 }
 
 // sibling makes the offer for ref from the signed sums of another platform.
-func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provider.Ref) (offer.Offer, bool) {
+func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provider.Ref) (offer, bool) {
 	if other == nil {
-		return offer.Offer{}, false
+		return offer{}, false
 	}
 	for _, file := range other.Verdict.Files {
 		if file.Name != ref.Filename() {
@@ -218,16 +184,16 @@ func (h *Handler) sibling(ctx context.Context, other *install.Package, ref provi
 		evidence := other.Evidence
 		evidence.Filename, evidence.Checksum = file.Name, file.Hash
 		if verdict, err := h.verify(ctx, ref, evidence); err == nil {
-			return h.withKnownH1(ctx, ref, offer.New(evidence, verdict)), true
+			return h.withKnownH1(ctx, ref, newOffer(evidence, verdict)), true
 		}
 	}
-	return offer.Offer{}, false
+	return offer{}, false
 }
 
 // withKnownH1 shows the h1 too, if the cache has computed it from that very archive.
-func (h *Handler) withKnownH1(ctx context.Context, ref provider.Ref, o offer.Offer) offer.Offer {
-	if e := h.fact(ctx, ref, o.ZH); e != nil {
-		o.Shown = o.Shown.With(e.Digests.ZipH1)
+func (h *Handler) withKnownH1(ctx context.Context, ref provider.Ref, o offer) offer {
+	if e := h.fact(ctx, ref, o.zh); e != nil {
+		o.shown = o.shown.With(e.Digests.ZipH1)
 	}
 	return o
 }

@@ -20,7 +20,7 @@ import (
 // zip that was swapped or planted gains nothing by it.
 func addToIndexes(f layout.Folder, ref provider.Ref, h1 hashes.Hash) error {
 	doc := layout.Document{Archives: map[string]layout.Listing{}}
-	old, _ := layout.ReadJSON[layout.Document](f.Join(layout.DocumentName(ref.Version))) // a damaged one is replaced
+	old, _ := f.Document(ref.Version) // a damaged one is replaced
 	for platform, l := range old.Archives {
 		if !f.Lacks(l) {
 			doc.Archives[platform] = l
@@ -140,7 +140,7 @@ func staleDocuments(f layout.Folder, current map[provider.Version]layout.Documen
 		if _, ok := current[v]; ok {
 			continue
 		}
-		doc, _ := layout.ReadJSON[layout.Document](f.Join(layout.DocumentName(v)))
+		doc, _ := f.Document(v)
 		if slices.ContainsFunc(slices.Collect(maps.Values(doc.Archives)), f.Lacks) {
 			stale = append(stale, layout.DocumentName(v))
 		}

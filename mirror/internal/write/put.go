@@ -7,8 +7,8 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
-	"github.com/tfdeps/tfdeps/mirror/internal/offer"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -50,7 +50,8 @@ func checkRef(ref provider.Ref) error {
 	addr, err := provider.ParseAddr(ref.Addr.String(), provider.Terraform)
 	parsed, ok := layout.ParseArchiveName(addr, ref.Filename())
 	if err != nil || !ok || parsed != ref {
-		return fmt.Errorf("%q cannot be put in a mirror: it needs a valid address, version and lower-case platform", ref)
+		return fmt.Errorf("%q cannot be put in a mirror: "+
+			"it needs a valid address, version and lower-case platform", ref)
 	}
 	return nil
 }
@@ -66,9 +67,9 @@ func obtain(
 	// that its source and the lock both name, needs no inflating. It is still
 	// hashed, since a failing disk changes no stamp.
 	old := f.Measurements()[ref.Filename()]
-	o := offer.New(described.Evidence, &described.Verdict)
+	claims := trust.ClaimsOf(described.Evidence, described.Verdict)
 	lockAgrees := len(locked) == 0 || locked.ContainsAny(old.Digests.Set()...)
-	sourceAgrees := o.Vouches() && o.Admits(old.Digests)
+	sourceAgrees := len(claims.Hashes()) > 0 && claims.Admits(old.Digests)
 	wasUnpacked := old.Digests.H1 != ""
 	if lockAgrees && sourceAgrees && wasUnpacked && old.Describes(path) {
 		if m, err := layout.Measure(ctx, path, false, old.Digests); err == nil && m == old {
@@ -105,7 +106,7 @@ func commit(f layout.Folder, pkg *install.Package, m layout.Measurement) error {
 	old := r.Archives[ref.Platform]
 	keepsSignature := old.ZH == m.Digests.ZH && old.Filename != "" && len(pkg.Evidence.Sums) == 0
 	if !keepsSignature {
-		vouched := offer.New(pkg.Evidence, &pkg.Verdict).Shown
+		vouched := trust.ClaimsOf(pkg.Evidence, pkg.Verdict).Hashes()
 		shown := hashes.NewSet(m.Digests.ZipH1)
 		if vouched.ContainsAny(m.Digests.ZH) {
 			shown = shown.With(m.Digests.ZH)
