@@ -63,7 +63,9 @@ type Change struct {
 func Diff(before, after *File) []Change {
 	old, current := before.entries(), after.entries()
 	gone, came := onlyIn(old, current), onlyIn(current, old)
-	isMove := func(addr provider.Addr) bool { return len(gone[hostless(addr)]) == 1 && len(came[hostless(addr)]) == 1 }
+	isMove := func(addr provider.Addr) bool {
+		return len(gone[hostless(addr)]) == 1 && len(came[hostless(addr)]) == 1
+	}
 
 	var changes []Change
 	for addr, e := range old {
@@ -109,24 +111,32 @@ func onlyIn(a, b map[provider.Addr]Entry) map[provider.Addr][]provider.Addr {
 }
 
 func newChange(kind ChangeKind, addr provider.Addr, before, after Entry) Change {
-	before.Hashes, after.Hashes = hashes.NewSet(before.Hashes...), hashes.NewSet(after.Hashes...)
+	before.Hashes = hashes.NewSet(before.Hashes...)
+	after.Hashes = hashes.NewSet(after.Hashes...)
 	return Change{
-		Kind: kind, Addr: addr, Old: before, New: after,
-		AddedHashes: after.Hashes.Without(before.Hashes...), RemovedHashes: before.Hashes.Without(after.Hashes...),
+		Kind:          kind,
+		Addr:          addr,
+		Old:           before,
+		New:           after,
+		AddedHashes:   after.Hashes.Without(before.Hashes...),
+		RemovedHashes: before.Hashes.Without(after.Hashes...),
 	}
 }
 
 // classify sets the kind for a provider that both locks have, if it changed.
 func (c *Change) classify() {
 	added, removed := len(c.AddedHashes) > 0, len(c.RemovedHashes) > 0
-	switch order := c.New.Version.Compare(c.Old.Version); {
+	order := c.New.Version.Compare(c.Old.Version)
+	switch {
 	case order != 0:
 		c.Kind = direction(order)
 		c.compareReleases()
 	case added && removed:
-		c.Kind, c.Suspicious = Replaced, true
+		c.Kind = Replaced
+		c.Suspicious = true
 	case removed:
-		c.Kind, c.Suspicious = HashesRemoved, true
+		c.Kind = HashesRemoved
+		c.Suspicious = true
 	case added:
 		c.Kind = HashesAdded
 	case c.Old.Constraints.String() != c.New.Constraints.String():
@@ -166,15 +176,18 @@ func (c Change) describe() string {
 			return fmt.Sprintf("moved from %s at %s%s", c.From.Host, c.New.Version, c.notes())
 		}
 		order := c.New.Version.Compare(c.Old.Version)
-		return fmt.Sprintf("moved from %s and %s from %s to %s%s", c.From.Host, direction(order), c.Old.Version, c.New.Version, c.notes())
+		return fmt.Sprintf("moved from %s and %s from %s to %s%s",
+			c.From.Host, direction(order), c.Old.Version, c.New.Version, c.notes())
 	case HashesAdded:
 		return fmt.Sprintf("%s added at %s (unverified)", count(c.AddedHashes), c.New.Version)
 	case HashesRemoved:
 		return fmt.Sprintf("%s removed at %s (suspicious)", count(c.RemovedHashes), c.New.Version)
 	case Replaced:
-		return fmt.Sprintf("%s replaced by %s at %s (suspicious)", count(c.RemovedHashes), count(c.AddedHashes), c.New.Version)
+		return fmt.Sprintf("%s replaced by %s at %s (suspicious)",
+			count(c.RemovedHashes), count(c.AddedHashes), c.New.Version)
 	case ConstraintsChanged:
-		return fmt.Sprintf("constraints changed from %q to %q at %s", c.Old.Constraints, c.New.Constraints, c.New.Version)
+		return fmt.Sprintf("constraints changed from %q to %q at %s",
+			c.Old.Constraints, c.New.Constraints, c.New.Version)
 	}
 	return fmt.Sprintf("%s from %s to %s%s", c.Kind, c.Old.Version, c.New.Version, c.notes())
 }
@@ -185,7 +198,8 @@ func (c Change) notes() string {
 		notes = append(notes, "major")
 	}
 	if c.FewerH1 {
-		notes = append(notes, fmt.Sprintf("fewer h1 hashes: %d, was %d", len(c.New.Hashes.Only(hashes.H1)), len(c.Old.Hashes.Only(hashes.H1))))
+		now, was := c.New.Hashes.Only(hashes.H1), c.Old.Hashes.Only(hashes.H1)
+		notes = append(notes, fmt.Sprintf("fewer h1 hashes: %d, was %d", len(now), len(was)))
 	}
 	if notes == nil {
 		return ""

@@ -18,17 +18,41 @@ func TestDiff(t *testing.T) {
 		want  string
 	}{
 		{nil, Removed, "removed (was 1.2.0)"},
-		{lockOf(a, entry("1.2.0", "", "h1:a", "h1:b", "zh:c", "h1:d")), HashesAdded, "1 h1 hash added at 1.2.0 (unverified)"},
-		{lockOf(a, entry("1.2.0", "1.2.0", "h1:a", "h1:b", "zh:c", "zh:d", "x:y")), HashesAdded, "1 zh and 1 other hashes added at 1.2.0 (unverified)"},
+		{
+			lockOf(a, entry("1.2.0", "", "h1:a", "h1:b", "zh:c", "h1:d")),
+			HashesAdded,
+			"1 h1 hash added at 1.2.0 (unverified)",
+		},
+		{
+			lockOf(a, entry("1.2.0", "1.2.0", "h1:a", "h1:b", "zh:c", "zh:d", "x:y")),
+			HashesAdded,
+			"1 zh and 1 other hashes added at 1.2.0 (unverified)",
+		},
 		{lockOf(a, entry("1.2.0", "")), HashesRemoved, "2 h1 and 1 zh hashes removed at 1.2.0 (suspicious)"},
-		{lockOf(a, entry("1.2.0", "", "h1:a", "h1:x", "zh:c")), Replaced, "1 h1 hash replaced by 1 h1 hash at 1.2.0 (suspicious)"},
-		{lockOf(a, entry("1.2.0", "~> 1.0", "zh:c", "h1:b", "h1:a")), ConstraintsChanged, `constraints changed from "" to "~> 1.0" at 1.2.0`},
+		{
+			lockOf(a, entry("1.2.0", "", "h1:a", "h1:x", "zh:c")),
+			Replaced,
+			"1 h1 hash replaced by 1 h1 hash at 1.2.0 (suspicious)",
+		},
+		{
+			lockOf(a, entry("1.2.0", "~> 1.0", "zh:c", "h1:b", "h1:a")),
+			ConstraintsChanged,
+			`constraints changed from "" to "~> 1.0" at 1.2.0`,
+		},
 		{lockOf(a, entry("1.10.0", "", "h1:x", "h1:y")), Upgraded, "upgraded from 1.2.0 to 1.10.0"},
-		{lockOf(a, entry("2.0.0", "", "h1:x")), Upgraded, "upgraded from 1.2.0 to 2.0.0 (major; fewer h1 hashes: 1, was 2)"},
+		{
+			lockOf(a, entry("2.0.0", "", "h1:x")),
+			Upgraded,
+			"upgraded from 1.2.0 to 2.0.0 (major; fewer h1 hashes: 1, was 2)",
+		},
 		{lockOf(a, entry("1.2.0-rc1", "", "h1:x", "h1:y")), Downgraded, "downgraded from 1.2.0 to 1.2.0-rc1"},
 		{lockOf(a, entry("0.9.0", "", "h1:x", "h1:y")), Downgraded, "downgraded from 1.2.0 to 0.9.0 (major)"},
 		{lockOf("z.y/n/a", entry("1.2.0", "", "h1:x")), Moved, "moved from x.y at 1.2.0 (fewer h1 hashes: 1, was 2)"},
-		{lockOf("z.y/n/a", entry("2.0.0", "", "h1:x", "h1:y")), Moved, "moved from x.y and upgraded from 1.2.0 to 2.0.0 (major)"},
+		{
+			lockOf("z.y/n/a", entry("2.0.0", "", "h1:x", "h1:y")),
+			Moved,
+			"moved from x.y and upgraded from 1.2.0 to 2.0.0 (major)",
+		},
 		{lockOf(a, base, "z.y/n/a", base), Added, "added at 1.2.0"},
 		{lockOf(a, base, "x.y/n/b", entry("1.0.0", "")), Added, "added at 1.0.0, with no hashes"},
 	} {
@@ -58,7 +82,8 @@ func TestChangeJSON(t *testing.T) {
 	changes := Diff(lockOf("x.y/n/a", entry("1.0.0", "", "h1:a")), lockOf("z.y/n/a", entry("2.0.0", "2.0.0", "zh:b")))
 	data := must(json.Marshal(changes))
 	equal(t, `[{"kind":"moved","address":"z.y/n/a","from":"x.y/n/a","old":{"version":"1.0.0","hashes":["h1:a"]},`+
-		`"new":{"version":"2.0.0","constraints":"2.0.0","hashes":["zh:b"]},"added_hashes":["zh:b"],"removed_hashes":["h1:a"],`+
+		`"new":{"version":"2.0.0","constraints":"2.0.0","hashes":["zh:b"]},`+
+		`"added_hashes":["zh:b"],"removed_hashes":["h1:a"],`+
 		`"major":true,"fewer_h1":true,"suspicious":false}]`, string(data))
 	var back []Change
 	equal(t, nil, json.Unmarshal(data, &back))
@@ -83,8 +108,18 @@ func TestDiffModules(t *testing.T) {
 		{base, one("s", "0.1.0", "c2", "h1:b"), Downgraded, "downgraded from 1.2.0 to 0.1.0 (major)"},
 		{base, one("s", "1.2.0", "c1", "h1:b"), Replaced, "s 1.2.0 has hash h1:b in place of h1:a (suspicious)"},
 		{base, one("s", "1.2.0", "c2", "h1:a"), Replaced, "s 1.2.0 has commit c2 in place of c1 (suspicious)"},
-		{base, one("s", "v1.2", "c1", "h1:b"), Replaced, "s 1.2.0 has version v1.2 in place of 1.2.0 and hash h1:b in place of h1:a (suspicious)"},
-		{one("s", "", "", "h1:a"), one("s", "9.0.0", "", "h1:b"), Replaced, "s has version 9.0.0 in place of none and hash h1:b in place of h1:a (suspicious)"},
+		{
+			base,
+			one("s", "v1.2", "c1", "h1:b"),
+			Replaced,
+			"s 1.2.0 has version v1.2 in place of 1.2.0 and hash h1:b in place of h1:a (suspicious)",
+		},
+		{
+			one("s", "", "", "h1:a"),
+			one("s", "9.0.0", "", "h1:b"),
+			Replaced,
+			"s has version 9.0.0 in place of none and hash h1:b in place of h1:a (suspicious)",
+		},
 	} {
 		changes := DiffModules(c.before, c.after)
 		if len(changes) != 1 {
@@ -95,7 +130,9 @@ func TestDiffModules(t *testing.T) {
 		equal(t, c.kind == Replaced, changes[0].Suspicious)
 	}
 	equal(t, nil, DiffModules(base, base))
-	equal(t, `[{"kind":"added","key":"m","new":{"source":"s","version":"1.2.0","commit":"c1","hash":"h1:a"},"suspicious":false}]`,
+	equal(t,
+		`[{"kind":"added","key":"m","new":{"source":"s","version":"1.2.0","commit":"c1","hash":"h1:a"},`+
+			`"suspicious":false}]`,
 		string(must(json.Marshal(DiffModules(nil, base)))))
 }
 

@@ -57,7 +57,7 @@ func DiffModules(before, after *Modules) []ModuleChange {
 
 // markStandIns keeps a call's new name from hiding that its package has changed.
 func markStandIns(changes []ModuleChange) {
-	gone := map[string]hashes.Set{}
+	gone := map[packageID]hashes.Set{}
 	for _, c := range changes {
 		if c.Kind != Added {
 			id := c.Old.identity()
@@ -65,15 +65,20 @@ func markStandIns(changes []ModuleChange) {
 		}
 	}
 	for i, c := range changes {
-		if was := gone[c.New.identity()]; (c.Kind == Added || c.Kind == Moved) && len(was) > 0 && !was.ContainsAny(c.New.Hash) {
+		isNewSource := c.Kind == Added || c.Kind == Moved
+		was := gone[c.New.identity()]
+		if isNewSource && len(was) > 0 && !was.ContainsAny(c.New.Hash) {
 			changes[i].Suspicious = true
 		}
 	}
 }
 
+// A packageID is equal for entries that stand for the same package.
+type packageID struct{ scheme, path, query, version string }
+
 // identity names the package that an entry stands for, without the parts of its
 // source that do not choose one: a subdirectory, git's depth and the query's order.
-func (m Module) identity() string {
+func (m Module) identity() packageID {
 	address, query, _ := strings.Cut(m.Source, "?")
 	scheme, rest, isURL := strings.Cut(address, "://")
 	if !isURL {
@@ -82,7 +87,8 @@ func (m Module) identity() string {
 	rest, _, _ = strings.Cut(rest, "//")
 	args, _ := url.ParseQuery(query)
 	args.Del("depth")
-	return scheme + " " + strings.TrimSuffix(strings.TrimSuffix(rest, "/"), ".git") + " " + args.Encode() + " " + m.Version
+	path := strings.TrimSuffix(strings.TrimSuffix(rest, "/"), ".git")
+	return packageID{scheme: scheme, path: path, query: args.Encode(), version: m.Version}
 }
 
 // classify sets the kind for two entries that differ. Versions are compared by
@@ -101,7 +107,8 @@ func (c *ModuleChange) classify() {
 	case order != 0:
 		c.Kind = direction(order)
 	default:
-		c.Kind, c.Suspicious = Replaced, true
+		c.Kind = Replaced
+		c.Suspicious = true
 	}
 }
 
@@ -139,7 +146,8 @@ func (c ModuleChange) replacements() string {
 	var parts []string
 	add := func(what, before, after string) {
 		if before != after {
-			parts = append(parts, fmt.Sprintf("%s %s in place of %s", what, cmp.Or(after, "none"), cmp.Or(before, "none")))
+			part := fmt.Sprintf("%s %s in place of %s", what, cmp.Or(after, "none"), cmp.Or(before, "none"))
+			parts = append(parts, part)
 		}
 	}
 	add("version", c.Old.Version, c.New.Version)

@@ -61,10 +61,11 @@ func ParseModules(name string, src []byte) (*Modules, error) {
 	}
 	r.FormatVersion(modulesFormat)
 	m := &Modules{Calls: map[string]Module{}}
-	for _, block := range r.Content(r.Body, &hcl.BodySchema{
+	content := r.Content(r.Body, &hcl.BodySchema{
 		Attributes: []hcl.AttributeSchema{{Name: "format_version", Required: true}},
 		Blocks:     []hcl.BlockHeaderSchema{{Type: "module", LabelNames: []string{"key"}}},
-	}).Blocks {
+	})
+	for _, block := range content.Blocks {
 		key := block.Labels[0]
 		if _, repeated := m.Calls[key]; repeated {
 			r.Fail(block.DefRange, fmt.Errorf("a second block for module %q; keep one of them", key))

@@ -10,8 +10,16 @@ import (
 func TestStoredModulesSample(t *testing.T) {
 	src := sample("modules-v1.lock.hcl")
 	want := &Modules{Calls: map[string]Module{
-		"files":       {Source: "https://example.com/files.zip", Hash: "h1:ct/07cP9t3IHesEBKuodGgwXa7kxDHx10cQB90rWMkE="},
-		"network.vpc": {"example.com/acme/vpc/aws", "1.2.0", "0123456789abcdef0123456789abcdef01234567", "h1:e4Mqe03FUNVPJV68q2GfUmaBNcPEELwjod3UhTT/NwA="},
+		"files": {
+			Source: "https://example.com/files.zip",
+			Hash:   "h1:ct/07cP9t3IHesEBKuodGgwXa7kxDHx10cQB90rWMkE=",
+		},
+		"network.vpc": {
+			"example.com/acme/vpc/aws",
+			"1.2.0",
+			"0123456789abcdef0123456789abcdef01234567",
+			"h1:e4Mqe03FUNVPJV68q2GfUmaBNcPEELwjod3UhTT/NwA=",
+		},
 	}}
 	for _, saved := range untidy(src) {
 		equal(t, want, must(ParseModules("f", []byte(saved))))
@@ -30,10 +38,11 @@ func call(label, body string) string {
 const completeCall = "source = \"s\"\nhash = \"h1:a\"\n"
 
 var moduleFaults = map[string]string{
-	"":                              `"format_version" is required`,
-	"format_version = 2\nfuture {}": "f:1: the file has format version 2, and this release of tfdeps reads up to 1; upgrade tfdeps",
-	"format_version = -1":           "whole number",
-	call("", completeCall):          "needs the key of a call",
+	"": `"format_version" is required`,
+	"format_version = 2\nfuture {}": "f:1: the file has format version 2, " +
+		"and this release of tfdeps reads up to 1; upgrade tfdeps",
+	"format_version = -1":                               "whole number",
+	call("", completeCall):                              "needs the key of a call",
 	call("a", completeCall) + "module \"a\" {}":         `f:7: a second block for module "a"`,
 	call("a", `hash = "h1:a"`):                          `"source" is required`,
 	call("a", "source = \"\"\nhash = \"h1:a\""):         "f:3: source must not be empty",
@@ -57,8 +66,9 @@ func TestFormatThenParseModules(t *testing.T) {
 		m := &Modules{Calls: map[string]Module{}}
 		for _, key := range rapid.SliceOfN(awkwardText, 0, 4).Draw(t, "keys") {
 			m.Calls[key] = Module{
-				Source: awkwardText.Draw(t, "source"), Version: rapid.StringMatching(`(\d\.\d\.\d)?`).Draw(t, "version"),
-				Commit: rapid.StringMatching(`([0-9a-f]{40})?`).Draw(t, "commit"), Hash: "h1:a",
+				Source:  awkwardText.Draw(t, "source"),
+				Version: rapid.StringMatching(`(\d\.\d\.\d)?`).Draw(t, "version"),
+				Commit:  rapid.StringMatching(`([0-9a-f]{40})?`).Draw(t, "commit"), Hash: "h1:a",
 			}
 		}
 		equal(t, m, must(ParseModules("f", m.Format())))

@@ -48,12 +48,14 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 	}
 	f := &File{Dialect: headerDialect(src), Providers: map[provider.Addr]Entry{}}
 	var spans []span
-	for i, block := range r.Content(r.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+	content := r.Content(r.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "provider", LabelNames: []string{"address"}}, {Type: "module", LabelNames: []string{"key"}},
-	}}).Blocks {
+	}})
+	for i, block := range content.Blocks {
 		if block.Type == "module" {
-			f.Warnings = append(f.Warnings, hclarg.At(block.DefRange,
-				fmt.Errorf("this module block is ignored, and lost when the file is rewritten; modules are locked in %s", ModulesName)).Error())
+			ignored := fmt.Errorf("this module block is ignored, and lost when the file is rewritten; "+
+				"modules are locked in %s", ModulesName)
+			f.Warnings = append(f.Warnings, hclarg.At(block.DefRange, ignored).Error())
 			continue
 		}
 		addr, err := parseAddr(block.Labels[0])

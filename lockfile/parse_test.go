@@ -99,7 +99,8 @@ var verdicts = map[string]string{
 	withVersion(`constraints = "2.0.0"`):   "",
 	withVersion(`hashes = ["zh:b", "h1:", "zh:b", "x:\"\\\né\u0007"]`): "",
 	`module "x" { anything = 1 }`:                                      "",
-	labelled("w.example/a/b") + labelled("y.example/a/b") + labelled("ä.example/a/b") + labelled("a.example.com/acme/a") +
+	labelled("w.example/a/b") + labelled("y.example/a/b") + labelled("ä.example/a/b") +
+		labelled("a.example.com/acme/a") +
 		labelled("a.example/acme-x/a") + labelled("a.example/acme/a") + labelled("a.example:8443/a/ü"): "",
 
 	labelled("hashicorp/a"):                         "f:1: the address \"hashicorp/a\" must be written in full",
@@ -205,10 +206,15 @@ func TestCloneSharesNothing(t *testing.T) {
 var (
 	awkwardText = rapid.StringOfN(rapid.RuneFrom([]rune("ab$%{}\"\\\n\r\t\x00\x7f é\u202e\U000e0001😀/=")), 1, 8, -1)
 	anyFile     = rapid.Custom(func(t *rapid.T) *File {
-		f := &File{Dialect: rapid.SampledFrom([]provider.Dialect{provider.Terraform, provider.Tofu}).Draw(t, "dialect"), Providers: map[provider.Addr]Entry{}}
+		f := &File{
+			Dialect:   rapid.SampledFrom([]provider.Dialect{provider.Terraform, provider.Tofu}).Draw(t, "dialect"),
+			Providers: map[provider.Addr]Entry{},
+		}
 		for _, name := range rapid.SliceOfN(rapid.StringMatching(`[aä]\.example/a/[a-c]`), 0, 5).Draw(t, "addrs") {
-			e := entry(rapid.StringMatching(`[12]\.0\.0(-rc1)?`).Draw(t, "version"), rapid.SampledFrom([]string{"", "~> 1.0", "> 0.1.0, != 3.0.0"}).Draw(t, "constraints"))
-			for _, digest := range rapid.SliceOfN(rapid.OneOf(rapid.StringMatching(`[a-c]`), awkwardText), 0, 3).Draw(t, "hashes") {
+			e := entry(rapid.StringMatching(`[12]\.0\.0(-rc1)?`).Draw(t, "version"),
+				rapid.SampledFrom([]string{"", "~> 1.0", "> 0.1.0, != 3.0.0"}).Draw(t, "constraints"))
+			digests := rapid.SliceOfN(rapid.OneOf(rapid.StringMatching(`[a-c]`), awkwardText), 0, 3)
+			for _, digest := range digests.Draw(t, "hashes") {
 				e.Hashes = e.Hashes.With(hashes.Hash("h1:" + digest))
 			}
 			f.Providers[addr(name)] = e

@@ -18,7 +18,9 @@ type edit struct {
 
 // patch returns old with as few blocks changed as will make it say what f says.
 func (f *File) patch(name string, old []byte) ([]byte, error) {
-	if cr, lf := []byte("\r"), []byte("\n"); bytes.Contains(old, cr) && !bytes.Contains(old, lf) {
+	// A file whose lines end in carriage returns alone is patched as if they were newlines.
+	cr, lf := []byte("\r"), []byte("\n")
+	if bytes.Contains(old, cr) && !bytes.Contains(old, lf) {
 		patched, err := f.patch(name, bytes.ReplaceAll(old, cr, lf))
 		return bytes.ReplaceAll(patched, lf, cr), err
 	}
@@ -52,7 +54,8 @@ func (f *File) patch(name string, old []byte) ([]byte, error) {
 			edits = append(edits, insertion(src, at, formatEntry(addr, f.Providers[addr])))
 		}
 	}
-	return append(bytes.Clone(old[:len(old)-len(src)]), apply(src, edits)...), nil
+	bom := old[:len(old)-len(src)]
+	return append(bytes.Clone(bom), apply(src, edits)...), nil
 }
 
 // removal takes out a block. If the block has its lines to itself, they go too,
@@ -60,7 +63,9 @@ func (f *File) patch(name string, old []byte) ([]byte, error) {
 func removal(src string, s span) edit {
 	before := strings.TrimRight(src[:s.start], " \t")
 	rest, _, _ := strings.Cut(src[s.end:], "\n")
-	if before != "" && !strings.HasSuffix(before, "\n") || strings.TrimSpace(rest) != "" {
+	startsLine := before == "" || strings.HasSuffix(before, "\n")
+	endsLine := strings.TrimSpace(rest) == ""
+	if !startsLine || !endsLine {
 		return edit{start: s.start, end: s.end}
 	}
 	start := len(before)
@@ -90,10 +95,13 @@ func endOfHeader(src string) int {
 	end, seen := 0, false
 	for line := range strings.Lines(src) {
 		trimmed := strings.TrimSpace(line)
-		if !strings.HasPrefix(trimmed, headerStart) && trimmed != headerEnd && (seen || trimmed != "") {
+		inHeader := strings.HasPrefix(trimmed, headerStart) || trimmed == headerEnd
+		leadingBlank := !seen && trimmed == ""
+		if !inHeader && !leadingBlank {
 			break
 		}
-		end, seen = end+len(line), seen || trimmed != ""
+		end += len(line)
+		seen = seen || inHeader
 	}
 	if !seen {
 		return 0

@@ -37,7 +37,8 @@ func (f *File) Update(path string) error {
 	old, err := limits.ReadFile(path, limits.Settings)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.Write(path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	patched, err := f.patch(path, old)
@@ -78,7 +79,8 @@ func followLink(path string, check checker) (string, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil && isLock(target, check) {
 		return target, nil
 	}
-	return "", fmt.Errorf("not writing %s: it is a symbolic link, and its target is not an existing lock file; point it at one, or remove it", path)
+	return "", fmt.Errorf("not writing %s: it is a symbolic link, and its target is not an existing lock file; "+
+		"point it at one, or remove it", path)
 }
 
 func isLock(path string, check checker) bool {

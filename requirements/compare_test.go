@@ -35,13 +35,20 @@ func eachRule(t *testing.T, test func(*testing.T, rule, provider.Dialect)) {
 func (r rule) create(t *testing.T, d provider.Dialect) string {
 	all := files{"a/main.tf": uses("a"), "b/main.tf": uses("b"), "c/main.tf": uses("c")}
 	for name, content := range r.files {
-		all[name] = strings.ReplaceAll(content, "CONST", map[provider.Dialect]string{provider.Terraform: "const = true"}[d])
+		all[name] = strings.ReplaceAll(content, "CONST",
+			map[provider.Dialect]string{provider.Terraform: "const = true"}[d])
 	}
 	return all.create(t)
 }
 
 func (r rule) load(t *testing.T, dir string, d provider.Dialect, resolver requirements.Resolver) (string, error) {
-	config, err := requirements.Load(t.Context(), dir, requirements.Options{Dialect: d, Env: r.env, Vars: r.vars, TestDir: r.testDir, Resolver: resolver})
+	config, err := requirements.Load(t.Context(), dir, requirements.Options{
+		Dialect:  d,
+		Env:      r.env,
+		Vars:     r.vars,
+		TestDir:  r.testDir,
+		Resolver: resolver,
+	})
 	if err != nil {
 		return "", err
 	}
@@ -110,7 +117,8 @@ func dummyProviders(t *testing.T) string {
 			for _, version := range []string{"1.0.0", "2.0.0"} {
 				slot := filepath.Join(dir, host, name, version, provider.CurrentPlatform().String())
 				must(t, os.MkdirAll(slot, 0o755))
-				must(t, os.WriteFile(filepath.Join(slot, "terraform-provider-"+filepath.Base(name)), []byte(version), 0o755))
+				program := filepath.Join(slot, "terraform-provider-"+filepath.Base(name))
+				must(t, os.WriteFile(program, []byte(version), 0o755))
 			}
 		}
 	}

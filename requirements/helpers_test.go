@@ -70,9 +70,11 @@ func runs(source string) string { return `run "r" {;module {;source = "` + sourc
 func stateOf(providers ...string) string {
 	var resources []string
 	for i, p := range providers {
-		resources = append(resources, fmt.Sprintf(`{"mode":"managed","type":"a_x","name":"x%d","provider":%q,"instances":[]}`, i, p))
+		resources = append(resources,
+			fmt.Sprintf(`{"mode":"managed","type":"a_x","name":"x%d","provider":%q,"instances":[]}`, i, p))
 	}
-	return `{"version":4,"terraform_version":"9.0.0","serial":1,"lineage":"x","resources":[` + strings.Join(resources, ",") + `]}`
+	return `{"version":4,"terraform_version":"9.0.0","serial":1,"lineage":"x","resources":[` +
+		strings.Join(resources, ",") + `]}`
 }
 
 // summary lists providers as a lock does, shortening the usual host and namespace.

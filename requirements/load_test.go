@@ -31,7 +31,10 @@ func serve(t *testing.T, dir string, packages map[string]files) *recorder {
 		if packages[call.Source] == nil {
 			return requirements.Resolved{}, provider.ErrNotFound
 		}
-		return requirements.Resolved{Dir: packages[call.Source].write(t, filepath.Join(dir, ".terraform", "modules", call.Key)), Version: "1.5.0"}, nil
+		return requirements.Resolved{
+			Dir:     packages[call.Source].write(t, filepath.Join(dir, ".terraform", "modules", call.Key)),
+			Version: "1.5.0",
+		}, nil
 	}}
 }
 
@@ -48,11 +51,14 @@ func outline(m *requirements.Module, indent string) []string {
 
 func TestTree(t *testing.T) {
 	dir := files{
-		"main.tf":            required("b = {;version = \"~> 1\";}") + uses("b") + uses("a") + `module "z" {;source = "x/y/z";version = ">= ${1}";};` + named("k", `"./mö d"`),
+		"main.tf": required("b = {;version = \"~> 1\";}") + uses("b") + uses("a") +
+			`module "z" {;source = "x/y/z";version = ">= ${1}";};` + named("k", `"./mö d"`),
 		"mö d/x.tf":          uses("terraform"),
 		"tests/x.tftest.hcl": `provider "c" {};run "plain" {};` + runs("./mö d"),
 	}.create(t)
-	resolver := serve(t, dir, map[string]files{"x/y/z": {"main.tf": named("in", `"./sub"`), "sub/v.tf": required(`b = "< 2"`)}})
+	resolver := serve(t, dir, map[string]files{
+		"x/y/z": {"main.tf": named("in", `"./sub"`), "sub/v.tf": required(`b = "< 2"`)},
+	})
 	config := load(t, dir, requirements.Options{Dialect: provider.Tofu, Resolver: resolver})
 	want := []string{
 		"",
@@ -76,7 +82,14 @@ func TestTree(t *testing.T) {
 		{Key: "k", Source: "./mö d", Dir: dir, File: "main.tf", Line: 14},
 		{Key: "test.tests.x.r", Source: "./mö d", Dir: dir, File: "tests/x.tftest.hcl", Line: 4},
 		{Key: "z", Source: "x/y/z", Version: ">= 1", Dir: dir, File: "main.tf", Line: 10},
-		{Key: "z.in", Source: "./sub", Parent: "z", Dir: filepath.Join(dir, ".terraform", "modules", "z"), File: ".terraform/modules/z/main.tf", Line: 1},
+		{
+			Key:    "z.in",
+			Source: "./sub",
+			Parent: "z",
+			Dir:    filepath.Join(dir, ".terraform", "modules", "z"),
+			File:   ".terraform/modules/z/main.tf",
+			Line:   1,
+		},
 	}, resolver.calls); diff != "" {
 		t.Error(diff)
 	}
@@ -84,7 +97,8 @@ func TestTree(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	dir := files{
-		"main.tf":     `resourcy "a_x" "x" {};` + calls(`"./d"`) + named("n", `"./d"`) + required(`a = {};b = {source = "a"}`),
+		"main.tf": `resourcy "a_x" "x" {};` + calls(`"./d"`) + named("n", `"./d"`) +
+			required(`a = {};b = {source = "a"}`),
 		"d/x.tf":      `provider "a" {;version = "1";};data "a_x" "x" {;provider = "a";}`,
 		"d/y.tf.json": `{"//":"x","novel":{}}`,
 	}.create(t)
@@ -112,7 +126,8 @@ func TestSiblingsRunAtOnceAndFailInOrder(t *testing.T) {
 		},
 	}})
 	wantError(t, err, "main.tf:4: module.a: offline\nmain.tf:7: module.b: offline\nmain.tf:1: module.c: offline")
-	if e, ok := errors.AsType[*requirements.Error](err); !ok || e.File != "main.tf" || e.Line != 4 || !errors.Is(err, provider.ErrOffline) {
+	e, ok := errors.AsType[*requirements.Error](err)
+	if !ok || e.File != "main.tf" || e.Line != 4 || !errors.Is(err, provider.ErrOffline) {
 		t.Errorf("got %#v", e)
 	}
 }
@@ -132,12 +147,19 @@ func TestCancel(t *testing.T) {
 }
 
 func TestCycles(t *testing.T) {
-	dir := files{"main.tf": calls(`"./a"`), "a/x.tf": named("b", `"../b"`), "b/x.tf": named("a", `"../a"`) + named("again", `"../a"`)}.create(t)
+	dir := files{
+		"main.tf": calls(`"./a"`),
+		"a/x.tf":  named("b", `"../b"`),
+		"b/x.tf":  named("a", `"../a"`) + named("again", `"../a"`),
+	}.create(t)
 	_, err := requirements.Load(t.Context(), dir, requirements.Options{})
 	wantError(t, err, "b/x.tf:1: the module in a calls itself, through module.b -> module.a")
 
 	dir = mainFile(calls(`"x/y/a"`)).create(t)
-	resolver := serve(t, dir, map[string]files{"x/y/a": mainFile(named("b", `"x/y/b"`)), "x/y/b": mainFile(named("a", `"x/y/a"`))})
+	resolver := serve(t, dir, map[string]files{
+		"x/y/a": mainFile(named("b", `"x/y/b"`)),
+		"x/y/b": mainFile(named("a", `"x/y/a"`)),
+	})
 	_, err = requirements.Load(t.Context(), dir, requirements.Options{Resolver: resolver})
 	wantError(t, err, "calls itself, through module.b -> module.a")
 
@@ -205,19 +227,33 @@ func TestSecretsStayOutOfMessages(t *testing.T) {
 		"in template": mainFile(declared + calls(`templatestring("$${tonumber(x)}", {x = var.v})`)),
 		"key":         mainFile(declared + calls(`{for x in [1, 2] : var.v => x}`)),
 		"marked":      mainFile(calls(`tonumber(sensitive("hunter2"))`)),
-		"passed down": {"main.tf": declared + `module "m" {;source = "./d";v = [var.v];}`, "d/x.tf": `variable "v" {;type = set(string);};` + calls(`"./${one(var.v)}"`)},
-		"conversion":  {"main.tf": `variable "v" {;sensitive = true;type = map(number);};` + calls("var.v"), "terraform.tfvars": `v = {hunter2 = "x"}`},
-		"tfvars":      {"main.tf": declared + calls("var.v"), "terraform.tfvars.json": `{"v": "hunter2", "v": hunter2}`},
-		"URL":         mainFile(calls(`"https://u:hunter2@example.com/m.zip"`)),
+		"passed down": {
+			"main.tf": declared + `module "m" {;source = "./d";v = [var.v];}`,
+			"d/x.tf":  `variable "v" {;type = set(string);};` + calls(`"./${one(var.v)}"`),
+		},
+		"conversion": {
+			"main.tf":          `variable "v" {;sensitive = true;type = map(number);};` + calls("var.v"),
+			"terraform.tfvars": `v = {hunter2 = "x"}`,
+		},
+		"tfvars": {
+			"main.tf":               declared + calls("var.v"),
+			"terraform.tfvars.json": `{"v": "hunter2", "v": hunter2}`,
+		},
+		"URL": mainFile(calls(`"https://u:hunter2@example.com/m.zip"`)),
 	} {
-		_, err := requirements.Load(t.Context(), fs.create(t), requirements.Options{Dialect: provider.Tofu, Env: []string{"TF_VAR_v=hunter2"}})
+		_, err := requirements.Load(t.Context(), fs.create(t), requirements.Options{
+			Dialect: provider.Tofu,
+			Env:     []string{"TF_VAR_v=hunter2"},
+		})
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 	const source = "https://example.com/m.zip?token=hunter2"
 	dir := mainFile(calls(`"` + source + `"`)).create(t)
-	data, err := json.Marshal(load(t, dir, requirements.Options{Resolver: serve(t, dir, map[string]files{source: mainFile("")})}))
+	data, err := json.Marshal(load(t, dir, requirements.Options{
+		Resolver: serve(t, dir, map[string]files{source: mainFile("")}),
+	}))
 	if err != nil || strings.Contains(string(data), "hunter2") {
 		t.Errorf("got %s, %v", data, err)
 	}
@@ -237,9 +273,14 @@ func TestCacheRereadsOnlyRemoteModules(t *testing.T) {
 }
 
 func TestEqualFilesKeepTheirPlaces(t *testing.T) {
-	dir := files{"main.tf": calls(`"./a"`) + named("n", `"./b"`) + named("o", `"./b"`), "a/x.tf": "?", "b/x.tf": "?"}.create(t)
+	dir := files{
+		"main.tf": calls(`"./a"`) + named("n", `"./b"`) + named("o", `"./b"`),
+		"a/x.tf":  "?",
+		"b/x.tf":  "?",
+	}.create(t)
 	_, err := requirements.Load(t.Context(), dir, requirements.Options{})
-	if wantError(t, err, "a/x.tf:1: ", "\nb/x.tf:1: "); strings.Count(err.Error(), "\n") != 1 {
+	wantError(t, err, "a/x.tf:1: ", "\nb/x.tf:1: ")
+	if strings.Count(err.Error(), "\n") != 1 {
 		t.Errorf("got %v", err)
 	}
 }
@@ -247,7 +288,8 @@ func TestEqualFilesKeepTheirPlaces(t *testing.T) {
 func TestRootThroughLink(t *testing.T) {
 	dir := files{"real/root/main.tf": calls(`"../m"`), "real/m/x.tf": uses("a"), "m/x.tf": uses("b")}.create(t)
 	symlink(t, filepath.Join("real", "root"), filepath.Join(dir, "link"))
-	if got := summary(load(t, filepath.Join(dir, "link"), requirements.Options{}).Requirements(), provider.Terraform); got != "a" {
+	config := load(t, filepath.Join(dir, "link"), requirements.Options{})
+	if got := summary(config.Requirements(), provider.Terraform); got != "a" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -260,7 +302,8 @@ func TestStateOutOfReach(t *testing.T) {
 	} {
 		fs["pulled"] = "\uFEFF" + inState("example.com/acme/a") + "\r\n"
 		config := load(t, fs.create(t), requirements.Options{})
-		if reqs, known, err := config.State(requirements.StateOptions{}); known || err != nil || reqs != nil || config.Backend != backend {
+		reqs, known, err := config.State(requirements.StateOptions{})
+		if known || err != nil || reqs != nil || config.Backend != backend {
 			t.Errorf("%q: got %v, %v, %v from %q", backend, reqs, known, err, config.Backend)
 		}
 		reqs, known, err := config.State(requirements.StateOptions{File: "pulled"})

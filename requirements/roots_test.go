@@ -26,20 +26,70 @@ func TestFindRoots(t *testing.T) {
 		files files
 		want  string
 	}{
-		"none":           {files{"README": "", "tests/x.tftest.hcl": "", "x/.y.tf": ""}, ""},
-		"called":         {files{"a/x.tf": calls(`"../m"`), "a/in/x.tf": "", "m/x.tf": calls(`"./n"`), "m/n/x.tf": ""}, "a a/in"},
-		"by a test":      {files{"x.tf": "", "tests/x.tftest.hcl": runs("./tests/setup") + runs("./"), "tests/setup/x.tf": ""}, "."},
-		"by a local":     {files{"x.tf": `locals {;s = "m";};` + calls(`"${path.module}/${local.s}"`), "m/x.tf": ""}, "."},
-		"by an argument": {files{"x.tf": `module "m" {;source = "./m";v = "../n";}`, "m/x.tf": `variable "v" {};` + calls("var.v"), "n/x.tf": ""}, "."},
-		"by tfvars":      {files{"x.tf": `variable "v" {};` + calls("var.v"), "terraform.tfvars": `v = "./m"`, "m/x.tf": ""}, "."},
-		"both dialects":  {files{"x.tf": calls(`"./m"`), "x.tofu": calls(`"./n"`), "m/x.tf": "", "n/x.tofu": "", "o/x.tofu.json": "{}"}, ". o"},
-		"dot folders":    {files{"x.tf": "", ".terraform/modules/m/x.tf": "", "a/.terragrunt-cache/x.tf": "", ".git/x.tf": ""}, "."},
-		"data folder":    {files{"a/x.tf": "", "a/data/modules/m/x.tf": ""}, "a"},
-		"only a lock":    {files{"a/.terraform.lock.hcl": "", "a/terragrunt.hcl": ""}, "a"},
-		"called as well": {files{"x.tf": calls(`"./m"`) + named("n", `"./n"`), "m/x.tf": "", "m/.terraform.lock.hcl": "", "n/x.tf": `terraform {;backend "s3" {};}`}, ". m n"},
-		"broken":         {files{"a/x.tf": "?", "a/y.tf": calls(`"../m"`), "m/x.tf": "?"}, "a"},
-		"broken caller":  {files{"a/x.tf": calls(`"../m"`) + "}", "m/x.tf.json": `{"module": {"n": {"source": "./n"}}`, "m/n/x.tf": "", "o/x.tf": ""}, "a o"},
-		"cycle":          {files{"a/x.tf": "", "b/x.tf": calls(`"../c"`), "c/x.tf": calls(`"../b"`) + named("a", `"../a"`)}, "b"},
+		"none": {files{"README": "", "tests/x.tftest.hcl": "", "x/.y.tf": ""}, ""},
+		"called": {
+			files{"a/x.tf": calls(`"../m"`), "a/in/x.tf": "", "m/x.tf": calls(`"./n"`), "m/n/x.tf": ""},
+			"a a/in",
+		},
+		"by a test": {
+			files{"x.tf": "", "tests/x.tftest.hcl": runs("./tests/setup") + runs("./"), "tests/setup/x.tf": ""},
+			".",
+		},
+		"by a local": {
+			files{"x.tf": `locals {;s = "m";};` + calls(`"${path.module}/${local.s}"`), "m/x.tf": ""},
+			".",
+		},
+		"by an argument": {
+			files{
+				"x.tf":   `module "m" {;source = "./m";v = "../n";}`,
+				"m/x.tf": `variable "v" {};` + calls("var.v"),
+				"n/x.tf": "",
+			},
+			".",
+		},
+		"by tfvars": {
+			files{"x.tf": `variable "v" {};` + calls("var.v"), "terraform.tfvars": `v = "./m"`, "m/x.tf": ""},
+			".",
+		},
+		"both dialects": {
+			files{
+				"x.tf":          calls(`"./m"`),
+				"x.tofu":        calls(`"./n"`),
+				"m/x.tf":        "",
+				"n/x.tofu":      "",
+				"o/x.tofu.json": "{}",
+			},
+			". o",
+		},
+		"dot folders": {
+			files{"x.tf": "", ".terraform/modules/m/x.tf": "", "a/.terragrunt-cache/x.tf": "", ".git/x.tf": ""},
+			".",
+		},
+		"data folder": {files{"a/x.tf": "", "a/data/modules/m/x.tf": ""}, "a"},
+		"only a lock": {files{"a/.terraform.lock.hcl": "", "a/terragrunt.hcl": ""}, "a"},
+		"called as well": {
+			files{
+				"x.tf":                  calls(`"./m"`) + named("n", `"./n"`),
+				"m/x.tf":                "",
+				"m/.terraform.lock.hcl": "",
+				"n/x.tf":                `terraform {;backend "s3" {};}`,
+			},
+			". m n",
+		},
+		"broken": {files{"a/x.tf": "?", "a/y.tf": calls(`"../m"`), "m/x.tf": "?"}, "a"},
+		"broken caller": {
+			files{
+				"a/x.tf":      calls(`"../m"`) + "}",
+				"m/x.tf.json": `{"module": {"n": {"source": "./n"}}`,
+				"m/n/x.tf":    "",
+				"o/x.tf":      "",
+			},
+			"a o",
+		},
+		"cycle": {
+			files{"a/x.tf": "", "b/x.tf": calls(`"../c"`), "c/x.tf": calls(`"../b"`) + named("a", `"../a"`)},
+			"b",
+		},
 		"tested example": {files{"x.tf": "", "x.tftest.hcl": runs("./example"), "example/x.tf": calls(`"../"`)}, "."},
 		"diamond":        {ladder(40, "a", "b"), "."},
 		"too deep":       {ladder(80, "a"), "."},
@@ -73,7 +123,9 @@ func TestEmptyAndTofuFiles(t *testing.T) {
 		"x.tofutest.hcl":      {true, true},
 	} {
 		dir := files{name: ""}.create(t)
-		if empty, tofu := load(t, dir, requirements.Options{}).Empty, requirements.HasTofuFiles(dir); empty != want.empty || tofu != want.tofu {
+		empty := load(t, dir, requirements.Options{}).Empty
+		tofu := requirements.HasTofuFiles(dir)
+		if empty != want.empty || tofu != want.tofu {
 			t.Errorf("%s: empty %v, tofu %v", name, empty, tofu)
 		}
 	}
@@ -83,8 +135,11 @@ func TestEmptyAndTofuFiles(t *testing.T) {
 func bulk(seed, n int) string {
 	var b strings.Builder
 	for i := range n / 12 {
-		fmt.Fprintf(&b, `variable "v%[1]d" {;  type = string;  description = "The name of thing %[2]d.";};locals {;  l%[1]d = "${var.v%[1]d}-x";};`+
-			`resource "a_x" "r%[1]d" {;  count = var.create ? 1 : 0;  name = local.l%[1]d;  tags = merge(var.tags, { Name = "x" });};`, i, seed)
+		fmt.Fprintf(&b,
+			`variable "v%[1]d" {;  type = string;  description = "The name of thing %[2]d.";};`+
+				`locals {;  l%[1]d = "${var.v%[1]d}-x";};`+
+				`resource "a_x" "r%[1]d" {;  count = var.create ? 1 : 0;`+
+				`  name = local.l%[1]d;  tags = merge(var.tags, { Name = "x" });};`, i, seed)
 	}
 	return b.String()
 }

@@ -53,7 +53,8 @@ func At(place hcl.Range, err error) error {
 func (r *Reader) Content(body hcl.Body, schema *hcl.BodySchema) *hcl.BodyContent {
 	if r.err == nil {
 		content, diags := body.Content(schema)
-		if r.err = hclx.Error(diags); r.err == nil {
+		r.err = hclx.Error(diags)
+		if r.err == nil {
 			return content
 		}
 	}
@@ -75,7 +76,8 @@ func (r *Reader) FormatVersion(known int64) {
 	if n, _ := number.Int64(); !number.IsInt() || n < 1 {
 		r.Fail(arg.SrcRange, fmt.Errorf("format_version must be a whole number, such as %d", known))
 	} else if n > known {
-		r.Fail(arg.SrcRange, fmt.Errorf("the file has format version %d, and this release of tfdeps reads up to %d; upgrade tfdeps", n, known))
+		r.Fail(arg.SrcRange, fmt.Errorf("the file has format version %d, and this release of tfdeps reads up to %d; "+
+			"upgrade tfdeps", n, known))
 	}
 }
 
@@ -119,7 +121,8 @@ func (r *Reader) value(arg *hcl.Attribute, want cty.Type, described string) (val
 	if arg == nil || r.err != nil {
 		return value, false
 	}
-	if value, r.err = r.budget.Value(arg.Expr, nil); r.err == nil && (value.IsNull() || !value.IsKnown() || value.Type() != want) {
+	value, r.err = r.budget.Value(arg.Expr, nil)
+	if r.err == nil && (value.IsNull() || !value.IsKnown() || value.Type() != want) {
 		r.Fail(arg.Expr.Range(), fmt.Errorf("%s must be %s", arg.Name, described))
 	}
 	return value, r.err == nil

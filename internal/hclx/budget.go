@@ -106,7 +106,8 @@ func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, nil // unknown values end loops and calls at once
 	}
 	value, diags := m.Expression.Value(ctx)
-	if m.budget.charge(value, 0); m.budget.Spend(int64(len(diags))*16*valueCost) != nil {
+	m.budget.charge(value, 0)
+	if m.budget.Spend(int64(len(diags))*16*valueCost) != nil {
 		return cty.DynamicVal, nil
 	}
 	return value, diags

@@ -90,9 +90,10 @@ var (
 // and a comment any bytes.
 func explain(src []byte, line int, f *Fault) *Fault {
 	for content := range bytes.Lines(src) {
+		opensConflict := bytes.HasPrefix(content, []byte("<<<<<<<"))
+		inConflict := bytes.HasPrefix(content, []byte("=======")) || bytes.HasPrefix(content, []byte(">>>>>>>"))
 		switch {
-		case bytes.HasPrefix(content, []byte("<<<<<<<")),
-			line == f.Line && (bytes.HasPrefix(content, []byte("=======")) || bytes.HasPrefix(content, []byte(">>>>>>>"))):
+		case opensConflict, line == f.Line && inConflict:
 			return &Fault{File: f.File, Line: line, Err: errConflict}
 		case line == f.Line && (!utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0):
 			return &Fault{File: f.File, Line: line, Err: errEncoding}

@@ -63,7 +63,9 @@ func ParseTemplate(name string, line int, src string) (hclsyntax.Expression, err
 
 type fragmentParser func([]byte, string, hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics)
 
-func parseFragment(name string, line int, src string, outer frameKind, parse fragmentParser) (hclsyntax.Expression, error) {
+func parseFragment(
+	name string, line int, src string, outer frameKind, parse fragmentParser,
+) (hclsyntax.Expression, error) {
 	var expr hclsyntax.Expression
 	s := scanner{src: []byte(src), partSize: math.MaxInt}
 	err := s.parse(name, line, outer, func(src []byte, start hcl.Pos) (diags hcl.Diagnostics) {
@@ -79,7 +81,8 @@ func parseFragment(name string, line int, src string, outer frameKind, parse fra
 // parse calls each on the parts of the text that are known to be within the limits.
 func (s *scanner) parse(name string, line int, outer frameKind, each func([]byte, hcl.Pos) hcl.Diagnostics) error {
 	var refusal error
-	if s.scan(outer); s.err != nil {
+	s.scan(outer)
+	if s.err != nil {
 		refusal = &Fault{File: name, Line: line - 1 + lineAt(s.src, s.pos), Err: s.err}
 		if !errors.Is(s.err, errMalformed) {
 			return refusal
@@ -94,7 +97,8 @@ func (s *scanner) parse(name string, line int, outer frameKind, each func([]byte
 		if diags := each(part, start); diags.HasErrors() {
 			return explain(s.src, line, firstFault(diags))
 		}
-		start.Byte, start.Line = end, start.Line+bytes.Count(part, []byte("\n"))
+		start.Byte = end
+		start.Line += bytes.Count(part, []byte("\n"))
 	}
 	return refusal
 }

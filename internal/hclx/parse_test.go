@@ -40,7 +40,8 @@ func TestNesting(t *testing.T) {
 	if _, err := ParseJSON("f", []byte(nest("[", `"\"[["`, "]", limits.Nesting))); err != nil {
 		t.Error(err)
 	}
-	if _, err := ParseJSON("f", []byte(nest(`{"]":`, "1", "}", limits.Nesting+1))); !errors.Is(err, limits.ErrExceeded) {
+	tooDeep := nest(`{"]":`, "1", "}", limits.Nesting+1)
+	if _, err := ParseJSON("f", []byte(tooDeep)); !errors.Is(err, limits.ErrExceeded) {
 		t.Errorf("JSON: got %v", err)
 	}
 }
@@ -122,7 +123,8 @@ func TestParts(t *testing.T) {
 		parts++
 		for _, block := range part.Body.(*hclsyntax.Body).Blocks {
 			at := block.TypeRange
-			if at.Start.Line != 1+6*blocks || at.Start.Byte != blocks*len(item) || string(at.SliceBytes(part.Bytes)) != "b" {
+			if at.Start.Line != 1+6*blocks || at.Start.Byte != blocks*len(item) ||
+				string(at.SliceBytes(part.Bytes)) != "b" {
 				t.Fatalf("block %d is at %#v", blocks, at)
 			}
 			blocks++
@@ -170,7 +172,9 @@ func TestFromJSON(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := cty.ObjectVal(map[string]cty.Value{"k1": cty.TupleVal([]cty.Value{cty.NumberIntVal(3), cty.StringVal("${x}"), cty.True})})
+	want := cty.ObjectVal(map[string]cty.Value{
+		"k1": cty.TupleVal([]cty.Value{cty.NumberIntVal(3), cty.StringVal("${x}"), cty.True}),
+	})
 	if got, err := new(Budget).Value(native, nil); err != nil || !got.RawEquals(want) {
 		t.Errorf("got %#v, %v", got, err)
 	}
@@ -189,7 +193,8 @@ func TestABrokenLetterHidesNoNesting(t *testing.T) {
 // FuzzParse checks that the scanner agrees with the library about valid files.
 func FuzzParse(f *testing.F) {
 	for _, src := range valid {
-		if src = strings.ReplaceAll(src, deep, "[{("); len(src) < limits.Nesting {
+		src = strings.ReplaceAll(src, deep, "[{(")
+		if len(src) < limits.Nesting {
 			f.Add([]byte(src))
 		}
 	}
@@ -199,7 +204,8 @@ func FuzzParse(f *testing.F) {
 		if len(src) > limits.Nesting || bytes.HasPrefix(src, []byte(bom+bom)) || !bytes.Contains(src, []byte("\n")) {
 			return
 		}
-		if _, diags := hclsyntax.ParseConfig(src, "f", hcl.InitialPos); diags.HasErrors() || errors.Is(err, errEncoding) && !utf8.Valid(src) {
+		_, diags := hclsyntax.ParseConfig(src, "f", hcl.InitialPos)
+		if diags.HasErrors() || errors.Is(err, errEncoding) && !utf8.Valid(src) {
 			return
 		}
 		if err := parseFile("f", src, 1, func(*hcl.File) {}); err != nil {
@@ -213,7 +219,8 @@ func FuzzParse(f *testing.F) {
 }
 
 func BenchmarkScan(b *testing.B) {
-	src := []byte(repeat("resource \"a_x\" \"x\" {\n  name = \"${var.name}-x\" # note\n  tags = merge(var.tags, { Name = local.n[0] })\n}\n", 1000))
+	src := []byte(repeat("resource \"a_x\" \"x\" {\n  name = \"${var.name}-x\" # note\n"+
+		"  tags = merge(var.tags, { Name = local.n[0] })\n}\n", 1000))
 	b.SetBytes(int64(len(src)))
 	for b.Loop() {
 		(&scanner{src: src}).scan(inBody)

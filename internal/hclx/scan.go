@@ -92,7 +92,8 @@ func (s *scanner) push(f frame) {
 }
 
 func (s *scanner) deepen() {
-	if s.depth++; s.depth > limits.Nesting {
+	s.depth++
+	if s.depth > limits.Nesting {
 		s.err = tooDeep()
 	}
 }
@@ -105,7 +106,8 @@ func (s *scanner) pop() {
 
 func (s *scanner) operator() {
 	s.top().operators++
-	if s.operators++; s.operators > limits.Operators {
+	s.operators++
+	if s.operators > limits.Operators {
 		s.err = limits.TooMany("operators in one expression", limits.Operators)
 	}
 }
@@ -126,7 +128,8 @@ func (s *scanner) token() {
 			s.endExpression()
 		}
 		if len(s.stack) == 1 && s.pos-s.lastCut >= s.partSize {
-			s.cuts, s.lastCut = append(s.cuts, s.pos), s.pos
+			s.cuts = append(s.cuts, s.pos)
+			s.lastCut = s.pos
 		}
 	case c == '#' || c == '/' && s.skip("/"):
 		if !s.skipTo("\n") {
@@ -162,7 +165,8 @@ func (s *scanner) word() {
 		return
 	}
 	f.started = true
-	switch word := s.src[start:s.pos]; {
+	word := s.src[start:s.pos]
+	switch {
 	case f.kind == inDirective:
 		s.directive(string(word))
 	case string(word) == "for":
@@ -212,7 +216,8 @@ func (s *scanner) symbol(c byte) {
 
 func (s *scanner) openBrace() {
 	if s.afterName {
-		if s.blocks++; s.blocks > limits.Blocks {
+		s.blocks++
+		if s.blocks > limits.Blocks {
 			s.err = limits.TooMany("blocks in one file", limits.Blocks)
 		}
 	}
@@ -227,8 +232,8 @@ func (s *scanner) openHeredoc() {
 		s.err = errors.New("there is white space after the heredoc's opening marker; remove it")
 		return
 	}
-	if !complete || bytes.ContainsFunc(marker, func(r rune) bool { return r < 0x80 && r != '-' && !isWordByte(byte(r)) }) ||
-		!hclsyntax.ValidIdentifier(string(marker)) {
+	isSymbol := func(r rune) bool { return r < 0x80 && r != '-' && !isWordByte(byte(r)) }
+	if !complete || bytes.ContainsFunc(marker, isSymbol) || !hclsyntax.ValidIdentifier(string(marker)) {
 		s.err = errMalformed
 		return
 	}
@@ -282,7 +287,8 @@ func checkJSONNesting(src []byte) (pos int, err error) {
 			pos++
 		case quoted:
 		case c == '[' || c == '{':
-			if depth++; depth > limits.Nesting {
+			depth++
+			if depth > limits.Nesting {
 				return pos, tooDeep()
 			}
 		case c == ']' || c == '}':

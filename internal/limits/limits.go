@@ -37,7 +37,7 @@ const (
 	Nesting     = 200     // brackets, blocks and templates in one file
 	Operators   = 10_000  // operators chained in one expression
 	Blocks      = 100_000 // blocks in one file
-	References  = 1000    // locals and variables that each need the next
+	References  = 1000    // locals and variables that refer to one another in a chain
 	ModuleDepth = 64      // module calls inside module calls
 	ModuleCalls = 50_000  // module calls in one configuration
 )
@@ -49,7 +49,8 @@ var ErrExceeded = errors.New("limit exceeded")
 func TooLarge(what string, limit int64) error {
 	size := fmt.Sprintf("%d bytes", limit)
 	for i, unit := range []string{"KiB", "MiB", "GiB"} {
-		if scale := int64(1) << (10 * (i + 1)); limit >= scale && limit%scale == 0 {
+		scale := int64(1) << (10 * (i + 1))
+		if limit >= scale && limit%scale == 0 {
 			size = fmt.Sprintf("%d %s", limit/scale, unit)
 		}
 	}

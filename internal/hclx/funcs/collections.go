@@ -74,7 +74,8 @@ func sum(args []cty.Value) (cty.Value, error) {
 func matchKeys(args []cty.Value) (cty.Value, error) {
 	common, _ := convert.UnifyUnsafe([]cty.Type{args[1].Type(), args[2].Type()})
 	if common == cty.NilType || args[0].LengthInt() != args[1].LengthInt() {
-		return cty.NilVal, errors.New("there must be a key for each value, and the keys must be of the type of those sought")
+		return cty.NilVal, errors.New("there must be a key for each value, " +
+			"and the keys must be of the type of those sought")
 	}
 	keys, keysErr := convert.Convert(args[1], common)
 	sought, err := convert.Convert(args[2], common)
@@ -161,7 +162,10 @@ func coalesce() function.Function {
 // lookup has an optional default, which may be null. A mark on one element of
 // the map does not spread to the others.
 func lookup() function.Function {
-	params := []function.Parameter{{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true}, {Name: "key", Type: cty.String}}
+	params := []function.Parameter{
+		{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true},
+		{Name: "key", Type: cty.String},
+	}
 	fallback := anything()
 	fallback.AllowUnknown, fallback.AllowMarked = true, true
 	return build(params, &fallback, func(args []cty.Value) (cty.Value, error) {

@@ -90,7 +90,8 @@ func formatCost(args []cty.Value) float64 {
 func formatListCost(args []cty.Value) float64 {
 	rows, repeated := 1.0, 0.0
 	for _, arg := range args[1:] {
-		if rows = max(rows, count(arg)); !isSequence(arg) {
+		rows = max(rows, count(arg))
+		if !isSequence(arg) {
 			repeated += size(arg)
 		}
 	}
