@@ -306,7 +306,7 @@ func TestStateOutOfReach(t *testing.T) {
 		if known || err != nil || reqs != nil || config.Backend != backend {
 			t.Errorf("%q: got %v, %v, %v from %q", backend, reqs, known, err, config.Backend)
 		}
-		reqs, known, err := config.State(requirements.StateOptions{File: "pulled"})
+		reqs, known, err = config.State(requirements.StateOptions{File: "pulled"})
 		if !known || err != nil || len(reqs) != 1 || reqs[0].String() != "state requires any version (pulled)" {
 			t.Errorf("%q: got %v, %v, %v", backend, reqs, known, err)
 		}
