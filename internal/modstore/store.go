@@ -72,8 +72,7 @@ func (s *Store) Stage() (dir string, release func(), err error) {
 // only saves work, so if the store cannot be locked, the caller goes on without.
 func (s *Store) Lock(ctx context.Context, name Name) (unlock func()) {
 	path := s.path("locks", string(name))
-	_ = os.MkdirAll(filepath.Dir(path), 0o777)
-	release, err := fsx.Lock(ctx, path)
+	release, err := fsx.MkdirAndLock(ctx, path)
 	if err != nil {
 		return func() {}
 	}

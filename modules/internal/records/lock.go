@@ -24,22 +24,14 @@ func Lock(ctx context.Context, dir string) (release func(), err error) {
 		made = append(made, d)
 	}
 	path := filepath.Join(dir, lockName)
-	for {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return nil, err
-		}
-		unlock, err := fsx.Lock(ctx, path)
-		if errors.Is(err, fs.ErrNotExist) && ctx.Err() == nil {
-			continue // The last holder took the folder with it.
-		}
-		if err != nil {
-			return nil, err
-		}
-		return func() {
-			fsx.RemoveLock(path, unlock)
-			for _, d := range made {
-				_ = os.Remove(d)
-			}
-		}, nil
+	unlock, err := fsx.MkdirAndLock(ctx, path)
+	if err != nil {
+		return nil, err
 	}
+	return func() {
+		fsx.RemoveLock(path, unlock)
+		for _, d := range made {
+			_ = os.Remove(d)
+		}
+	}, nil
 }
