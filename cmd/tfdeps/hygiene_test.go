@@ -70,7 +70,8 @@ func TestNoSecretOrControlCharacterIsEverShown(t *testing.T) {
 	}
 	faults := []fault{{}}
 	for _, kind := range []registrytest.Kind{
-		registrytest.KindVersions, registrytest.KindPackage, registrytest.KindSums, registrytest.KindSignature, registrytest.KindArchive,
+		registrytest.KindVersions, registrytest.KindPackage,
+		registrytest.KindSums, registrytest.KindSignature, registrytest.KindArchive,
 		registrytest.KindModuleVersions, registrytest.KindModuleLocation, registrytest.KindModuleArchive,
 	} {
 		faults = append(faults, fault{kind, "refuse"}, fault{kind, "garble"}, fault{kind, "redirect"})
@@ -79,15 +80,22 @@ func TestNoSecretOrControlCharacterIsEverShown(t *testing.T) {
 		t.Run(string(f.kind)+" "+f.how, func(t *testing.T) {
 			t.Parallel()
 			reg := registrytest.Start(t, registrytest.Options{Token: secretToken})
-			reg.MustPublish(registrytest.Release{Addr: "hashicorp/widget", Version: "1.0.0", Warnings: []string{"deprecated" + hostile}})
-			reg.MustPublishModule(registrytest.Module{Addr: "acme/net/aws", Version: "1.0.0", Archive: registrytest.Archive{Files: map[string]string{
-				"main.tf": `provider "widget" {}`,
-			}}})
+			reg.MustPublish(registrytest.Release{
+				Addr:     "hashicorp/widget",
+				Version:  "1.0.0",
+				Warnings: []string{"deprecated" + hostile},
+			})
+			reg.MustPublishModule(registrytest.Module{
+				Addr:    "acme/net/aws",
+				Version: "1.0.0",
+				Archive: registrytest.Archive{Files: map[string]string{"main.tf": `provider "widget" {}`}},
+			})
 			reg.Use(misbehave(f.kind, f.how))
 			reg.Use(signURLs)
 			commands := []string{"init -verbose", "init -json"}
 			if f.kind == "" {
-				commands = append(commands, "lock -modules -verbose", "mirror m -verbose", "config", "config -json", "audit -verbose", "outdated", "cache info -json")
+				commands = append(commands, "lock -modules -verbose", "mirror m -verbose", "config", "config -json",
+					"audit -verbose", "outdated", "cache info -json")
 			}
 			home := t.TempDir()
 			shown := runAll(t, reg, home, commands, f.kind == "")
@@ -105,7 +113,9 @@ func TestNoSecretOrControlCharacterIsEverShown(t *testing.T) {
 func runAll(t *testing.T, reg *registrytest.Registry, home string, commands []string, wantSuccess bool) (shown string) {
 	t.Helper()
 	for name, content := range map[string]string{
-		"main.tf": "module \"net\" {\n  source = \"acme/net/aws\"\n}\n", "cert.pem": string(reg.CertPEM()), "cli.tfrc": reg.CLIConfig(),
+		"main.tf":  "module \"net\" {\n  source = \"acme/net/aws\"\n}\n",
+		"cert.pem": string(reg.CertPEM()),
+		"cli.tfrc": reg.CLIConfig(),
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
@@ -114,8 +124,12 @@ func runAll(t *testing.T, reg *registrytest.Registry, home string, commands []st
 	for _, args := range commands {
 		cmd := exec.CommandContext(t.Context(), "tfdeps", strings.Fields(args)...)
 		cmd.Dir = home
-		cmd.Env = append(realtools.Env(home), "SSL_CERT_FILE="+filepath.Join(home, "cert.pem"), "TF_CLI_CONFIG_FILE=cli.tfrc",
-			"TF_TOKEN_registry_terraform_io="+secretToken, "GORACE=atexit_sleep_ms=0")
+		cmd.Env = append(realtools.Env(home),
+			"SSL_CERT_FILE="+filepath.Join(home, "cert.pem"),
+			"TF_CLI_CONFIG_FILE=cli.tfrc",
+			"TF_TOKEN_registry_terraform_io="+secretToken,
+			"GORACE=atexit_sleep_ms=0",
+		)
 		out, err := cmd.CombinedOutput()
 		if (err == nil) != wantSuccess {
 			t.Fatalf("tfdeps %s: %v\n%q", args, err, out)

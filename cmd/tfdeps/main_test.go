@@ -126,12 +126,21 @@ func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
 }
 
 func TestAgesAndSizes(t *testing.T) {
-	for in, want := range map[string]time.Duration{"30d": 720 * time.Hour, "1.5d": 36 * time.Hour, "90m": 90 * time.Minute, "0": 0, "30": -1, "-1h": -1, "d": -1, "999999d": -1} {
+	const refused = -1
+	ages := map[string]time.Duration{
+		"30d": 720 * time.Hour, "1.5d": 36 * time.Hour, "90m": 90 * time.Minute, "0": 0,
+		"30": refused, "-1h": refused, "d": refused, "999999d": refused,
+	}
+	for in, want := range ages {
 		if got, err := parseAge(in); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("the age %q gave %v, %v", in, got, err)
 		}
 	}
-	for in, want := range map[string]int64{"0": 0, "123": 123, "5GB": 5e9, "1.5 kB": 1500, "500MiB": 500 << 20, "2g": 2e9, "GB": -1, "-1": -1, "1,5GB": -1, "99999999TB": -1} {
+	sizes := map[string]int64{
+		"0": 0, "123": 123, "5GB": 5e9, "1.5 kB": 1500, "500MiB": 500 << 20, "2g": 2e9,
+		"GB": refused, "-1": refused, "1,5GB": refused, "99999999TB": refused,
+	}
+	for in, want := range sizes {
 		if got, err := parseSize(in); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("the size %q gave %v, %v", in, got, err)
 		}

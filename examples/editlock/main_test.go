@@ -33,7 +33,8 @@ func TestMovesOneEntry(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := os.ReadFile(path)
-	if want := strings.Replace(before, "registry.terraform.io/acme/widget", "tf.example.com/acme/widget", 1); err != nil || string(got) != want {
+	want := strings.Replace(before, "registry.terraform.io/acme/widget", "tf.example.com/acme/widget", 1)
+	if err != nil || string(got) != want {
 		t.Errorf("got %v and:\n%s\nwant:\n%s", err, got, want)
 	}
 }

@@ -22,12 +22,14 @@ func TestConformance(t *testing.T) {
 }
 
 func TestInstalls(t *testing.T) {
-	p := registrytest.Start(t, registrytest.Options{}).MustPublish(registrytest.Release{Addr: "widget", Version: "1.0.0"}).Current()
+	registry := registrytest.Start(t, registrytest.Options{})
+	p := registry.MustPublish(registrytest.Release{Addr: "widget", Version: "1.0.0"}).Current()
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`provider "widget" {}`), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	client, err := tfdeps.New(tfdeps.Options{Env: []string{}, Source: bucket{"test", fstest.MapFS{key(p.Ref): {Data: p.Zip}}}})
+	source := bucket{"test", fstest.MapFS{key(p.Ref): {Data: p.Zip}}}
+	client, err := tfdeps.New(tfdeps.Options{Env: []string{}, Source: source})
 	if err != nil {
 		t.Fatal(err)
 	}

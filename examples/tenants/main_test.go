@@ -34,7 +34,8 @@ func TestPrivatePackagesStayPrivate(t *testing.T) {
 
 	// The package is now in the store, and both have a copy of the lock.
 	registry.ResetRequests()
-	owner, stranger := job{Tenant: "acme", Dir: root(t, lock), Tokens: first.Tokens}, job{Tenant: "other", Dir: root(t, lock)}
+	owner := job{Tenant: "acme", Dir: root(t, lock), Tokens: first.Tokens}
+	stranger := job{Tenant: "other", Dir: root(t, lock)}
 	errs := s.installAll(t.Context(), []job{owner, stranger})
 	if errs[0] != nil || !errors.Is(errs[1], provider.ErrUnauthorized) {
 		t.Errorf("the owner got %v, and the stranger %v", errs[0], errs[1])

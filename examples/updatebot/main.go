@@ -44,7 +44,8 @@ func update(ctx context.Context, client *tfdeps.Client, dir string) (comment str
 		if p.Allowed.Compare(p.Locked) <= 0 {
 			continue
 		}
-		_, err := client.Lock(ctx, dir, tfdeps.LockOptions{UpgradeOnly: []string{p.Addr.String()}, Platforms: platforms})
+		opts := tfdeps.LockOptions{UpgradeOnly: []string{p.Addr.String()}, Platforms: platforms}
+		_, err := client.Lock(ctx, dir, opts)
 		if err != nil {
 			return "", err
 		}

@@ -46,7 +46,8 @@ func TestUpgradesOneProvider(t *testing.T) {
 
 	comment, err := update(t.Context(), client, ".")
 	must(t, err)
-	if !strings.Contains(comment, "acme/gadget") || !strings.Contains(comment, "1.1.0") || strings.Count(comment, "\n- ") != 1 {
+	namesTheUpgrade := strings.Contains(comment, "acme/gadget") && strings.Contains(comment, "1.1.0")
+	if !namesTheUpgrade || strings.Count(comment, "\n- ") != 1 {
 		t.Errorf("want gadget's upgrade alone, got:\n%s", comment)
 	}
 	lock, err := os.ReadFile(filepath.Join(dir, lockfile.Name))

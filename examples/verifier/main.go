@@ -17,7 +17,8 @@ import (
 )
 
 func main() {
-	client, err := tfdeps.New(tfdeps.Options{Verifier: recall{next: verify.New(verify.Options{}), archives: os.Args[1:]}})
+	verifier := recall{next: verify.New(verify.Options{}), archives: os.Args[1:]}
+	client, err := tfdeps.New(tfdeps.Options{Verifier: verifier})
 	if err == nil {
 		_, err = client.Init(context.Background(), ".", tfdeps.InitOptions{})
 	}

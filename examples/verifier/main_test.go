@@ -13,14 +13,21 @@ import (
 )
 
 func TestRefusesWhatIsAlreadyInstalled(t *testing.T) {
-	registry, dir, store := registrytest.Start(t, registrytest.Options{}), t.TempDir(), t.TempDir()
+	registry := registrytest.Start(t, registrytest.Options{})
+	dir := t.TempDir()
+	store := t.TempDir()
 	release := registry.MustPublish(registrytest.Release{Addr: "widget", Version: "1.0.0"})
 	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`provider "widget" {}`), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	install := func(recalled ...string) error {
 		verifier := recall{next: verify.New(verify.Options{}), archives: recalled}
-		client, err := tfdeps.New(tfdeps.Options{Env: []string{}, HTTPClient: registry.Client(), CacheDir: store, Verifier: verifier})
+		client, err := tfdeps.New(tfdeps.Options{
+			Env:        []string{},
+			HTTPClient: registry.Client(),
+			CacheDir:   store,
+			Verifier:   verifier,
+		})
 		if err == nil {
 			_, err = client.Init(t.Context(), dir, tfdeps.InitOptions{})
 		}

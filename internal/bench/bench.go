@@ -66,7 +66,13 @@ func (b *bench) addTools(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.tools[name] = &tool{bench: b, name: name, program: program, home: filepath.Join(b.dir, name), locks: map[string]files{}}
+		b.tools[name] = &tool{
+			bench:   b,
+			name:    name,
+			program: program,
+			home:    filepath.Join(b.dir, name),
+			locks:   map[string]files{},
+		}
 		if err := os.MkdirAll(b.tools[name].home, 0o755); err != nil {
 			return err
 		}
@@ -86,14 +92,16 @@ func (b *bench) program(ctx context.Context, name string) (string, error) {
 	case name == tfdeps:
 		bin := filepath.Join(b.dir, "bin") + string(filepath.Separator)
 		log.Print("building tfdeps")
-		if _, err := output(exec.CommandContext(ctx, "go", "build", "-o", bin, "github.com/tfdeps/tfdeps/cmd/tfdeps")); err != nil {
+		cmd := exec.CommandContext(ctx, "go", "build", "-o", bin, "github.com/tfdeps/tfdeps/cmd/tfdeps")
+		if _, err := output(cmd); err != nil {
 			return "", err
 		}
 		return exec.LookPath(bin + name)
 	case name != terraform && name != tofu:
 		return "", fmt.Errorf("unknown tool %q; choose from terraform, tofu and tfdeps", name)
 	case b.opts.toolsDir == "":
-		return "", errors.New("name the folder of the real tools by TFDEPS_TOOLS or -tools-dir, or leave them out with -tools=tfdeps")
+		return "", errors.New("name the folder of the real tools by TFDEPS_TOOLS or -tools-dir, " +
+			"or leave them out with -tools=tfdeps")
 	}
 	return exec.LookPath(filepath.Join(b.opts.toolsDir, "bin", name))
 }
@@ -126,11 +134,13 @@ func (b *bench) runRow(ctx context.Context, r row, earlier results) map[string]*
 				byTool[name] = r.start(name, earlier)
 			}
 			res := byTool[name]
-			if res.err != nil || res.estimated || len(res.runs) > 0 && res.total() >= b.opts.budget || ctx.Err() != nil {
+			budgetSpent := len(res.runs) > 0 && res.total() >= b.opts.budget
+			if res.err != nil || res.estimated || budgetSpent || ctx.Err() != nil {
 				continue
 			}
 			m, err := r.run(b.tools[name], ctx)
-			if res.add(m, err); err != nil {
+			res.add(m, err)
+			if err != nil {
 				log.Printf("%s, %s: failed", r.name, name)
 			} else {
 				log.Printf("%s, %s: %s", r.name, name, formatTime(m.Time))
@@ -152,7 +162,12 @@ func (t *tool) empty(name string) (string, error) {
 // only when it is the warm one: a cache does not speed up their other work.
 func (t *tool) env(store string) []string {
 	cert := filepath.Join(t.dir, "origin.pem")
-	env := append(realtools.Env(t.home), "TMPDIR="+t.home, "TF_CLI_CONFIG_FILE="+filepath.Join(t.dir, "cli.tfrc"), "SSL_CERT_FILE="+cert, "GIT_SSL_CAINFO="+cert)
+	env := append(realtools.Env(t.home),
+		"TMPDIR="+t.home,
+		"TF_CLI_CONFIG_FILE="+filepath.Join(t.dir, "cli.tfrc"),
+		"SSL_CERT_FILE="+cert,
+		"GIT_SSL_CAINFO="+cert,
+	)
 	switch {
 	case t.name == tfdeps:
 		return append(env, "TFDEPS_CACHE_DIR="+t.path(store))
@@ -174,7 +189,9 @@ func (t *tool) finish(p *process) (measurement, error) {
 	u, err := p.wait()
 	requests := t.registry.Requests()
 	// The real tools' mirror command sends a HEAD before each download.
-	downloads := slices.DeleteFunc(requests.Only(registrytest.KindArchive), func(r registrytest.Request) bool { return r.Method == http.MethodHead })
+	downloads := slices.DeleteFunc(requests.Only(registrytest.KindArchive), func(r registrytest.Request) bool {
+		return r.Method == http.MethodHead
+	})
 	return measurement{usage: u, requests: len(requests), archives: len(downloads), bytes: requests.Bytes()}, err
 }
 
@@ -192,7 +209,10 @@ type files map[string]string
 func (f files) write(dir string) error {
 	for name, content := range f {
 		path := filepath.Join(dir, filepath.FromSlash(name))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 			return err
 		}
 	}

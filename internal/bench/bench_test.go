@@ -74,7 +74,8 @@ func TestSelectRows(t *testing.T) {
 func took(lock string, requests int, times ...time.Duration) *result {
 	r := &result{}
 	for _, d := range times {
-		r.add(measurement{usage: usage{Time: d, Memory: 20 * megabyte}, requests: requests, wrote: files{lockName: lock}}, nil)
+		used := usage{Time: d, Memory: 20 * megabyte}
+		r.add(measurement{usage: used, requests: requests, wrote: files{lockName: lock}}, nil)
 	}
 	return r
 }
@@ -100,7 +101,8 @@ func TestTargetsAreJudgedAgainstTheFasterTool(t *testing.T) {
 
 	all["init-locked"][tfdeps] = took("b", 0, time.Millisecond)
 	compareTools(all["init-locked"], rows[0].tools)
-	if err := all.failures(rows); err == nil || !strings.Contains(err.Error(), "tfdeps: "+lockName+" differs from terraform's") {
+	err = all.failures(rows)
+	if err == nil || !strings.Contains(err.Error(), "tfdeps: "+lockName+" differs from terraform's") {
 		t.Errorf("another lock gave %v", err)
 	}
 	if got := all.targets(rows) + all.figures(rows); strings.Contains(got, "yes") || strings.Contains(got, "×") {
@@ -110,7 +112,11 @@ func TestTargetsAreJudgedAgainstTheFasterTool(t *testing.T) {
 
 func smallBench(t *testing.T) (*bench, *registrytest.Published) {
 	reg := registrytest.Start(t, registrytest.Options{})
-	p := reg.MustPublish(registrytest.Release{Addr: host + "/acme/x", Version: "1.0.0", Platforms: []string{"linux_amd64"}})
+	p := reg.MustPublish(registrytest.Release{
+		Addr:      host + "/acme/x",
+		Version:   "1.0.0",
+		Platforms: []string{"linux_amd64"},
+	})
 	return &bench{registry: reg, published: []*registrytest.Published{p}}, p
 }
 
@@ -118,7 +124,13 @@ func TestCheckLocks(t *testing.T) {
 	b, p := smallBench(t)
 	pkg := p.Packages["linux_amd64"]
 	good := `"` + string(pkg.H1) + `", "` + string(pkg.ZH) + `"`
-	for _, locks := range [][2]string{{good, good}, {good, good + "\n"}, {good + `"h1:x"`, good + `"h1:x"`}, {string(pkg.ZH), string(pkg.ZH)}} {
+	badPairs := [][2]string{
+		{good, good},
+		{good, good + "\n"},
+		{good + `"h1:x"`, good + `"h1:x"`},
+		{string(pkg.ZH), string(pkg.ZH)},
+	}
+	for _, locks := range badPairs {
 		roots := []string{t.TempDir(), t.TempDir()}
 		must(t, errors.Join(files{lockName: locks[0]}.write(roots[0]), files{lockName: locks[1]}.write(roots[1])))
 		if _, err := b.checkLocks(roots, []string{"linux_amd64"}); (err == nil) != (locks[1] == good) {
@@ -132,8 +144,9 @@ func TestADamagedMirrorIsNoticed(t *testing.T) {
 	pkg, dir := p.Packages["linux_amd64"], t.TempDir()
 	folder := filepath.Join(dir, p.Addr.String())
 	must(t, files{
-		"index.json":       `{"versions":{"1.0.0":{}}}`,
-		"1.0.0.json":       `{"archives":{"linux_amd64":{"url":"` + pkg.Ref.Filename() + `","hashes":["` + string(pkg.H1) + `"]}}}`,
+		"index.json": `{"versions":{"1.0.0":{}}}`,
+		"1.0.0.json": `{"archives":{"linux_amd64":{"url":"` + pkg.Ref.Filename() +
+			`","hashes":["` + string(pkg.H1) + `"]}}}`,
 		"1.0.0.sig":        "ignored",
 		pkg.Ref.Filename(): string(pkg.Zip),
 	}.write(folder))

@@ -58,7 +58,8 @@ func (b *bench) checkInstalled(ctx context.Context, roots []string) error {
 	last := roots[len(roots)-1]
 	for _, p := range b.published {
 		pkg := p.Current()
-		slot := filepath.Join(".terraform", "providers", p.Addr.String(), p.Version.String(), provider.CurrentPlatform().String())
+		platform := provider.CurrentPlatform().String()
+		slot := filepath.Join(".terraform", "providers", p.Addr.String(), p.Version.String(), platform)
 		if h1, err := hashes.Dir(ctx, filepath.Join(last, slot)); err != nil {
 			return err
 		} else if h1 != pkg.H1 {
@@ -66,7 +67,8 @@ func (b *bench) checkInstalled(ctx context.Context, roots []string) error {
 		}
 		sizes := map[int64]bool{}
 		for _, root := range roots {
-			info, err := os.Stat(filepath.Join(root, slot, build{name: p.Addr.Type, version: p.Version.String()}.executable()))
+			executable := build{name: p.Addr.Type, version: p.Version.String()}.executable()
+			info, err := os.Stat(filepath.Join(root, slot, executable))
 			if err != nil {
 				return err
 			}
@@ -97,7 +99,8 @@ func (b *bench) checkMirror(ctx context.Context, dir string) (files, error) {
 	}
 	want := files{}
 	for _, p := range b.published {
-		index, version := path.Join(p.Addr.String(), "index.json"), path.Join(p.Addr.String(), p.Version.String()+".json")
+		index := path.Join(p.Addr.String(), "index.json")
+		version := path.Join(p.Addr.String(), p.Version.String()+".json")
 		want[index], want[version] = tree[index], tree[version]
 		for _, pkg := range p.Packages {
 			want[path.Join(p.Addr.String(), pkg.Ref.Filename())] = string(pkg.ZH)

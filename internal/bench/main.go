@@ -65,16 +65,22 @@ func parseFlags(args []string) (opts options, err error) {
 	}
 	opts.tools = []string{terraform, tofu, tfdeps}
 	f := flag.NewFlagSet("bench", flag.ContinueOnError)
-	f.StringVar(&opts.toolsDir, "tools-dir", os.Getenv("TFDEPS_TOOLS"), "`folder` with bin/terraform and bin/tofu (default: TFDEPS_TOOLS)")
-	f.StringVar(&opts.prefix, "providers", "", "conda `prefix` that has the providers (default: install them in the work folder)")
-	f.StringVar(&opts.work, "work", filepath.Join(os.TempDir(), "tfdeps-bench"), "`folder` for scratch files, and for the archives that are kept between runs")
+	f.StringVar(&opts.toolsDir, "tools-dir", os.Getenv("TFDEPS_TOOLS"),
+		"`folder` with bin/terraform and bin/tofu (default: TFDEPS_TOOLS)")
+	f.StringVar(&opts.prefix, "providers", "",
+		"conda `prefix` that has the providers (default: install them in the work folder)")
+	f.StringVar(&opts.work, "work", filepath.Join(os.TempDir(), "tfdeps-bench"),
+		"`folder` for scratch files, and for the archives that are kept between runs")
 	f.StringVar(&opts.tfdeps, "tfdeps", "", "the `program` to measure (default: build ./cmd/tfdeps)")
-	f.Func("only", "`rows` to run, with those that they build on; a name also selects its family, as in \"init\": "+strings.Join(rowNames(), ","), list(&opts.only))
+	const onlyUsage = "`rows` to run, with those that they build on; a name also selects its family, as in \"init\": "
+	f.Func("only", onlyUsage+strings.Join(rowNames(), ","), list(&opts.only))
 	f.Func("tools", "`tools` to run (default terraform,tofu,tfdeps)", list(&opts.tools))
-	f.BoolVar(&opts.small, "small", false, "leave out the aws provider and shorten the load test, to debug the benchmark")
+	f.BoolVar(&opts.small, "small", false,
+		"leave out the aws provider and shorten the load test, to debug the benchmark")
 	f.BoolVar(&opts.packOnly, "pack", false, "pack the archives, and stop")
 	f.IntVar(&opts.runs, "runs", 5, "the most runs of one row by one tool; the median time is reported")
-	f.DurationVar(&opts.budget, "budget", 20*time.Second, "start no further run of a row once a tool has taken this long over it")
+	f.DurationVar(&opts.budget, "budget", 20*time.Second,
+		"start no further run of a row once a tool has taken this long over it")
 	if err := f.Parse(args); err != nil {
 		return opts, err
 	}

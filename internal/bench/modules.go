@@ -43,7 +43,12 @@ func newGitServer(ctx context.Context, dir string) (*gitServer, error) {
 	for i := range moduleRepos {
 		repo := filepath.Join(dir, fmt.Sprintf("module%d.git", i))
 		history, tagged := generateHistory(uint64(i))
-		for _, args := range [][]string{{"init", "--bare", "--initial-branch=main", repo}, {"-C", repo, "fast-import"}, {"-C", repo, "repack", "-adf"}} {
+		steps := [][]string{
+			{"init", "--bare", "--initial-branch=main", repo},
+			{"-C", repo, "fast-import"},
+			{"-C", repo, "repack", "-adf"},
+		}
+		for _, args := range steps {
 			cmd := exec.CommandContext(ctx, git, args...)
 			cmd.Env, cmd.Stdin = env, bytes.NewReader(history)
 			if _, err := output(cmd); err != nil {
@@ -77,7 +82,8 @@ func generateHistory(seed uint64) (history []byte, last files) {
 				changed[name] = generateVariables(random)
 			}
 		}
-		history = fmt.Appendf(history, "commit refs/heads/main\ncommitter bench <bench@example.com> %d +0000\ndata 6\nChange\n", 1_700_000_000+commit)
+		const header = "commit refs/heads/main\ncommitter bench <bench@example.com> %d +0000\ndata 6\nChange\n"
+		history = fmt.Appendf(history, header, 1_700_000_000+commit)
 		for _, name := range slices.Sorted(maps.Keys(changed)) {
 			history = fmt.Appendf(history, "M 644 inline %s\ndata %d\n%s\n", name, len(changed[name]), changed[name])
 		}
@@ -89,8 +95,14 @@ func generateHistory(seed uint64) (history []byte, last files) {
 func generateVariables(random *rand.Rand) string {
 	var b strings.Builder
 	for range 60 {
-		fmt.Fprintf(&b, "variable \"v%016x\" {\n  description = \"One of many settings of this module, known as %x\"\n  type        = string\n  default     = null\n}\n\n",
-			random.Uint64(), random.Uint64())
+		const variable = `variable "v%016x" {
+  description = "One of many settings of this module, known as %x"
+  type        = string
+  default     = null
+}
+
+`
+		fmt.Fprintf(&b, variable, random.Uint64(), random.Uint64())
 	}
 	return b.String()
 }
@@ -99,7 +111,8 @@ func generateVariables(random *rand.Rand) string {
 func (t *tool) moduleRoot(extra files) (string, error) {
 	var calls strings.Builder
 	for i := range moduleCalls {
-		fmt.Fprintf(&calls, "module \"m%02d\" {\n  source = \"git::%s/git/module%d.git?ref=%s\"\n}\n", i, t.registry.URL(), i%moduleRepos, moduleTag)
+		const call = "module \"m%02d\" {\n  source = \"git::%s/git/module%d.git?ref=%s\"\n}\n"
+		fmt.Fprintf(&calls, call, i, t.registry.URL(), i%moduleRepos, moduleTag)
 	}
 	content := files{"main.tf": calls.String()}
 	maps.Copy(content, extra)

@@ -38,7 +38,11 @@ type build struct {
 }
 
 func builds(small bool) []build {
-	all := []build{{name: "archive", version: "2.8.0"}, {name: "null", version: "3.3.0"}, {name: "random", version: "3.9.0"}}
+	all := []build{
+		{name: "archive", version: "2.8.0"},
+		{name: "null", version: "3.3.0"},
+		{name: "random", version: "3.9.0"},
+	}
 	if small {
 		return all
 	}
@@ -50,7 +54,8 @@ func (b build) executable() string { return "terraform-provider-" + b.name + "_v
 // platforms returns this machine's platform and three others.
 func platforms() []string {
 	current := provider.CurrentPlatform().String()
-	others := slices.DeleteFunc([]string{"linux_amd64", "darwin_arm64", "windows_amd64", "linux_arm64"}, func(p string) bool { return p == current })
+	known := []string{"linux_amd64", "darwin_arm64", "windows_amd64", "linux_arm64"}
+	others := slices.DeleteFunc(known, func(p string) bool { return p == current })
 	return append([]string{current}, others[:3]...)
 }
 
@@ -72,7 +77,12 @@ func releases(ctx context.Context, opts options) ([]registrytest.Release, error)
 		if err := readJSON(filepath.Join(dir, hashesFile), &h1); err != nil {
 			return nil, fmt.Errorf("%w; delete %s to pack it again", err, dir)
 		}
-		release := registrytest.Release{Addr: host + "/hashicorp/" + b.name, Version: b.version, Manifest: true, Archives: map[string]registrytest.Archive{}}
+		release := registrytest.Release{
+			Addr:     host + "/hashicorp/" + b.name,
+			Version:  b.version,
+			Manifest: true,
+			Archives: map[string]registrytest.Archive{},
+		}
 		for _, p := range platforms() {
 			release.Archives[p] = registrytest.Archive{Path: filepath.Join(dir, p+".zip"), H1: h1[p]}
 		}
@@ -87,12 +97,14 @@ func (b build) locate(ctx context.Context, opts options) (string, error) {
 	if prefix == "" {
 		prefix = filepath.Join(opts.work, "conda", b.name)
 		log.Printf("installing terraform-provider-%s from conda-forge", b.name)
-		cmd := exec.CommandContext(ctx, "micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "terraform-provider-"+b.name+"="+b.version)
+		spec := "terraform-provider-" + b.name + "=" + b.version
+		cmd := exec.CommandContext(ctx, "micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", spec)
 		if _, err := output(cmd); err != nil {
 			return "", fmt.Errorf("%w; install micromamba, or name a prefix with -providers", err)
 		}
 	}
-	path := filepath.Join(prefix, "plugins", "registry.terraform.io", "hashicorp", b.name, b.version, provider.CurrentPlatform().String(), b.executable())
+	releaseDir := filepath.Join(prefix, "plugins", "registry.terraform.io", "hashicorp", b.name, b.version)
+	path := filepath.Join(releaseDir, provider.CurrentPlatform().String(), b.executable())
 	_, err := os.Stat(path)
 	return path, err
 }
@@ -185,8 +197,12 @@ func (d *deflated) writeArchive(path, name, platform string) (hashes.Hash, error
 	block := binary.LittleEndian.AppendUint16([]byte{1}, uint16(len(tail)))
 	block = append(binary.LittleEndian.AppendUint16(block, ^uint16(len(tail))), tail...)
 	header := &zip.FileHeader{
-		Name: name, Method: zip.Deflate, ReaderVersion: 20, CRC32: crc32.Update(d.crc, crc32.IEEETable, tail),
-		CompressedSize64: uint64(d.compressed) + uint64(len(block)), UncompressedSize64: uint64(d.size) + uint64(len(tail)),
+		Name:               name,
+		Method:             zip.Deflate,
+		ReaderVersion:      20,
+		CRC32:              crc32.Update(d.crc, crc32.IEEETable, tail),
+		CompressedSize64:   uint64(d.compressed) + uint64(len(block)),
+		UncompressedSize64: uint64(d.size) + uint64(len(tail)),
 	}
 	header.SetMode(0o755)
 	content := io.MultiReader(io.NewSectionReader(d.stream, 0, d.compressed), bytes.NewReader(block))

@@ -44,7 +44,8 @@ func supervise(usageFile string, argv []string) error {
 	}()
 	err := cmd.Wait()
 	state := cmd.ProcessState
-	return errors.Join(err, writeJSON(usageFile, usage{time.Since(start), state.UserTime() + state.SystemTime(), peakMemory(state)}))
+	used := usage{Time: time.Since(start), CPU: state.UserTime() + state.SystemTime(), Memory: peakMemory(state)}
+	return errors.Join(err, writeJSON(usageFile, used))
 }
 
 // A process is a program that runs under [supervise], with its output in a file.
@@ -71,7 +72,10 @@ func startProcess(ctx context.Context, scratch, workDir string, env []string, ar
 	}
 	defer out.Close()
 	cmd := exec.Command(self, append([]string{superviseRole, filepath.Join(p.dir, "usage")}, argv...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = workDir, env, out, out
+	cmd.Dir = workDir
+	cmd.Env = env
+	cmd.Stdout = out
+	cmd.Stderr = out
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

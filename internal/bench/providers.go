@@ -27,7 +27,8 @@ const (
 func (t *tool) checkout(count int, extra files) (repo string, roots []string, err error) {
 	var required strings.Builder
 	for _, p := range t.published {
-		fmt.Fprintf(&required, "    %s = { source = %q, version = \"~> %d.0\" }\n", p.Addr.Type, p.Addr, p.Version.Major)
+		const requirement = "    %s = { source = %q, version = \"~> %d.0\" }\n"
+		fmt.Fprintf(&required, requirement, p.Addr.Type, p.Addr, p.Version.Major)
 	}
 	config := "terraform {\n  required_providers {\n" + required.String() + "  }\n}\n"
 	if repo, err = t.empty("repo"); err != nil {
@@ -36,7 +37,8 @@ func (t *tool) checkout(count int, extra files) (repo string, roots []string, er
 	errs := []error{files{"modules/common/main.tf": config}.write(repo)}
 	for i := range count {
 		root := filepath.Join(repo, "roots", fmt.Sprintf("%04d", i))
-		main := fmt.Sprintf("%s\nmodule \"common\" {\n  source = \"../../modules/common\"\n}\n\noutput \"root\" {\n  value = %d\n}\n", config, i)
+		main := config + "\nmodule \"common\" {\n  source = \"../../modules/common\"\n}\n"
+		main += fmt.Sprintf("\noutput \"root\" {\n  value = %d\n}\n", i)
 		roots, errs = append(roots, root), append(errs, files{"main.tf": main}.write(root), extra.write(root))
 	}
 	return repo, roots, errors.Join(errs...)

@@ -28,9 +28,11 @@ func (b *bench) describe(ctx context.Context) string {
 	for _, p := range b.published {
 		providers = append(providers, fmt.Sprintf("%s %s (%s)", p.Addr.Type, p.Version, formatBytes(p.Current().Size)))
 	}
-	text := fmt.Sprintf("- Machine: %s/%s, %d cores%s; the origin shares them\n- Tools: %s\n- Archives: %s\n- Link: %s a request, %s/s in all\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), processor(), strings.Join(versions, "; "), strings.Join(providers, ", "),
-		formatTime(linkLatency), formatBytes(linkRate))
+	text := fmt.Sprintf("- Machine: %s/%s, %d cores%s; the origin shares them\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), processor())
+	text += fmt.Sprintf("- Tools: %s\n", strings.Join(versions, "; "))
+	text += fmt.Sprintf("- Archives: %s\n", strings.Join(providers, ", "))
+	text += fmt.Sprintf("- Link: %s a request, %s/s in all\n", formatTime(linkLatency), formatBytes(linkRate))
 	if b.opts.small {
 		text += "- This is a small run: the targets are set for the full one\n"
 	}
@@ -50,7 +52,8 @@ func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ")
 // figures returns a table with a line for each row and tool.
 func (all results) figures(rows []row) string {
 	var b strings.Builder
-	b.WriteString(tableRow("Row", "Work", "Tool", "Runs", "Time", "CPU", "Peak memory", "Requests", "Archives", "Fetched", "Speed-up"))
+	b.WriteString(tableRow("Row", "Work", "Tool", "Runs", "Time", "CPU", "Peak memory",
+		"Requests", "Archives", "Fetched", "Speed-up"))
 	b.WriteString("|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range rows {
 		name, title := r.name, r.title
@@ -67,7 +70,8 @@ func (all results) figures(rows []row) string {
 			name, title = "", ""
 		}
 	}
-	b.WriteString("\nTimes are medians; the other figures are the worst of the runs. The speed-up is against the fastest other tool.\n" +
+	b.WriteString("\nTimes are medians; the other figures are the worst of the runs. " +
+		"The speed-up is against the fastest other tool.\n" +
 		"An estimate is one root's figures times the number of roots.\n")
 	return b.String()
 }
@@ -80,7 +84,15 @@ func (r *result) cells() []string {
 	if r.estimated {
 		runs = "estimate"
 	}
-	return []string{runs, formatTime(m.Time), formatTime(m.CPU), formatBytes(m.Memory), strconv.Itoa(m.requests), strconv.Itoa(m.archives), formatBytes(m.bytes)}
+	return []string{
+		runs,
+		formatTime(m.Time),
+		formatTime(m.CPU),
+		formatBytes(m.Memory),
+		strconv.Itoa(m.requests),
+		strconv.Itoa(m.archives),
+		formatBytes(m.bytes),
+	}
 }
 
 // targets returns a table that says which targets tfdeps met, if it ran.

@@ -21,8 +21,11 @@ type measurement struct {
 }
 
 func (m measurement) times(n int) measurement {
-	u := usage{Time: m.Time * time.Duration(n), CPU: m.CPU * time.Duration(n), Memory: m.Memory}
-	m.usage, m.requests, m.archives, m.bytes = u, m.requests*n, m.archives*n, m.bytes*int64(n)
+	m.Time *= time.Duration(n)
+	m.CPU *= time.Duration(n)
+	m.requests *= n
+	m.archives *= n
+	m.bytes *= int64(n)
 	return m
 }
 
@@ -72,7 +75,8 @@ func median(values []time.Duration) time.Duration {
 func compareTools(byTool map[string]*result, order []string) {
 	first := ""
 	for _, name := range order {
-		switch r := byTool[name]; {
+		r := byTool[name]
+		switch {
 		case r == nil || r.err != nil || len(r.runs) == 0:
 		case first == "":
 			first = name

@@ -25,49 +25,123 @@ type row struct {
 func allRows() []row {
 	all, ours := []string{terraform, tofu, tfdeps}, []string{tfdeps}
 	oneRoot, manyRoots := memoryUnder(100), memoryUnder(300)
-	return []row{{
-		name: "init-cold", title: "first `init`, empty store", tools: all, run: initCold(1),
-		must: []target{speedup(1.6), oneRoot}, aims: []target{speedup(2.5)},
-	}, {
-		name: "init-locked", title: "`init` of a new checkout with a lock, warm store", tools: all, run: initWarm(1, true),
-		must: []target{speedup(30), noRequests(), oneRoot}, aims: []target{speedup(100)},
-	}, {
-		name: "init-unlocked", title: "`init` with no lock, warm store", tools: all, run: initWarm(1, false),
-		must: []target{noArchives(), oneRoot}, aims: []target{speedup(50)},
-	}, {
-		name: "lock-cold", title: "`lock`, 4 platforms, empty store", tools: all, run: (*tool).lockCold,
-		must: []target{speedup(3), oneRoot}, aims: []target{speedup(4)},
-	}, {
-		name: "lock-next", title: "the same for the next root", tools: all, run: (*tool).lock, after: "lock-cold",
-		must: []target{speedup(100), noArchives(), oneRoot}, aims: []target{speedup(200)},
-	}, {
-		name: "mirror-cold", title: "`mirror`, 4 platforms", tools: all, run: (*tool).mirrorCold,
-		must: []target{speedup(2), oneRoot}, aims: []target{speedup(3)},
-	}, {
-		name: "mirror-again", title: "the same again", tools: all, run: (*tool).mirror, after: "mirror-cold",
-		must: []target{noArchives(), oneRoot},
-	}, {
-		name: "roots-cold", title: "100 roots with no locks, empty store", tools: all, run: initCold(100), after: "init-cold", roots: 100,
-		must: []target{requestsOf("init-cold"), manyRoots},
-	}, {
-		name: "roots-warm", title: "100 new checkouts with locks, warm store", tools: all, run: initWarm(100, true), after: "init-locked", roots: 100,
-		must: []target{noRequests(), manyRoots}, aims: []target{timeUnder(time.Second)},
-	}, {
-		name: "roots-1000", title: "1,000 of the same", tools: ours, run: initWarm(1000, true), after: "roots-warm",
-		must: []target{timesOf(12, "roots-warm"), manyRoots},
-	}, {
-		name: "modules-cold", title: "`get`, 40 calls to 5 git modules, empty store", tools: all, run: (*tool).modulesCold,
-		must: []target{oneRoot}, aims: []target{speedup(3)},
-	}, {
-		name: "modules-warm", title: "the same in a new checkout with a module lock, warm store", tools: all, run: (*tool).modulesWarm,
-		must: []target{noRequests(), oneRoot}, aims: []target{speedup(10)},
-	}, {
-		name: "serve-cold", title: "`serve`, 200 clients, empty folder", tools: ours, run: (*tool).serveCold,
-		must: []target{eachArchiveOnce(), memoryUnder(150)},
-	}, {
-		name: "serve-warm", title: "`serve`, 200 clients, warm: time for each GB", tools: []string{fileServer, tfdeps}, run: (*tool).serveWarm, after: "serve-cold",
-		must: []target{speedup(0.9), noArchives(), memoryUnder(150)},
-	}}
+	return []row{
+		{
+			name:  "init-cold",
+			title: "first `init`, empty store",
+			tools: all,
+			run:   initCold(1),
+			must:  []target{speedup(1.6), oneRoot},
+			aims:  []target{speedup(2.5)},
+		},
+		{
+			name:  "init-locked",
+			title: "`init` of a new checkout with a lock, warm store",
+			tools: all,
+			run:   initWarm(1, true),
+			must:  []target{speedup(30), noRequests(), oneRoot},
+			aims:  []target{speedup(100)},
+		},
+		{
+			name:  "init-unlocked",
+			title: "`init` with no lock, warm store",
+			tools: all,
+			run:   initWarm(1, false),
+			must:  []target{noArchives(), oneRoot},
+			aims:  []target{speedup(50)},
+		},
+		{
+			name:  "lock-cold",
+			title: "`lock`, 4 platforms, empty store",
+			tools: all,
+			run:   (*tool).lockCold,
+			must:  []target{speedup(3), oneRoot},
+			aims:  []target{speedup(4)},
+		},
+		{
+			name:  "lock-next",
+			title: "the same for the next root",
+			tools: all,
+			run:   (*tool).lock,
+			after: "lock-cold",
+			must:  []target{speedup(100), noArchives(), oneRoot},
+			aims:  []target{speedup(200)},
+		},
+		{
+			name:  "mirror-cold",
+			title: "`mirror`, 4 platforms",
+			tools: all,
+			run:   (*tool).mirrorCold,
+			must:  []target{speedup(2), oneRoot},
+			aims:  []target{speedup(3)},
+		},
+		{
+			name:  "mirror-again",
+			title: "the same again",
+			tools: all,
+			run:   (*tool).mirror,
+			after: "mirror-cold",
+			must:  []target{noArchives(), oneRoot},
+		},
+		{
+			name:  "roots-cold",
+			title: "100 roots with no locks, empty store",
+			tools: all,
+			run:   initCold(100),
+			after: "init-cold",
+			roots: 100,
+			must:  []target{requestsOf("init-cold"), manyRoots},
+		},
+		{
+			name:  "roots-warm",
+			title: "100 new checkouts with locks, warm store",
+			tools: all,
+			run:   initWarm(100, true),
+			after: "init-locked",
+			roots: 100,
+			must:  []target{noRequests(), manyRoots},
+			aims:  []target{timeUnder(time.Second)},
+		},
+		{
+			name:  "roots-1000",
+			title: "1,000 of the same",
+			tools: ours,
+			run:   initWarm(1000, true),
+			after: "roots-warm",
+			must:  []target{timesOf(12, "roots-warm"), manyRoots},
+		},
+		{
+			name:  "modules-cold",
+			title: "`get`, 40 calls to 5 git modules, empty store",
+			tools: all,
+			run:   (*tool).modulesCold,
+			must:  []target{oneRoot},
+			aims:  []target{speedup(3)},
+		},
+		{
+			name:  "modules-warm",
+			title: "the same in a new checkout with a module lock, warm store",
+			tools: all,
+			run:   (*tool).modulesWarm,
+			must:  []target{noRequests(), oneRoot},
+			aims:  []target{speedup(10)},
+		},
+		{
+			name:  "serve-cold",
+			title: "`serve`, 200 clients, empty folder",
+			tools: ours,
+			run:   (*tool).serveCold,
+			must:  []target{eachArchiveOnce(), memoryUnder(150)},
+		},
+		{
+			name:  "serve-warm",
+			title: "`serve`, 200 clients, warm: time for each GB",
+			tools: []string{fileServer, tfdeps},
+			run:   (*tool).serveWarm,
+			after: "serve-cold",
+			must:  []target{speedup(0.9), noArchives(), memoryUnder(150)},
+		},
+	}
 }
 
 func rowNames() (names []string) {
@@ -82,7 +156,9 @@ func rowNames() (names []string) {
 func selectRows(only []string) ([]row, error) {
 	rows, wanted := allRows(), map[string]bool{}
 	for _, name := range only {
-		matches := slices.DeleteFunc(rowNames(), func(row string) bool { return row != name && !strings.HasPrefix(row, name+"-") })
+		matches := slices.DeleteFunc(rowNames(), func(row string) bool {
+			return row != name && !strings.HasPrefix(row, name+"-")
+		})
 		if len(matches) == 0 {
 			return nil, fmt.Errorf("unknown row %q; choose from %s", name, strings.Join(rowNames(), ", "))
 		}

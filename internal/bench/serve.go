@@ -91,7 +91,9 @@ func (t *tool) serving(ctx context.Context, use func(*load) error) (measurement,
 	if err := writeCertificate(t.home); err != nil {
 		return measurement{}, err
 	}
-	dir, cert, key := t.path(serveDir), t.path("cert.pem"), t.path("key.pem")
+	dir := t.path(serveDir)
+	cert := t.path("cert.pem")
+	key := t.path("key.pem")
 	args := []string{"serve", "-listen=127.0.0.1:0", "-tls-cert=" + cert, "-tls-key=" + key, "-allow=" + host, dir}
 	if t.name == fileServer {
 		args = []string{fileServerRole, dir, cert, key}

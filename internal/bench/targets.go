@@ -31,7 +31,8 @@ func timeUnder(limit time.Duration) target {
 }
 
 func timesOf(most float64, other string) target {
-	return target{fmt.Sprintf("at most %g times %s", most, other), func(m measurement, _ string, all results) (string, bool) {
+	description := fmt.Sprintf("at most %g times %s", most, other)
+	return target{description, func(m measurement, _ string, all results) (string, bool) {
 		ratio := m.Time.Seconds() / all[other][tfdeps].summary().Time.Seconds()
 		return formatRatio(ratio), ratio <= most
 	}}

@@ -113,7 +113,8 @@ func awaitAddress(t testing.TB, log io.Reader) string {
 
 // Credentials returns the account as a CLI configuration gives it.
 func (r *Registry) Credentials() cliconfig.OCIConfig {
-	return cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{{Prefix: r.Host, Username: Username, Password: Password}}}
+	account := cliconfig.OCICredentials{Prefix: r.Host, Username: Username, Password: Password}
+	return cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{account}}
 }
 
 // CLIConfig returns the account as an oci_credentials block.

@@ -16,7 +16,8 @@ import (
 // PushModule publishes files as a module package, and returns its manifest's digest.
 func (r *Registry) PushModule(t testing.TB, repository, tag string, files map[string]string) string {
 	t.Helper()
-	const manifest = `{"schemaVersion":2,"mediaType":%q,"artifactType":"application/vnd.opentofu.modulepkg","config":%s,"layers":[%s]}`
+	const manifest = `{"schemaVersion":2,"mediaType":%q,"artifactType":"application/vnd.opentofu.modulepkg",` +
+		`"config":%s,"layers":[%s]}`
 	const mediaType = "application/vnd.oci.image.manifest.v1+json"
 	data := fmt.Appendf(nil, manifest, mediaType,
 		r.pushBlob(t, repository, "application/vnd.oci.empty.v1+json", []byte("{}")),
@@ -57,7 +58,8 @@ func (r *Registry) send(t testing.TB, method, path, mediaType string, data []byt
 	resp, err := r.Client.Do(req)
 	check(t, err)
 	defer resp.Body.Close()
-	if said, _ := io.ReadAll(resp.Body); resp.StatusCode/100 != 2 {
+	said, _ := io.ReadAll(resp.Body)
+	if resp.StatusCode/100 != 2 {
 		t.Fatalf("%s %s: %s: %s", method, path, resp.Status, said)
 	}
 	return resp.Header.Get("Location")

@@ -34,7 +34,8 @@ func System(t testing.TB, name string) string {
 // Provider returns the binary and version of the real provider hashicorp/name.
 func Provider(t testing.TB, name string) (binary, version string) {
 	t.Helper()
-	found, _ := filepath.Glob(filepath.Join(prefix(t), "plugins", "*", "hashicorp", name, "*", "*", "terraform-provider-*"))
+	pattern := filepath.Join(prefix(t), "plugins", "*", "hashicorp", name, "*", "*", "terraform-provider-*")
+	found, _ := filepath.Glob(pattern)
 	if len(found) == 0 {
 		absent(t, "terraform-provider-"+name)
 	}

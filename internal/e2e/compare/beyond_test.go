@@ -38,7 +38,8 @@ func TestLockBeyondTheRealTools(t *testing.T) {
 			lock := m.realLock(here)
 			m.write(files{lockName: lock})
 			contains(t, m.ok("lock", "-check"), "up to date")
-			contains(t, m.exits(2, "lock", "-check", "-platform="+second), second+": lacks 1 h1;", "1.1.0: 1 more checksum\n")
+			out := m.exits(2, "lock", "-check", "-platform="+second)
+			contains(t, out, second+": lacks 1 h1;", "1.1.0: 1 more checksum\n")
 			m.declare(here, third)
 			contains(t, m.exits(2, "lock", "-check"), third+": lacks 1 h1")
 			m.Remove(".tfdeps.hcl")
@@ -137,7 +138,7 @@ func TestStateFile(t *testing.T) {
 
 func TestHandOverForABackend(t *testing.T) {
 	inBoth(t, func(t *testing.T, w *world) {
-		w.registry.MustPublishModule(registrytest.Module{Addr: w.addr("acme/net/aws"), Version: "1.0.0", Archive: registrytest.Archive{Files: files{"main.tf": e2e.Requiring(extra)}}})
+		w.publishModule(w.addr("acme/net/aws"), "1.0.0", files{"main.tf": e2e.Requiring(extra)})
 		m := w.ours()
 		m.write(files{"backend.tf": backend("local", `path = "state/prod.json"`) + e2e.Calling("net", "acme/net/aws")})
 		m.ok("init")

@@ -13,7 +13,8 @@ func TestLock(t *testing.T) {
 	scripts{
 		"platforms": func(m *machine) {
 			m.Configure(installation(folderMirror(m.folderOf(packed(m.mirrored()...))))) // ignored
-			m.says(m.ok("providers", "lock", "-platform="+second, "-platform", third), second+": added 1 h1 and 3 zh", third+": added 1 h1;")
+			out := m.ok("providers", "lock", "-platform="+second, "-platform", third)
+			m.says(out, second+": added 1 h1 and 3 zh", third+": added 1 h1;")
 			m.says(m.fails("providers", "lock", "-platform="+here, "-platform=os2_386"), "os2_386")
 			m.ok("providers", "lock")
 		},
@@ -45,7 +46,8 @@ func TestLock(t *testing.T) {
 			m.ok("providers", "lock", "-net-mirror="+url)
 			m.fails("providers", "lock", "-net-mirror="+url, "-fs-mirror=.")
 			m.Remove(lockName)
-			m.ok("providers", "lock", "-net-mirror="+m.serveMirror(listBoth, m.mirrored()...), "-platform="+second, "-platform="+here)
+			withHashes := m.serveMirror(listBoth, m.mirrored()...)
+			m.ok("providers", "lock", "-net-mirror="+withHashes, "-platform="+second, "-platform="+here)
 		},
 		"no providers": func(m *machine) {
 			m.need()
@@ -69,7 +71,8 @@ func TestMirror(t *testing.T) {
 			m.mirror("-platform="+second, "-platform="+third)
 			m.need(widget, extra)
 			m.mirror()
-			m.says(m.fails("providers", "mirror", "-platform=os2_386", "out"), "os2_386", "Error: "+m.addr(widget), "Error: "+m.addr(extra))
+			out := m.fails("providers", "mirror", "-platform=os2_386", "out")
+			m.says(out, "os2_386", "Error: "+m.addr(widget), "Error: "+m.addr(extra))
 		},
 		"the lock chooses": func(m *machine) {
 			m.lockedAt1()
@@ -97,11 +100,13 @@ func TestRealToolsInstallFromOurMirror(t *testing.T) {
 			ours.store = ""
 			ours.mirror("-platform="+here, "-platform="+second)
 		}), 0)
-		for _, source := range []string{folderMirror(ours.Path("out")), networkMirror(w.serveFolder(ours.Path("out")))} {
+		mirror := ours.Path("out")
+		for _, source := range []string{folderMirror(mirror), networkMirror(w.serveFolder(mirror))} {
 			theirs := w.theirs()
 			theirs.Configure(installation(source))
 			equal(t, "requests to the registry", len(w.requests(func() { theirs.ok("init") })), 0)
-			equal(t, "hashes", theirs.locked(), hashes.NewSet(w.release(widget, "1.1.0").Current().H1, w.release(gadget, "1.1.0").Current().H1))
+			want := hashes.NewSet(w.release(widget, "1.1.0").Current().H1, w.release(gadget, "1.1.0").Current().H1)
+			equal(t, "hashes", theirs.locked(), want)
 			theirs.Remove(".terraform")
 			theirs.write(files{lockName: ours.lock()})
 			theirs.ok("init")
@@ -131,7 +136,10 @@ func TestProviders(t *testing.T) {
 		"a tree": func(_ *testing.T, w *world) {
 			w.alike(func(m *machine) {
 				m.write(files{
-					"main.tf":            e2e.Requiring(widget+" < 2, >= 1", gadget) + e2e.Calling("a", "./a") + e2e.Calling("empty", "./empty") + `resource "terraform_data" "a" {}`,
+					"main.tf": e2e.Requiring(widget+" < 2, >= 1", gadget) +
+						e2e.Calling("a", "./a") +
+						e2e.Calling("empty", "./empty") +
+						`resource "terraform_data" "a" {}`,
 					"a/main.tf":          e2e.Requiring(widget+" ~> 1") + e2e.Calling("inner", "../inner"),
 					"inner/main.tf":      `resource "extra_thing" "a" {}`,
 					"empty/main.tf":      "",
@@ -144,7 +152,11 @@ func TestProviders(t *testing.T) {
 		},
 		"the exact text, with no init": func(t *testing.T, w *world) {
 			theirs, ours := w.pair(func(m *machine) {
-				m.write(files{"main.tf": e2e.Requiring(widget+" ~> 1") + e2e.Calling("a", "./a"), "a/main.tf": e2e.Requiring(gadget), "terraform.tfstate": stateOf(m.addr(extra))})
+				m.write(files{
+					"main.tf":           e2e.Requiring(widget+" ~> 1") + e2e.Calling("a", "./a"),
+					"a/main.tf":         e2e.Requiring(gadget),
+					"terraform.tfstate": stateOf(m.addr(extra)),
+				})
 			})
 			theirs.ok("init")
 			before := tree(t, ours.Dir)

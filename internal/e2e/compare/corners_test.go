@@ -61,7 +61,7 @@ func TestCorners(t *testing.T) {
 			m.ok("init", "-upgrade")
 		},
 		"-get=false": func(m *machine) {
-			m.registry.MustPublishModule(registrytest.Module{Addr: m.addr("acme/net/aws"), Version: "1.0.0", Archive: registrytest.Archive{Files: files{"main.tf": e2e.Requiring(extra)}}})
+			m.publishModule(m.addr("acme/net/aws"), "1.0.0", files{"main.tf": e2e.Requiring(extra)})
 			m.write(files{"main.tf": e2e.Calling("net", "acme/net/aws")})
 			m.says(m.fails("init", "-get=false"), "module.net", "-get=false")
 			m.ok("get")

@@ -151,7 +151,8 @@ func TestDeparturesInSources(t *testing.T) {
 		},
 		"a broken CLI configuration": func(t *testing.T, w *world) {
 			theirs, ours := w.pair(func(m *machine) {
-				e2e.WriteFiles(t, m.Home, files{".terraform.d/mirror.tfrc": "provider_installation {\n  filesystem_mirror { path = bare }\n}\n"})
+				const config = "provider_installation {\n  filesystem_mirror { path = bare }\n}\n"
+				e2e.WriteFiles(t, m.Home, files{".terraform.d/mirror.tfrc": config})
 			})
 			equal(t, "their downloads", w.downloads(func() { theirs.ok("init") }), 2)
 			equal(t, "our requests", len(w.requests(func() { contains(t, ours.fails("init"), "mirror.tfrc:2") })), 0)
@@ -175,7 +176,8 @@ func TestDeparturesInSources(t *testing.T) {
 			theirs, ours := w.pair(func(m *machine) {
 				e2e.WriteFiles(t, m.Home, files{"none.tfrc": installation()})
 				m.Export("TOFU_CLI_CONFIG_FILE", filepath.Join(m.Home, "none.tfrc"))
-				if out := m.ok("init"); w.isTofu() {
+				out := m.ok("init")
+				if w.isTofu() {
 					m.says(out, "Warning", "TOFU_CLI_CONFIG_FILE", "TF_CLI_CONFIG_FILE")
 				}
 			})
@@ -184,7 +186,10 @@ func TestDeparturesInSources(t *testing.T) {
 		"may-break and a cached package that the lock excludes": func(t *testing.T, w *world) {
 			theirs, ours := w.pair(func(m *machine) {
 				m.ok("providers", "lock")
-				m.Configure(fmt.Sprintf("plugin_cache_dir = %q\nplugin_cache_may_break_dependency_lock_file = true", w.folderOf(w.unpacked(w.otherBuild("1.1.0")))))
+				cache := w.folderOf(w.unpacked(w.otherBuild("1.1.0")))
+				m.Configure(
+					fmt.Sprintf("plugin_cache_dir = %q\nplugin_cache_may_break_dependency_lock_file = true", cache),
+				)
 			})
 			status, _ := theirs.run("init")
 			equal(t, "the real tool fails", status != 0, !w.isTofu())
@@ -207,7 +212,8 @@ func TestDeparturesInSources(t *testing.T) {
 			contains(t, ours.ok("providers"), w.addr(extra))
 		},
 		"what is left to the real tool": func(t *testing.T, w *world) {
-			for _, config := range []string{"terraform {\n  required_version = \"< 0.1\"\n}\n", backend("unheard-of", "")} {
+			const tooOld = "terraform {\n  required_version = \"< 0.1\"\n}\n"
+			for _, config := range []string{tooOld, backend("unheard-of", "")} {
 				theirs, ours := w.pair(func(m *machine) { m.write(files{"more.tf": config}) })
 				theirs.fails("init")
 				ours.ok("init")

@@ -26,7 +26,8 @@ func (m *machine) startServer(args ...string) (url string, stop func() string) {
 	e2e.Check(m.t, err)
 	m.write(files{"key.pem": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))})
 
-	cmd := m.command(append([]string{"serve", "-json", "-listen=127.0.0.1:0", "-tls-cert=" + m.CertFile(), "-tls-key=key.pem"}, args...)...)
+	serve := []string{"serve", "-json", "-listen=127.0.0.1:0", "-tls-cert=" + m.CertFile(), "-tls-key=key.pem"}
+	cmd := m.command(append(serve, args...)...)
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	stdout, err := cmd.StdoutPipe()
@@ -65,7 +66,8 @@ func (w *world) fleet(terraforms int, config string) {
 			}
 		})
 		defer func() {
-			contains(w.t, m.lock(), string(w.release(widget, "2.0.0").Current().H1), string(w.release(gadget, "1.1.0").Current().H1))
+			contains(w.t, m.lock(), string(w.release(widget, "2.0.0").Current().H1))
+			contains(w.t, m.lock(), string(w.release(gadget, "1.1.0").Current().H1))
 		}()
 	}
 	wg.Wait()
@@ -162,7 +164,8 @@ func TestPruneMirror(t *testing.T) {
 		ours.need(widget, gadget)
 		ours.mirror("-lock-file=false")
 		before := tree(t, ours.Path("out"))
-		contains(t, ours.ok("mirror", "-prune", "-dry-run", "out"), "Would remove 2 releases", widget+" 2.0.0", gadget+" 1.1.0")
+		plan := ours.ok("mirror", "-prune", "-dry-run", "out")
+		contains(t, plan, "Would remove 2 releases", widget+" 2.0.0", gadget+" 1.1.0")
 		equal(t, "the mirror after a dry run", tree(t, ours.Path("out")), before)
 		ours.ok("mirror", "-prune", "out")
 		equal(t, "the pruned mirror", tree(t, ours.Path("out"), ".json", ".zip"), tree(t, theirs.Path("out")))

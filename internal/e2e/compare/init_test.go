@@ -23,7 +23,8 @@ func (w *world) publishReal(name string) {
 	packing.Lock()
 	defer packing.Unlock()
 	if found, _ := filepath.Glob(filepath.Join(scratch, name+".zip")); found == nil {
-		e2e.WriteFiles(w.t, scratch, files{name + ".zip": string(stored(w.t, 0o755, files{filepath.Base(binary): read(w.t, binary)}))})
+		archive := stored(w.t, 0o755, files{filepath.Base(binary): read(w.t, binary)})
+		e2e.WriteFiles(w.t, scratch, files{name + ".zip": string(archive)})
 	}
 	w.publish(registrytest.Release{
 		Addr: "hashicorp/" + name, Version: version, Manifest: true, Platforms: []string{second, third},
@@ -37,7 +38,9 @@ func TestRealProvidersRun(t *testing.T) {
 		w.publishReal("null")
 		theirs, ours := w.pair(func(m *machine) {
 			m.write(files{
-				"main.tf":       e2e.Requiring("hashicorp/random ~> 3.6") + e2e.Calling("child", "./child") + `resource "random_pet" "a" {}`,
+				"main.tf": e2e.Requiring("hashicorp/random ~> 3.6") +
+					e2e.Calling("child", "./child") +
+					`resource "random_pet" "a" {}`,
 				"child/main.tf": e2e.Requiring("hashicorp/random >= 3") + `resource "null_resource" "b" {}`,
 			})
 			m.says(m.exits(0, "init"), "hashicorp/null", "hashicorp/random", "self-signed", w.registry.Key().ID())
@@ -249,12 +252,18 @@ func TestWhatIsRequired(t *testing.T) {
 			contains(m.t, m.lock(), gadget)
 		},
 		"a local backend's path": func(m *machine) {
-			m.write(files{"backend.tf": backend("local", `path = "state/prod.json"`), "state/prod.json": stateOf(m.addr(extra))})
+			m.write(files{
+				"backend.tf":      backend("local", `path = "state/prod.json"`),
+				"state/prod.json": stateOf(m.addr(extra)),
+			})
 			m.ok("init")
 			contains(m.t, m.lock(), extra)
 		},
 		"test files": func(m *machine) {
-			m.write(files{"checks/a.tftest.hcl": runOf("./setup"), "setup/main.tf": e2e.Requiring(extra, widget+" < 1.1")})
+			m.write(files{
+				"checks/a.tftest.hcl": runOf("./setup"),
+				"setup/main.tf":       e2e.Requiring(extra, widget+" < 1.1"),
+			})
 			m.ok("init")
 			m.ok("init", "-upgrade", "-test-directory=checks")
 			contains(m.t, m.lock(), extra)
@@ -279,7 +288,8 @@ func TestTheOtherToolsLock(t *testing.T) {
 		}
 		text := fmt.Sprintf("# This file is maintained automatically by \"%s init\".\n", other)
 		for _, name := range []string{widget, gadget} {
-			text += fmt.Sprintf("provider \"%s/%s\" {\n  version = \"1.0.0\"\n  hashes = [%q]\n}\n", other.DefaultHost(), name, m.release(extra, "1.0.0").Current().H1)
+			const entry = "provider \"%s/%s\" {\n  version = \"1.0.0\"\n  hashes = [%q]\n}\n"
+			text += fmt.Sprintf(entry, other.DefaultHost(), name, m.release(extra, "1.0.0").Current().H1)
 		}
 		m.write(files{lockName: text})
 	}

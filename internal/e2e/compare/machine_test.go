@@ -84,7 +84,8 @@ func (m *machine) locked() hashes.Set {
 
 // dropHashes takes out of the lock each line with a hash that begins with prefix.
 func (m *machine) dropHashes(prefix string) {
-	lines := slices.DeleteFunc(strings.SplitAfter(m.lock(), "\n"), func(line string) bool { return strings.Contains(line, `"`+prefix) })
+	lines := strings.SplitAfter(m.lock(), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, `"`+prefix) })
 	m.write(files{lockName: strings.Join(lines, "")})
 }
 

@@ -36,20 +36,26 @@ func (c *catalogue) tag(word, config string) {
 }
 
 func (c *catalogue) version(version, word, config string) {
-	c.registry.MustPublishModule(registrytest.Module{Addr: c.addr("acme/net/aws"), Version: version, Archive: registrytest.Archive{
-		Files: files{"main.tf": e2e.Calling("inner", "./inner"), "inner/main.tf": config, "says.txt": word},
-	}})
+	c.publishModule(c.addr("acme/net/aws"), version, files{
+		"main.tf":       e2e.Calling("inner", "./inner"),
+		"inner/main.tf": config,
+		"says.txt":      word,
+	})
 }
 
 func (c *catalogue) archive(word string) {
-	c.archiveURL = c.registry.MustPublishModule(registrytest.Module{Addr: "acme/plain/zip", Version: "1.0.0", Archive: registrytest.Archive{
-		Files: files{"main.tf": "", "says.txt": word},
-	}})
+	c.archiveURL = c.registry.MustPublishModule(registrytest.Module{
+		Addr:    "acme/plain/zip",
+		Version: "1.0.0",
+		Archive: registrytest.Archive{Files: files{"main.tf": "", "says.txt": word}},
+	})
 }
 
 func (c *catalogue) use(m *machine) {
 	m.write(files{
-		"main.tf":              e2e.Calling("net", "acme/net/aws", `version = "~> 1.0"`) + e2e.Calling("git", "git::file://"+filepath.ToSlash(c.author.Dir)+"//mod?ref=v1") + e2e.Calling("local", "./local"),
+		"main.tf": e2e.Calling("net", "acme/net/aws", `version = "~> 1.0"`) +
+			e2e.Calling("git", "git::file://"+filepath.ToSlash(c.author.Dir)+"//mod?ref=v1") +
+			e2e.Calling("local", "./local"),
 		"local/main.tf":        e2e.Calling("deeper", "./deeper"),
 		"local/deeper/main.tf": e2e.Calling("zip", c.archiveURL),
 	})
@@ -71,7 +77,8 @@ func (m *machine) pull(from *machine) {
 func TestModulesBringProviders(t *testing.T) {
 	inBoth(t, func(t *testing.T, w *world) {
 		w.publishReal("null") // validate runs the providers
-		c := newCatalogue(w, e2e.Requiring("hashicorp/null >= 3"), e2e.Requiring("hashicorp/null < 9")+`resource "null_resource" "a" {}`)
+		gitNeeds := e2e.Requiring("hashicorp/null < 9") + `resource "null_resource" "a" {}`
+		c := newCatalogue(w, e2e.Requiring("hashicorp/null >= 3"), gitNeeds)
 		theirs, ours := w.pair(func(m *machine) {
 			c.use(m)
 			m.exits(0, "init")

@@ -22,7 +22,12 @@ const binaryName = "terraform-provider-widget_v3.0.0"
 
 // publishZip publishes the newest widget with this archive.
 func (w *world) publishZip(archive registrytest.Archive) *registrytest.Published {
-	return w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Platforms: []string{second}, Archives: map[string]registrytest.Archive{here: archive}})
+	return w.publish(registrytest.Release{
+		Addr:      widget,
+		Version:   "3.0.0",
+		Platforms: []string{second},
+		Archives:  map[string]registrytest.Archive{here: archive},
+	})
 }
 
 func initWidget(m *machine) {
@@ -66,14 +71,19 @@ func TestOddPackages(t *testing.T) {
 		"two candidates for the executable": func(t *testing.T, w *world) {
 			release := w.release(widget, "1.0.0")
 			dir, zip := w.folderOf(w.unpacked(release)), zipName(release.Current())
-			e2e.WriteFiles(t, filepath.Join(dir, w.addr(widget), "1.0.0", here), files{zip: string(release.Current().Zip)})
+			e2e.WriteFiles(
+				t,
+				filepath.Join(dir, w.addr(widget), "1.0.0", here),
+				files{zip: string(release.Current().Zip)},
+			)
 			w.alike(func(m *machine) {
 				m.need(widget)
 				m.says(m.ok("init", "-plugin-dir="+dir), "Warning", zip, "terraform-provider-widget_v1.0.0")
 			})
 		},
 		"a manifest in the sums": func(t *testing.T, w *world) {
-			w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Manifest: true, Platforms: []string{here, second, third, "js_wasm"}})
+			platforms := []string{here, second, third, "js_wasm"}
+			w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Manifest: true, Platforms: platforms})
 			w.alike(func(m *machine) {
 				initWidget(m)
 				equal(t, "zh hashes", len(m.locked().Only(hashes.ZH)), 5)
@@ -82,7 +92,9 @@ func TestOddPackages(t *testing.T) {
 		"assets replaced after release": func(_ *testing.T, w *world) {
 			release := w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Platforms: []string{here}})
 			signed, stale := strings.TrimPrefix(string(release.Current().ZH), "zh:"), strings.Repeat("ab", 32)
-			w.rewrite(registrytest.KindPackage, func(body string) string { return strings.ReplaceAll(body, signed, stale) })
+			w.rewrite(registrytest.KindPackage, func(body string) string {
+				return strings.ReplaceAll(body, signed, stale)
+			})
 			theirs, ours := w.pair(func(m *machine) { m.need(widget) })
 			theirs.fails("init")
 			ours.refuses(signed, stale, "signed")
@@ -102,7 +114,11 @@ func TestOddPackages(t *testing.T) {
 		},
 		"no key": func(_ *testing.T, w *world) {
 			w.publish(registrytest.Release{Addr: widget, Version: "3.0.0", Unsigned: true})
-			w.registry.MustPublish(registrytest.Release{Addr: "example.com/" + widget, Version: "3.0.0", Unsigned: true})
+			w.registry.MustPublish(registrytest.Release{
+				Addr:     "example.com/" + widget,
+				Version:  "3.0.0",
+				Unsigned: true,
+			})
 			w.alike(func(m *machine) {
 				m.need(widget)
 				if w.isTofu() {
@@ -128,7 +144,8 @@ func TestOddServers(t *testing.T) {
 			ours := w.ours()
 			want := ours.realLock(here)
 			w.rewrite(registrytest.KindVersions, func(body string) string {
-				return regexp.MustCompile(`"versions":\s*\[`).ReplaceAllString(body, `$0{"version": "v1.0.1-alpha1", "protocols": ["5.0"]},`)
+				listStart := regexp.MustCompile(`"versions":\s*\[`)
+				return listStart.ReplaceAllString(body, `$0{"version": "v1.0.1-alpha1", "protocols": ["5.0"]},`)
 			})
 			status, _ := w.theirs().run("init")
 			equal(t, "the real tool fails", status != 0, w.isTofu())
@@ -139,14 +156,17 @@ func TestOddServers(t *testing.T) {
 			var resolved atomic.Bool
 			w.registry.Use(func(next http.Handler) http.Handler {
 				return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-					if before, file, ok := strings.Cut(r.URL.Path, "/beside/"); ok && strings.Contains(before, "/download/") {
+					before, file, ok := strings.Cut(r.URL.Path, "/beside/")
+					if ok && strings.Contains(before, "/download/") {
 						r.URL.Path, r.URL.RawPath = "/"+file, ""
 						resolved.Store(true)
 					}
 					next.ServeHTTP(rw, r)
 				})
 			})
-			w.rewrite(registrytest.KindPackage, func(body string) string { return fileURLs.ReplaceAllString(body, "${1}beside/") })
+			w.rewrite(registrytest.KindPackage, func(body string) string {
+				return fileURLs.ReplaceAllString(body, "${1}beside/")
+			})
 			w.alike(initialised)
 			equal(t, "a relative URL was used", resolved.Load(), true)
 		},
@@ -181,14 +201,17 @@ func TestOddServers(t *testing.T) {
 					static.ServeHTTP(rw, r)
 				}
 			}))
-			theirs, ours := w.pair(func(m *machine) { m.Configure(credentials(url, "s3cret") + installation(networkMirror(url))) })
+			theirs, ours := w.pair(func(m *machine) {
+				m.Configure(credentials(url, "s3cret") + installation(networkMirror(url)))
+			})
 			theirs.fails("init")
 			ours.ok("init")
 		},
 		"archives behind a password in .netrc": func(t *testing.T, w *world) {
 			w.registry.Use(func(next http.Handler) http.Handler {
 				return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-					if _, password, _ := r.BasicAuth(); password != "s3cret" && registrytest.KindOf(r) == registrytest.KindArchive {
+					_, password, _ := r.BasicAuth()
+					if password != "s3cret" && registrytest.KindOf(r) == registrytest.KindArchive {
 						rw.WriteHeader(http.StatusUnauthorized)
 						return
 					}
@@ -197,7 +220,8 @@ func TestOddServers(t *testing.T) {
 			})
 			ours := w.ours()
 			ours.fails("init")
-			e2e.WriteFiles(t, ours.Home, files{".netrc": fmt.Sprintf("machine %s login me password s3cret\n", w.registry.Host())})
+			netrc := fmt.Sprintf("machine %s login me password s3cret\n", w.registry.Host())
+			e2e.WriteFiles(t, ours.Home, files{".netrc": netrc})
 			ours.ok("init")
 		},
 		"rate limits": func(t *testing.T, w *world) {
@@ -206,16 +230,27 @@ func TestOddServers(t *testing.T) {
 			ours := w.ours()
 			ours.need(addr)
 			want := ours.realLock(here)
-			kinds := []registrytest.Kind{registrytest.KindDiscovery, registrytest.KindVersions, registrytest.KindPackage, registrytest.KindSums, registrytest.KindSignature, registrytest.KindArchive}
+			kinds := []registrytest.Kind{
+				registrytest.KindDiscovery, registrytest.KindVersions, registrytest.KindPackage,
+				registrytest.KindSums, registrytest.KindSignature, registrytest.KindArchive,
+			}
 			for _, kind := range kinds {
-				w.registry.Inject(registrytest.Fault{Kind: kind, Times: 1, Status: http.StatusTooManyRequests, RetryAfter: "0"})
+				w.registry.Inject(registrytest.Fault{
+					Kind:       kind,
+					Times:      1,
+					Status:     http.StatusTooManyRequests,
+					RetryAfter: "0",
+				})
 			}
 			equal(t, "requests", len(w.requests(func() { ours.ok("init") })), 2*len(kinds))
 			equal(t, "lock", ours.lock(), want)
 		},
 		"a mirror-only network": func(t *testing.T, w *world) {
 			origin := registrytest.Start(t, registrytest.Options{})
-			release := origin.MustPublish(registrytest.Release{Addr: string(origin.Host()) + "/" + widget, Version: "1.0.0"})
+			release := origin.MustPublish(registrytest.Release{
+				Addr:    string(origin.Host()) + "/" + widget,
+				Version: "1.0.0",
+			})
 			dir := w.folderOf(packed(release))
 			w.alike(func(m *machine) {
 				m.Configure(installation(folderMirror(dir), direct(fmt.Sprintf(`exclude = ["%s/*/*"]`, origin.Host()))))
@@ -238,7 +273,9 @@ func TestOddServers(t *testing.T) {
 
 			// A claim is no fact: a mirror's index gets the hash of the bytes.
 			truth, claim := string(release.Packages[second].H1), string(w.release(extra, "1.0.0").Current().H1)
-			w.rewrite(registrytest.KindPackage, func(body string) string { return strings.ReplaceAll(body, truth, claim) })
+			w.rewrite(registrytest.KindPackage, func(body string) string {
+				return strings.ReplaceAll(body, truth, claim)
+			})
 			ours.Remove(lockName)
 			ours.ok("init")
 			equal(t, "downloads", w.downloads(func() { ours.ok("lock", "-platform="+second) }), 1)
@@ -250,7 +287,10 @@ func TestOddServers(t *testing.T) {
 func TestOddConfigurations(t *testing.T) {
 	scripts{
 		"letter case": func(m *machine) {
-			m.write(files{"main.tf": e2e.Requiring("Acme/Widget") + e2e.Calling("a", "./a"), "a/main.tf": e2e.Requiring(widget + " < 2")})
+			m.write(files{
+				"main.tf":   e2e.Requiring("Acme/Widget") + e2e.Calling("a", "./a"),
+				"a/main.tf": e2e.Requiring(widget + " < 2"),
+			})
 			m.ok("init")
 			equal(m.t, "entries", strings.Count(m.lock(), "provider "), 1)
 		},
@@ -261,8 +301,15 @@ func TestOddConfigurations(t *testing.T) {
 		},
 		"a contradictory prerelease": func(m *machine) {
 			m.publish(registrytest.Release{Addr: widget, Version: "2.0.1-a"})
-			m.write(files{"main.tf": e2e.Calling("pins", "./a") + e2e.Calling("bans", "./b"), "a/main.tf": e2e.Requiring(widget + " 2.0.1-a"), "b/main.tf": e2e.Requiring(widget + " != 2.0.1-a")})
-			equal(m.t, "downloads", m.downloads(func() { m.says(m.fails("init"), "module.pins", "module.bans", "a/main.tf:3", "b/main.tf:3") }), 0)
+			m.write(files{
+				"main.tf":   e2e.Calling("pins", "./a") + e2e.Calling("bans", "./b"),
+				"a/main.tf": e2e.Requiring(widget + " 2.0.1-a"),
+				"b/main.tf": e2e.Requiring(widget + " != 2.0.1-a"),
+			})
+			downloads := m.downloads(func() {
+				m.says(m.fails("init"), "module.pins", "module.bans", "a/main.tf:3", "b/main.tf:3")
+			})
+			equal(m.t, "downloads", downloads, 0)
 		},
 		"a provider for tests only": func(m *machine) {
 			m.write(files{"tests/a.tftest.hcl": runOf("./setup"), "setup/main.tf": e2e.Requiring(extra)})

@@ -35,14 +35,17 @@ func TestInstallationMethods(t *testing.T) {
 		"packed":   func(w *world) string { return folderMirror(w.folderOf(packed(w.mirrored()...))) },
 		"unpacked": func(w *world) string { return folderMirror(w.folderOf(w.unpacked(w.mirrored()...))) },
 		"mixed": func(w *world) string {
-			return folderMirror(w.folderOf(packed(w.mirrored()...), w.unpacked(w.release(widget, "1.1.0"), w.release(gadget, "1.0.0"))))
+			unpacked := w.unpacked(w.release(widget, "1.1.0"), w.release(gadget, "1.0.0"))
+			return folderMirror(w.folderOf(packed(w.mirrored()...), unpacked))
 		},
 		"network with h1":        network(listH1),
 		"network with zh":        network(listZH),
 		"network with both":      network(listBoth),
 		"network with no hashes": network(listNone),
 		"include and exclude": func(w *world) string {
-			return folderMirror(w.folderOf(packed(w.mirrored()...)), `include = ["*/*"]`, `exclude = ["hashicorp/*"]`) + direct(`exclude = ["acme/widget"]`)
+			dir := w.folderOf(packed(w.mirrored()...))
+			mirror := folderMirror(dir, `include = ["*/*"]`, `exclude = ["hashicorp/*"]`)
+			return mirror + direct(`exclude = ["acme/widget"]`)
 		},
 		"the newest of all methods": func(w *world) string {
 			return folderMirror(w.folderOf(packed(w.release(widget, "1.0.0"), w.release(gadget, "1.1.0")))) + direct()
@@ -89,7 +92,8 @@ func TestAStoreIsNoSource(t *testing.T) {
 		"a mirror has another build": func(m *machine) {
 			other := m.otherBuild("1.0.0")
 			m.need(widget + " 1.0.0")
-			for _, source := range []string{folderMirror(m.folderOf(packed(other))), networkMirror(m.serveMirror(listNone, other))} {
+			sources := []string{folderMirror(m.folderOf(packed(other))), networkMirror(m.serveMirror(listNone, other))}
+			for _, source := range sources {
 				m.Configure(installation(source))
 				m.ok("init")
 				m.Remove(".terraform", lockName)
@@ -106,7 +110,11 @@ func TestSourcesOutsideTheConfiguration(t *testing.T) {
 		"implied mirrors": func(m *machine) {
 			m.need(widget, gadget, extra)
 			m.write(packedIn("terraform.d/plugins", m.release(widget, "1.0.0")))
-			e2e.WriteFiles(m.t, filepath.Join(m.Home, ".terraform.d", "plugins"), m.unpacked(m.release(gadget, "1.0.0")))
+			e2e.WriteFiles(
+				m.t,
+				filepath.Join(m.Home, ".terraform.d", "plugins"),
+				m.unpacked(m.release(gadget, "1.0.0")),
+			)
 			m.says(m.ok("init"), "Incomplete lock file information")
 			e2e.WriteFiles(m.t, m.Home, packedIn(".local/share/terraform/plugins", m.release(extra, "1.0.0")))
 			m.ok("init", "-upgrade")
@@ -126,7 +134,10 @@ func TestSourcesOutsideTheConfiguration(t *testing.T) {
 		"TF_CLI_ARGS": func(m *machine) {
 			m.write(packedIn("my mirror", m.mirrored()...))
 			m.Export("TF_CLI_ARGS", "-no-color")
-			m.Export("TF_CLI_ARGS_init", `-plugin-dir="my mirror" -backend=false -input=false -upgrade=false -lock-timeout=1s`)
+			m.Export(
+				"TF_CLI_ARGS_init",
+				`-plugin-dir="my mirror" -backend=false -input=false -upgrade=false -lock-timeout=1s`,
+			)
 			m.Export("TF_CLI_ARGS_providers_lock", "-platform="+second)
 			m.Export("TF_CLI_ARGS_providers_mirror", "-platform="+third)
 			m.ok("init")
@@ -136,8 +147,10 @@ func TestSourcesOutsideTheConfiguration(t *testing.T) {
 			m.says(m.fails("init"), "TF_CLI_ARGS")
 		},
 		"trust_all_hashes": func(m *machine) {
-			m.Configure(installation(networkMirror(m.serveMirror(listBoth, m.mirrored()...), "trust_all_hashes = true")))
-			if out := m.ok("init"); m.isTofu() {
+			url := m.serveMirror(listBoth, m.mirrored()...)
+			m.Configure(installation(networkMirror(url, "trust_all_hashes = true")))
+			out := m.ok("init")
+			if m.isTofu() {
 				m.says(out, "trust_all_hashes is ignored")
 			}
 		},

@@ -97,6 +97,11 @@ func (w *world) publish(spec registrytest.Release) *registrytest.Published {
 	return w.releases[key]
 }
 
+func (w *world) publishModule(addr, version string, content files) {
+	archive := registrytest.Archive{Files: content}
+	w.registry.MustPublishModule(registrytest.Module{Addr: addr, Version: version, Archive: archive})
+}
+
 func (w *world) release(name, version string) *registrytest.Published {
 	return w.releases[name+" "+version]
 }
@@ -154,6 +159,11 @@ func (w *world) warmStore(config string, versions ...string) string {
 
 // stateOf returns a state with one resource of the provider.
 func stateOf(addr string) string {
-	return fmt.Sprintf(`{"version": 4, "terraform_version": "1.5.0", "serial": 1, "lineage": "test", "outputs": {}, "resources": [
-  {"mode": "managed", "type": "%s_thing", "name": "a", "provider": "provider[\"%s\"]", "instances": [{"schema_version": 0, "attributes": {}}]}]}`, filepath.Base(addr), addr)
+	return fmt.Sprintf(`{
+  "version": 4, "terraform_version": "1.5.0", "serial": 1, "lineage": "test", "outputs": {},
+  "resources": [{
+    "mode": "managed", "type": "%s_thing", "name": "a", "provider": "provider[\"%s\"]",
+    "instances": [{"schema_version": 0, "attributes": {}}]
+  }]
+}`, filepath.Base(addr), addr)
 }

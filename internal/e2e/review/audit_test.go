@@ -20,7 +20,12 @@ const twoPlatforms = " -platform=linux_amd64 -platform=darwin_arm64"
 func TestTamperingWithARealToolsLock(t *testing.T) {
 	inBothDialects(t, func(w *world) {
 		w.real("init")
-		w.Script(0, "tfdeps audit", "manifest", "tier self-signed", w.Registry.Key().Fingerprint(), "2 providers: 0 findings")
+		w.Script(0, "tfdeps audit",
+			"manifest",
+			"tier self-signed",
+			w.Registry.Key().Fingerprint(),
+			"2 providers: 0 findings",
+		)
 		w.real("providers lock" + twoPlatforms)
 		w.audit("-fresh" + twoPlatforms)
 		w.Write(lockfile.Name, strings.Replace(w.Read(lockfile.Name), "/gadget\" {", "/gadget\" { # reviewed", 1))
@@ -30,7 +35,8 @@ func TestTamperingWithARealToolsLock(t *testing.T) {
 			w.plant(".", planted)
 			w.accepted() // which is the trouble
 			w.Script(2, "tfdeps audit", "[unsigned_hash]", string(planted), "Run: tfdeps audit -fix")
-			if w.mend("", "unsigned_hash"); w.Read(lockfile.Name) != good {
+			w.mend("", "unsigned_hash")
+			if w.Read(lockfile.Name) != good {
 				w.Fatalf("after the fix the lock is:\n%s", w.Read(lockfile.Name))
 			}
 		}
@@ -39,7 +45,8 @@ func TestTamperingWithARealToolsLock(t *testing.T) {
 		w.edit(".", "acme/widget", func(s hashes.Set) hashes.Set { return s.Without(dropped) })
 		w.audit("")
 		w.Write(".tfdeps.hcl", `platforms = ["darwin_arm64"]`)
-		if f := w.mend("", "platform_missing")[0]; f.Platform.String() != "darwin_arm64" || f.Addr != w.addr("acme/widget") {
+		f := w.mend("", "platform_missing")[0]
+		if f.Platform.String() != "darwin_arm64" || f.Addr != w.addr("acme/widget") {
 			w.Errorf("%+v", f)
 		}
 		w.accepted()
@@ -56,7 +63,8 @@ func TestAReplacedReleaseIsLeftToAPerson(t *testing.T) {
 	w.Script(0, "tfdeps lock")
 	before := w.Read(lockfile.Name)
 	w.publish("acme/widget", "1.0.0", func(r *registrytest.Release) { r.Build = "another" })
-	if w.audit("-fix", "release_replaced"); w.Read(lockfile.Name) != before {
+	w.audit("-fix", "release_replaced")
+	if w.Read(lockfile.Name) != before {
 		t.Error("the lock was changed")
 	}
 	lock := w.lock(".")
@@ -127,7 +135,8 @@ func TestFreshIgnoresAPoisonedStore(t *testing.T) {
 	genuine := w.publish("acme/widget", "1.0.0").Current().H1
 	w.Must(filepath.WalkDir(w.Path("../store"), func(path string, d os.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); err == nil && !d.IsDir() && strings.Contains(string(data), string(genuine)) {
-			err = os.WriteFile(path, []byte(strings.ReplaceAll(string(data), string(genuine), string(plantedH1))), 0o644)
+			poisoned := strings.ReplaceAll(string(data), string(genuine), string(plantedH1))
+			err = os.WriteFile(path, []byte(poisoned), 0o644)
 		}
 		return err
 	}))
@@ -139,7 +148,11 @@ func TestFreshIgnoresAPoisonedStore(t *testing.T) {
 func TestModules(t *testing.T) {
 	w := newWorld(t, provider.Terraform)
 	publish := func(content string) {
-		w.Registry.MustPublishModule(registrytest.Module{Addr: "acme/net/aws", Version: "1.0.0", Archive: registrytest.Archive{Files: map[string]string{"main.tf": content}}})
+		w.Registry.MustPublishModule(registrytest.Module{
+			Addr:    "acme/net/aws",
+			Version: "1.0.0",
+			Archive: registrytest.Archive{Files: map[string]string{"main.tf": content}},
+		})
 	}
 	publish(e2e.Requiring("acme/widget"))
 	const call = "module %q {\n  source = \"acme/net/aws\"\n  version = \"~> 1.0\"\n}\n"
@@ -164,7 +177,8 @@ func TestModules(t *testing.T) {
 	publish(e2e.Requiring("acme/widget") + "# changed\n")
 	w.audit("")
 	w.audit("-fresh", "module_replaced", "?unreadable")
-	w.Write(lockfile.ModulesName, regexp.MustCompile(`(?s)module "more" \{.*?\}`).ReplaceAllString(w.Read(lockfile.ModulesName), ""))
+	entry := regexp.MustCompile(`(?s)module "more" \{.*?\}`)
+	w.Write(lockfile.ModulesName, entry.ReplaceAllString(w.Read(lockfile.ModulesName), ""))
 	w.Script(0, "tfdeps lock")
 	w.audit("-fresh")
 }
@@ -183,7 +197,13 @@ func TestABrokenConfigurationHidesNothing(t *testing.T) {
 func TestDevOverrides(t *testing.T) {
 	w := newWorld(t, provider.Terraform)
 	w.Script(0, "tfdeps lock")
-	w.Configure("provider_installation {\n  dev_overrides {\n    \"acme/widget\" = \"/opt/widget\"\n  }\n  direct {}\n}\n")
+	w.Configure(`provider_installation {
+  dev_overrides {
+    "acme/widget" = "/opt/widget"
+  }
+  direct {}
+}
+`)
 	w.audit("", "dev_override")
 	w.Write(".tfdeps.hcl", "policy {\n  allow_dev_overrides = false\n}\n")
 	w.audit("", "dev_override", "policy_breach")
@@ -201,7 +221,8 @@ func TestAcrossAnAirGap(t *testing.T) {
 		w.real("providers mirror -platform=linux_amd64 ../theirs")
 		w.Script(0, "tfdeps mirror ../ours"+twoPlatforms)
 		use := func(dir string) {
-			w.Configure(fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", w.Path(dir)))
+			const installation = "provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n"
+			w.Configure(fmt.Sprintf(installation, w.Path(dir)))
 		}
 		w.Registry.ResetRequests()
 		w.audit("-offline") // from the store's evidence

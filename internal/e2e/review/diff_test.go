@@ -38,16 +38,28 @@ func TestDiffOfFiles(t *testing.T) {
 	w.Script(0, diff, "upgraded from 1.0.0 to 2.0.0 (major)")
 	w.Script(2, diff+" -verify", "[signer_changed]", swapped.Key.Fingerprint(), w.Registry.Key().Fingerprint())
 
-	const modules = "format_version = 1\nmodule \"net\" {\n  source = \"git::https://example.com/net\"\n  hash = %q\n}\n"
+	const modules = `format_version = 1
+module "net" {
+  source = "git::https://example.com/net"
+  hash = %q
+}
+`
 	w.Write("../m1", fmt.Sprintf(modules, "h1:one"))
 	w.Write(lockfile.ModulesName, fmt.Sprintf(modules, "h1:two"))
-	if out := w.Script(2, "tfdeps diff ../m1 .", "module net", "h1:two in place of h1:one"); strings.Contains(out, "widget") {
+	out := w.Script(2, "tfdeps diff ../m1 .", "module net", "h1:two in place of h1:one")
+	if strings.Contains(out, "widget") {
 		t.Error("a module lock was compared with the providers")
 	}
 	w.Write("../empty/notes", "")
 	for args, want := range map[string]string{
-		"../m1 ../old.hcl": "two of one kind", "../none .": "name a lock file", "main.tf ../cert.pem": "Error", "../empty ../empty": "has a lock file",
-		".": "OLD and the NEW", "-git=HEAD . .": "OLD and the NEW", "-fresh . .": "without -verify", "-recursive ../m1 .": "only a folder",
+		"../m1 ../old.hcl":    "two of one kind",
+		"../none .":           "name a lock file",
+		"main.tf ../cert.pem": "Error",
+		"../empty ../empty":   "has a lock file",
+		".":                   "OLD and the NEW",
+		"-git=HEAD . .":       "OLD and the NEW",
+		"-fresh . .":          "without -verify",
+		"-recursive ../m1 .":  "only a folder",
 	} {
 		w.Script(1, "tfdeps diff "+args, want)
 	}
@@ -70,7 +82,8 @@ func TestDiffWithGit(t *testing.T) {
 	w.Script(0, "rm -r envs/gone && tfdeps -chdir=envs lock -recursive -upgrade")
 	w.Registry.ResetRequests()
 	var got []string
-	for _, r := range decode[tfdeps.DiffResult](w, w.Script(0, "tfdeps -chdir=envs diff -git=main -recursive -json")).Roots {
+	result := decode[tfdeps.DiffResult](w, w.Script(0, "tfdeps -chdir=envs diff -git=main -recursive -json"))
+	for _, r := range result.Roots {
 		got = append(got, r.Dir+" "+string(r.Changes[0].Kind))
 	}
 	if want := "[a upgraded b é upgraded gone removed linked upgraded new added]"; fmt.Sprint(got) != want {
@@ -101,7 +114,10 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	w.plant("a", plantedH1)
 	w.plant("b", plantedH1)
 	w.plant(hostile, hashes.Hash("h1:"+hostile))
-	out := w.Script(2, "tfdeps diff -git=HEAD -recursive -markdown -verify", "(unverified)` in `a`, `b`\n", "#### Needs a look")
+	out := w.Script(2, "tfdeps diff -git=HEAD -recursive -markdown -verify",
+		"(unverified)` in `a`, `b`\n",
+		"#### Needs a look",
+	)
 	if outside := regexp.MustCompile("`[^`\n]+`").ReplaceAllString(out, ""); strings.ContainsAny(outside, "`<@[*") {
 		t.Errorf("outside code spans:\n%s", outside)
 	}

@@ -13,9 +13,16 @@ import (
 
 // releaseModule publishes acme/net/aws with a child module and a dot-file.
 func (w *world) releaseModule(version string) {
-	w.Registry.MustPublishModule(registrytest.Module{Addr: string(w.Dialect.DefaultHost()) + "/acme/net/aws", Version: version, Archive: registrytest.Archive{Files: map[string]string{
-		"main.tf": "module \"in\" {\n  source = \"./in\"\n}\n", "in/main.tf": "# " + version, ".hidden": "",
-	}}})
+	files := map[string]string{
+		"main.tf":    "module \"in\" {\n  source = \"./in\"\n}\n",
+		"in/main.tf": "# " + version,
+		".hidden":    "",
+	}
+	w.Registry.MustPublishModule(registrytest.Module{
+		Addr:    string(w.Dialect.DefaultHost()) + "/acme/net/aws",
+		Version: version,
+		Archive: registrytest.Archive{Files: files},
+	})
 }
 
 func callsNet(name string) string {

@@ -12,7 +12,8 @@ import (
 
 func TestAPinHoldsInEitherDialect(t *testing.T) {
 	inBothDialects(t, func(w *world) {
-		w.Write("../ci.hcl", "policy {\n  pin \"acme/*\" {\n    fingerprints = [\""+w.Registry.Key().Fingerprint()+"\"]\n  }\n}\n")
+		fingerprint := w.Registry.Key().Fingerprint()
+		w.Write("../ci.hcl", "policy {\n  pin \"acme/*\" {\n    fingerprints = [\""+fingerprint+"\"]\n  }\n}\n")
 		w.publish("acme/widget", "1.0.0", withNewKey)
 		w.Write("main.tf", e2e.Requiring(w.addr("acme/widget").String()))
 		w.Script(0, "tfdeps lock")

@@ -35,7 +35,8 @@ func TestSomeRootMustNeedANamedProvider(t *testing.T) {
 		w.Script(0, "tfdeps "+command+"hashicorp/gadget")
 		w.Script(1, "tfdeps "+command+"hashicorp/gagdet", "hashicorp/gagdet", "check its spelling")
 	}
-	report := decode[struct{ Error struct{ Message string } }](w, w.Script(1, "tfdeps lock -recursive -json hashicorp/gagdet"))
+	document := w.Script(1, "tfdeps lock -recursive -json hashicorp/gagdet")
+	report := decode[struct{ Error struct{ Message string } }](w, document)
 	if !strings.Contains(report.Error.Message, "gagdet") {
 		t.Errorf("got %+v", report)
 	}
@@ -50,7 +51,8 @@ func TestRootsWithPoliciesOfTheirOwnShareRequests(t *testing.T) {
 		w.Write(dir+"/.tfdeps.hcl", "policy {\n  allow_unsigned = false\n}\n")
 	}
 	w.Registry.ResetRequests()
-	if w.Script(0, "tfdeps lock -recursive"); len(w.Registry.Requests()) != one {
+	w.Script(0, "tfdeps lock -recursive")
+	if len(w.Registry.Requests()) != one {
 		t.Errorf("four roots made %d requests, and one %d", len(w.Registry.Requests()), one)
 	}
 }

@@ -26,7 +26,12 @@ func TestAuditThroughANetworkMirror(t *testing.T) {
 		w.publish("acme/widget", "1.0.0", forTwoPlatforms)
 		w.Write("main.tf", e2e.Requiring("acme/widget"))
 		w.Script(0, "tfdeps mirror ../mirror"+twoPlatforms)
-		handler, err := mirror.NewHandler(mirror.HandlerOptions{Dir: w.Path("../mirror"), Verifier: verify.New(verify.Options{}), Offline: true, Loopback: true})
+		handler, err := mirror.NewHandler(mirror.HandlerOptions{
+			Dir:      w.Path("../mirror"),
+			Verifier: verify.New(verify.Options{}),
+			Offline:  true,
+			Loopback: true,
+		})
 		w.Must(err)
 		w.Cleanup(func() { _ = handler.Close() })
 		server := httptest.NewTLSServer(handler)
@@ -56,7 +61,13 @@ func TestAnOCIMirrorIsUnchecked(t *testing.T) {
 	w.Write("main.tf", e2e.Requiring("acme/widget"))
 	w.Configure(oci.CLIConfig())
 	w.Script(0, "tfdeps mirror 'oci://"+template+"'")
-	const installation = "provider_installation {\n  oci_mirror {\n    repository_template = %q\n    include = [\"registry.opentofu.org/*/*\"]\n  }\n}\n"
+	const installation = `provider_installation {
+  oci_mirror {
+    repository_template = %q
+    include = ["registry.opentofu.org/*/*"]
+  }
+}
+`
 	w.Configure(oci.CLIConfig() + fmt.Sprintf(installation, template))
 	w.Registry.ResetRequests()
 	w.real("init")
@@ -64,7 +75,8 @@ func TestAnOCIMirrorIsUnchecked(t *testing.T) {
 	w.Script(0, "tfdeps audit -allow-unchecked", "unproven")
 	w.plant(".", plantedH1)
 	before := w.Read(lockfile.Name)
-	if w.audit("-fix", "?unsigned_mirror"); w.Read(lockfile.Name) != before {
+	w.audit("-fix", "?unsigned_mirror")
+	if w.Read(lockfile.Name) != before {
 		t.Error("an unchecked hash was removed")
 	}
 	w.noRequests()
@@ -85,8 +97,12 @@ func TestACarriedOfficialKey(t *testing.T) {
 		signed = signed.With(hashes.Hash("zh:" + line[:64]))
 	}
 	record, err := json.Marshal(map[string]any{
-		"format":   1,
-		"signed":   []any{map[string]any{"sums": read("SHA256SUMS"), "signature": read("SHA256SUMS.sig"), "keys": []any{map[string]string{"armor": string(read("key.asc"))}}}},
+		"format": 1,
+		"signed": []map[string]any{{
+			"sums":      read("SHA256SUMS"),
+			"signature": read("SHA256SUMS.sig"),
+			"keys":      []map[string]string{{"armor": string(read("key.asc"))}},
+		}},
 		"archives": map[string]any{"linux_amd64": map[string]string{"filename": "terraform_1.14.9_linux_amd64.zip"}},
 	})
 	w.Must(err)
@@ -96,7 +112,8 @@ func TestACarriedOfficialKey(t *testing.T) {
 		w.Write(folder+"terraform-provider-"+w.addr(name).Type+"_1.14.9_linux_amd64.zip", "")
 		w.Write("main.tf", e2e.Requiring(name))
 		entry := lockfile.Entry{Version: provider.Version{Major: 1, Minor: 14, Patch: 9}, Hashes: signed}
-		w.Must((&lockfile.File{Providers: map[provider.Addr]lockfile.Entry{w.addr(name): entry}}).Write(w.Path(lockfile.Name)))
+		lock := &lockfile.File{Providers: map[provider.Addr]lockfile.Entry{w.addr(name): entry}}
+		w.Must(lock.Write(w.Path(lockfile.Name)))
 	}
 	w.Write("../official.hcl", `policy { min_tier = "official" }`)
 	const flags = "-offline -fresh -fs-mirror=../mirror"
@@ -116,7 +133,8 @@ func TestLocksOfTheRealToolsAreClean(t *testing.T) {
 		w.publish("acme/widget", "1.0.0", forTwoPlatforms, func(r *registrytest.Release) {
 			r.Archives = map[string]registrytest.Archive{}
 			for _, p := range append(r.Platforms, provider.CurrentPlatform().String()) {
-				r.Archives[p] = registrytest.Archive{Files: map[string]string{"terraform-provider-widget_v1.0.0": p, "docs/": "", "docs/é b.md": "b"}}
+				files := map[string]string{"terraform-provider-widget_v1.0.0": p, "docs/": "", "docs/é b.md": "b"}
+				r.Archives[p] = registrytest.Archive{Files: files}
 			}
 		})
 		w.real("providers mirror ../packed")
@@ -147,7 +165,8 @@ func TestHashesOfAnotherReleaseAreUnsigned(t *testing.T) {
 	saved := "\ufeff" + strings.ReplaceAll(w.Read(lockfile.Name), "\n", "\r\n")
 	w.Write(lockfile.Name, saved)
 	w.plant(".", newer.H1, newer.ZH, gadget.H1, gadget.ZH)
-	if w.mend("", "unsigned_hash", "unsigned_hash", "unsigned_hash", "unsigned_hash"); w.Read(lockfile.Name) != saved {
+	w.mend("", "unsigned_hash", "unsigned_hash", "unsigned_hash", "unsigned_hash")
+	if w.Read(lockfile.Name) != saved {
 		t.Errorf("after the fix the lock is %q", w.Read(lockfile.Name))
 	}
 }

@@ -23,7 +23,8 @@ func TestUpgradingOneProvider(t *testing.T) {
 		for _, step := range [][2]string{{"lock", "1.1.0"}, {"init", "1.2.0"}} {
 			w.publish("acme/widget", step[1], func(r *registrytest.Release) { r.ReportHashes = false })
 			w.Script(0, "tfdeps "+step[0]+" -upgrade=acme/widget")
-			if got := w.lock(".").Providers[w.addr("acme/widget")].Version; got.String() != step[1] || !strings.HasSuffix(w.Read(lockfile.Name), gadget) {
+			got := w.lock(".").Providers[w.addr("acme/widget")].Version
+			if got.String() != step[1] || !strings.HasSuffix(w.Read(lockfile.Name), gadget) {
 				w.Fatalf("after %s:\n%s", step[0], w.Read(lockfile.Name))
 			}
 			if step[0] == "lock" {
@@ -78,8 +79,11 @@ func TestOutdatedAndWhy(t *testing.T) {
 	w.Registry.ResetRequests()
 	w.Script(0, "tfdeps outdated", "acme/widget       1.0.0   1.5.0    2.0.0   can be upgraded", "up to date",
 		"held back from 2.0.0: module.m requires < 2.0.0 (lib/main.tf:3)")
-	w.Script(0, "tfdeps outdated -recursive", "disagree on registry.terraform.io/acme/widget:\n    2.0.0 in other\n    1.0.0 in .\n")
-	if d := decode[struct{ Disagreements []tfdeps.Disagreement }](w, w.Script(0, "tfdeps outdated -recursive -json")).Disagreements; len(d) != 1 {
+	w.Script(0, "tfdeps outdated -recursive",
+		"disagree on registry.terraform.io/acme/widget:\n    2.0.0 in other\n    1.0.0 in .\n",
+	)
+	document := w.Script(0, "tfdeps outdated -recursive -json")
+	if d := decode[struct{ Disagreements []tfdeps.Disagreement }](w, document).Disagreements; len(d) != 1 {
 		t.Errorf("disagreements: %v", d)
 	}
 	if n := w.Registry.Requests().Count(registrytest.KindArchive); n > 0 {
@@ -88,7 +92,10 @@ func TestOutdatedAndWhy(t *testing.T) {
 	w.Registry.Inject(registrytest.Fault{Path: "gadget", Status: http.StatusForbidden})
 	w.Script(1, "tfdeps outdated", "can be upgraded", "unknown", "gadget")
 
-	w.Script(0, "tfdeps why acme/widget", "locked at 1.0.0, and must be < 2.0.0", "root module requires any version (main.tf:3)", "module.m requires < 2.0.0 (lib/main.tf:3)")
+	w.Script(0, "tfdeps why acme/widget",
+		"locked at 1.0.0, and must be < 2.0.0",
+		"root module requires any version (main.tf:3)",
+		"module.m requires < 2.0.0 (lib/main.tf:3)")
 	w.Script(0, "tfdeps why gadget -recursive", "other: hashicorp/gadget is not used")
 	w.Script(1, "tfdeps why widget", "it requires: registry.terraform.io/acme/widget")
 	w.Script(1, "tfdeps why", "name one provider")
@@ -97,7 +104,10 @@ func TestOutdatedAndWhy(t *testing.T) {
 }
 
 func other(d provider.Dialect) provider.Dialect {
-	return map[provider.Dialect]provider.Dialect{provider.Terraform: provider.Tofu, provider.Tofu: provider.Terraform}[d]
+	if d == provider.Terraform {
+		return provider.Tofu
+	}
+	return provider.Terraform
 }
 
 func TestMigrate(t *testing.T) {
@@ -119,20 +129,29 @@ func TestMigrate(t *testing.T) {
 		widget := w.publish("acme/widget", "1.0.0", func(r *registrytest.Release) { r.ReportHashes = false })
 		w.Write("../policy.hcl", pinning(w.Registry.Key().Fingerprint()))
 		w.Script(1, "tfdeps migrate -policy=../policy.hcl", "by its rule pin")
-		remove := w.Registry.Inject(registrytest.Fault{Kind: registrytest.KindPackage, Path: string(w.Dialect.DefaultHost()) + "/acme/widget/1.0.0/download/darwin", Status: http.StatusForbidden})
+		remove := w.Registry.Inject(registrytest.Fault{
+			Kind:   registrytest.KindPackage,
+			Path:   string(w.Dialect.DefaultHost()) + "/acme/widget/1.0.0/download/darwin",
+			Status: http.StatusForbidden,
+		})
 		w.Script(1, "tfdeps migrate -allow-missing", "403")
 		remove()
-		if w.Script(0, "tfdeps migrate -dry-run", "another signer", "as before", "Nothing was written"); w.Read(lockfile.Name) != before {
+		w.Script(0, "tfdeps migrate -dry-run", "another signer", "as before", "Nothing was written")
+		if w.Read(lockfile.Name) != before {
 			w.Fatal("the lock was written")
 		}
 
 		w.Script(0, "tfdeps migrate", pinned+": stays", "Wrote")
 		lock := w.lock(".")
 		want := widget.ZH.With(widget.Packages["linux_amd64"].H1, widget.Packages["darwin_arm64"].H1)
-		if got := lock.Providers[widget.Addr]; got.Version != widget.Version || len(got.Hashes) != len(want) || len(got.Hashes.Without(want...)) > 0 {
+		got := lock.Providers[widget.Addr]
+		sameHashes := len(got.Hashes) == len(want) && len(got.Hashes.Without(want...)) == 0
+		if got.Version != widget.Version || !sameHashes {
 			w.Errorf("the new entry is %v, want %v", got, want)
 		}
-		if changes := lockfile.Diff(old, lock); len(changes) != 2 || changes[0].Kind != lockfile.Moved || changes[1].Kind != lockfile.Moved || lock.Dialect != w.Dialect {
+		changes := lockfile.Diff(old, lock)
+		bothMoved := len(changes) == 2 && changes[0].Kind == lockfile.Moved && changes[1].Kind == lockfile.Moved
+		if !bothMoved || lock.Dialect != w.Dialect {
 			w.Errorf("changes: %v", changes)
 		}
 		w.accepted()
@@ -152,7 +171,8 @@ func TestMigrateWithSomethingMissing(t *testing.T) {
 	w.publish("acme/widget", "1.0.0")
 	w.Script(1, "tfdeps migrate", "their platforms are unknown", "does not have this provider")
 	w.Script(0, "tfdeps migrate -allow-missing", `give it the source "registry.terraform.io/acme/rare"`)
-	if got := w.lock(".").Providers[w.addr("acme/widget")].Hashes; got.ContainsAny(plantedH1) || len(got.Only(hashes.H1)) == 0 {
+	got := w.lock(".").Providers[w.addr("acme/widget")].Hashes
+	if got.ContainsAny(plantedH1) || len(got.Only(hashes.H1)) == 0 {
 		t.Errorf("the new hashes are %v", got)
 	}
 	w.Write("main.tf", e2e.Requiring("acme/widget", "registry.terraform.io/acme/rare"))
@@ -178,7 +198,11 @@ func TestAPruneThatFailsNamesWhatItRemoved(t *testing.T) {
 	w.Script(0, "tfdeps mirror ../mirror")
 	w.Write("main.tf", e2e.Requiring("acme/widget 1.0.0", "hashicorp/gadget 1.0.0"))
 	w.Write("../mirror/"+w.addr("hashicorp/gadget").String()+"/index.json", "{")
-	w.Script(1, "tfdeps lock && tfdeps mirror -prune ../mirror", "acme/widget 2.0.0 (", "Removed 1 release", "index.json")
+	w.Script(1, "tfdeps lock && tfdeps mirror -prune ../mirror",
+		"acme/widget 2.0.0 (",
+		"Removed 1 release",
+		"index.json",
+	)
 }
 
 func TestARegistrysWarningNamesTheProviderOnce(t *testing.T) {

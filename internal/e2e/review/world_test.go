@@ -51,7 +51,12 @@ func (w *world) addr(name string) provider.Addr {
 }
 
 func (w *world) publish(name, version string, changes ...func(*registrytest.Release)) *registrytest.Published {
-	spec := registrytest.Release{Addr: w.addr(name).String(), Version: version, Manifest: true, ReportHashes: w.Dialect == provider.Tofu}
+	spec := registrytest.Release{
+		Addr:         w.addr(name).String(),
+		Version:      version,
+		Manifest:     true,
+		ReportHashes: w.Dialect == provider.Tofu,
+	}
 	for _, change := range changes {
 		change(&spec)
 	}
@@ -113,7 +118,8 @@ func (w *world) audit(flags string, want ...string) []finding {
 	w.Helper()
 	status := 0
 	if len(want) > 0 {
-		if status = 2; want[0][0] == '?' {
+		status = 2
+		if strings.HasPrefix(want[0], "?") {
 			status = 1
 		}
 	}
@@ -141,7 +147,9 @@ func (w *world) mend(flags string, want ...string) []finding {
 		}
 		for _, command := range f.Commands {
 			// These two report what they, or later commands, deal with.
-			if stdout, stderr, status := w.Shell(command); status != 0 && !strings.Contains(command, "cache verify") && !strings.Contains(command, "-fix") {
+			mayFail := strings.Contains(command, "cache verify") || strings.Contains(command, "-fix")
+			stdout, stderr, status := w.Shell(command)
+			if status != 0 && !mayFail {
 				w.Fatalf("%s: status %d\n%s%s", command, status, stdout, stderr)
 			}
 		}

@@ -46,7 +46,9 @@ func TestFullDisk(t *testing.T) {
 	for _, place := range []string{"store", "root", "plugin cache"} {
 		t.Run(place, func(t *testing.T) {
 			w := newWorld(t)
-			d, parent, failures := w.mount(), w.Dir, 0
+			d := w.mount()
+			parent := w.Dir
+			failures := 0
 			switch place {
 			case "store":
 				w.store = filepath.Join(d.dir, "store")
@@ -56,7 +58,8 @@ func TestFullDisk(t *testing.T) {
 				w.plugins = filepath.Join(d.dir, "plugins")
 			}
 			for _, room := range [][2]uint64{
-				{0, plenty}, {16 << 10, plenty}, {binarySize / 2, plenty}, {binarySize * 3 / 2, plenty}, {binarySize * 5 / 2, plenty},
+				{0, plenty}, {16 << 10, plenty},
+				{binarySize / 2, plenty}, {binarySize * 3 / 2, plenty}, {binarySize * 5 / 2, plenty},
 				{plenty, 0}, {plenty, 3}, {plenty, 7}, {plenty, 12}, {plenty, 18}, {plenty, 25}, {plenty, 33},
 			} {
 				w.forget()

@@ -53,7 +53,8 @@ func TestTofuSharesThePluginCache(t *testing.T) {
 			if repeated(held) {
 				t.Errorf("two processes were downloading one package at once: %v", held)
 			}
-			ours := slices.DeleteFunc(w.Registry.Requests().Only(registrytest.KindArchive), func(r registrytest.Request) bool {
+			archives := w.Registry.Requests().Only(registrytest.KindArchive)
+			ours := slices.DeleteFunc(archives, func(r registrytest.Request) bool {
 				return strings.Contains(r.Header.Get("User-Agent"), "OpenTofu")
 			})
 			if repeated(ours) {
@@ -79,7 +80,8 @@ func TestNothingVanishesFromThePluginCache(t *testing.T) {
 	for _, variant := range []string{"beside the store", "on another file system", "with no store"} {
 		t.Run(variant, func(t *testing.T) {
 			w := newWorld(t)
-			switch w.plugins = e2e.Folder(w, w.Dir); variant {
+			w.plugins = e2e.Folder(w, w.Dir)
+			switch variant {
 			case "on another file system":
 				w.plugins = w.otherFileSystem()
 			case "with no store":
@@ -96,7 +98,8 @@ func TestNothingVanishesFromThePluginCache(t *testing.T) {
 			p := w.start(w.root(), "init")
 			p.Reaches(w.asked(registrytest.KindArchive, len(names)))
 			walk()
-			for open(); p.Running(); {
+			open()
+			for p.Running() {
 				walk()
 			}
 			w.finishAll([]*e2e.Process{p})

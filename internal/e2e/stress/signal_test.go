@@ -34,7 +34,8 @@ func (w *world) signalAt(stall registrytest.Fault, root string, s os.Signal) *e2
 	w.Registry.ResetRequests()
 	p := w.start(root, "init")
 	p.Reaches(func() bool {
-		return slices.ContainsFunc(w.Registry.Requests().Only(stall.Kind), func(r registrytest.Request) bool { return r.Bytes == stall.After })
+		requests := w.Registry.Requests().Only(stall.Kind)
+		return slices.ContainsFunc(requests, func(r registrytest.Request) bool { return r.Bytes == stall.After })
 	})
 	p.Signal(s)
 	p.Wait()
@@ -124,7 +125,8 @@ func TestSignalsAfterDelays(t *testing.T) {
 						p := start()
 						time.Sleep(time.Duration((0.2 + 0.8*random.Float64()) * float64(whole)))
 						p.Signal(s)
-						if p.Wait(); s == os.Interrupt {
+						p.Wait()
+						if s == os.Interrupt {
 							w.checkTidy(p.Cmd.Dir)
 						}
 						w.checkRecovery(p.Cmd.Dir)
@@ -186,7 +188,8 @@ func TestRealToolsIgnoreLeftovers(t *testing.T) {
 			path := realtools.Path(t, tool)
 			w := newWorld(t)
 			root := w.install(w.root(), "-dialect="+tool)
-			w.plantLeftovers(root, filepath.Join(root, ".terraform", "providers"), filepath.Join(root, ".terraform", "modules"))
+			data := filepath.Join(root, ".terraform")
+			w.plantLeftovers(root, filepath.Join(data, "providers"), filepath.Join(data, "modules"))
 			w.Registry.ResetRequests()
 			w.startProgram(root, path, "init").Succeeds()
 			w.checkDownloads(0)
@@ -199,7 +202,13 @@ func TestBrokenDownloadResumes(t *testing.T) {
 	for name, ranges := range map[string]bool{"by range": true, "from the start": false} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.Registry.Inject(registrytest.Fault{Kind: registrytest.KindArchive, Path: "beta", Times: 1, Break: true, After: binarySize / 2})
+			w.Registry.Inject(registrytest.Fault{
+				Kind:  registrytest.KindArchive,
+				Path:  "beta",
+				Times: 1,
+				Break: true,
+				After: binarySize / 2,
+			})
 			if !ranges {
 				w.Registry.Inject(registrytest.Fault{Kind: registrytest.KindArchive, NoRanges: true})
 			}

@@ -63,7 +63,9 @@ func release(name string) registrytest.Release {
 	return registrytest.Release{
 		Addr: "example.com/acme/" + name, Version: "1.0.0",
 		Archives: map[string]registrytest.Archive{provider.CurrentPlatform().String(): {Files: map[string]string{
-			"terraform-provider-" + name: string(binary), "LICENSE": "the licence of " + name, "docs/index.md": "# " + name,
+			"terraform-provider-" + name: string(binary),
+			"LICENSE":                    "the licence of " + name,
+			"docs/index.md":              "# " + name,
 		}}},
 	}
 }
