@@ -125,7 +125,8 @@ func gather[T any](items []T, check func(T) *Report) *Report {
 }
 
 func each[T, R any](items []T, do func(T) R) []R {
-	results, slots := make([]R, len(items)), make(chan struct{}, entriesAtOnce)
+	results := make([]R, len(items))
+	slots := make(chan struct{}, entriesAtOnce)
 	var wg sync.WaitGroup
 	for i, item := range items {
 		slots <- struct{}{}

@@ -47,7 +47,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := &world{t: t, reg: registrytest.Start(t, registrytest.Options{})}
-	w.spec = registrytest.Release{Addr: "acme/widget", Version: "1.0.0", Manifest: true, Platforms: []string{"linux_amd64", "darwin_arm64", "solaris_amd64"}}
+	w.spec = registrytest.Release{
+		Addr:      "acme/widget",
+		Version:   "1.0.0",
+		Manifest:  true,
+		Platforms: []string{"linux_amd64", "darwin_arm64", "solaris_amd64"},
+	}
 	w.Published = w.reg.MustPublish(w.spec)
 	return w
 }
@@ -77,7 +82,9 @@ func (a altered) Package(ctx context.Context, ref provider.Ref) (*provider.Packa
 }
 
 func (w *world) installer(source provider.Source) *install.Installer {
-	in, err := install.New(install.Options{Source: source, Verifier: verify.New(verify.Options{}), Cache: w.store, Platform: linux})
+	in, err := install.New(install.Options{
+		Source: source, Verifier: verify.New(verify.Options{}), Cache: w.store, Platform: linux,
+	})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -86,7 +93,9 @@ func (w *world) installer(source provider.Source) *install.Installer {
 }
 
 func (w *world) direct() *install.Installer {
-	return w.installer(altered{registry.New(registry.Options{HTTPClient: w.reg.Client(), Retries: -1, DownloadRetries: -1}), w.alter})
+	return w.installer(altered{
+		registry.New(registry.Options{HTTPClient: w.reg.Client(), Retries: -1, DownloadRetries: -1}), w.alter,
+	})
 }
 
 func (w *world) mirror(platforms ...provider.Platform) *install.Installer {
@@ -102,7 +111,11 @@ func (w *world) mirror(platforms ...provider.Platform) *install.Installer {
 }
 
 func (w *world) pin() audit.Trust {
-	return audit.Trust{Policies: []verify.Policy{{Pins: []verify.Pin{{Pattern: provider.Pattern(w.Addr), Fingerprints: []string{w.Key.Fingerprint()}}}}}}
+	return audit.Trust{
+		Policies: []verify.Policy{
+			{Pins: []verify.Pin{{Pattern: provider.Pattern(w.Addr), Fingerprints: []string{w.Key.Fingerprint()}}}},
+		},
+	}
 }
 
 // expect audits, and compares the codes. One that is unchecked starts with "?".
@@ -182,12 +195,20 @@ func TestWhatFixRemoves(t *testing.T) {
 		set, removed hashes.Set
 		want         []string
 	}{
-		"beside zh":        {w.ZH.With(plantedH1, plantedZH), hashes.Set{plantedH1, plantedZH}, []string{"unsigned_hash", "unsigned_hash"}},
-		"beside one h1":    {hashes.Set{w.h1(solaris), plantedZH}, hashes.Set{plantedZH}, []string{"unsigned_hash"}},
-		"alone":            {hashes.Set{plantedH1, plantedZH}, nil, []string{"release_replaced"}},
-		"beside manifest":  {hashes.Set{plantedH1, plantedZH, w.manifest()}, nil, []string{"release_replaced"}},
-		"only manifest":    {hashes.Set{w.manifest()}, nil, []string{"release_replaced"}},
-		"cut short":        {w.ZH.With("zh:", w.zh(linux)[:20]), hashes.NewSet("zh:", w.zh(linux)[:20]), []string{"unsigned_hash", "unsigned_hash"}},
+		"beside zh": {
+			w.ZH.With(plantedH1, plantedZH),
+			hashes.Set{plantedH1, plantedZH},
+			[]string{"unsigned_hash", "unsigned_hash"},
+		},
+		"beside one h1":   {hashes.Set{w.h1(solaris), plantedZH}, hashes.Set{plantedZH}, []string{"unsigned_hash"}},
+		"alone":           {hashes.Set{plantedH1, plantedZH}, nil, []string{"release_replaced"}},
+		"beside manifest": {hashes.Set{plantedH1, plantedZH, w.manifest()}, nil, []string{"release_replaced"}},
+		"only manifest":   {hashes.Set{w.manifest()}, nil, []string{"release_replaced"}},
+		"cut short": {
+			w.ZH.With("zh:", w.zh(linux)[:20]),
+			hashes.NewSet("zh:", w.zh(linux)[:20]),
+			[]string{"unsigned_hash", "unsigned_hash"},
+		},
 		"none":             {nil, nil, []string{"no_hashes"}},
 		"unknown":          {w.ZH.With("h9:x"), nil, []string{"?unknown_scheme"}},
 		"only the unknown": {hashes.Set{"h9:x"}, nil, []string{"no_hashes", "?unknown_scheme"}},
@@ -211,7 +232,9 @@ func TestAFailedRequestNeverCondemnsAHash(t *testing.T) {
 			f.Status = status
 			remove := w.reg.Inject(f)
 			lock := w.lock(all)
-			report := w.expect(audit.Options{}, audit.Request{Lock: lock, Platforms: []provider.Platform{darwin}}, "?unavailable")
+			report := w.expect(audit.Options{}, audit.Request{
+				Lock: lock, Platforms: []provider.Platform{darwin},
+			}, "?unavailable")
 			if len(report.Fix(lock)) > 0 || !report.Unchecked[0].Hashes.ContainsAny(w.h1(darwin)) {
 				t.Errorf("%+v: %+v", f, report)
 			}
@@ -220,7 +243,8 @@ func TestAFailedRequestNeverCondemnsAHash(t *testing.T) {
 	}
 	w.reg.Inject(registrytest.Fault{Kind: registrytest.KindArchive, Status: http.StatusBadGateway})
 	lock := w.lock(hashes.Set{w.h1(linux), plantedZH})
-	if fixed := w.expect(audit.Options{}, audit.Request{Lock: lock}, "unsigned_hash", "?unavailable").Fix(lock); len(fixed) > 0 {
+	fixed := w.expect(audit.Options{}, audit.Request{Lock: lock}, "unsigned_hash", "?unavailable").Fix(lock)
+	if len(fixed) > 0 {
 		t.Errorf("fixed %v with no hash known to be good", fixed)
 	}
 }
@@ -229,7 +253,8 @@ func TestSumsThatVouchForOneArchive(t *testing.T) {
 	for name, rewrite := range map[string]func(w *world, pkg *provider.Package) string{
 		"a comment": func(w *world, _ *provider.Package) string { return "# made by a script\n" + string(w.Sums) },
 		"signed apart": func(w *world, pkg *provider.Package) string {
-			return fmt.Sprintf("%s  %s\n%s  x_manifest.json\n", pkg.Evidence.Checksum.Digest(), pkg.Evidence.Filename, w.manifest().Digest())
+			return fmt.Sprintf("%s  %s\n%s  x_manifest.json\n",
+				pkg.Evidence.Checksum.Digest(), pkg.Evidence.Filename, w.manifest().Digest())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -241,7 +266,9 @@ func TestSumsThatVouchForOneArchive(t *testing.T) {
 			good := w.ZH.With(w.h1(darwin))
 			w.expect(audit.Options{}, audit.Request{Lock: w.lock(good)})
 			w.expect(audit.Options{}, audit.Request{Lock: w.lock(good.With(plantedZH))}, "unsigned_hash")
-			w.expect(audit.Options{Mirrors: w.mirror(linux)}, audit.Request{Lock: w.lock(good), Trust: w.pin()}, "?unavailable")
+			w.expect(audit.Options{Mirrors: w.mirror(linux)}, audit.Request{
+				Lock: w.lock(good), Trust: w.pin(),
+			}, "?unavailable")
 			w.reg.Inject(registrytest.Fault{Kind: registrytest.KindPackage, Path: "solaris", Status: http.StatusBadGateway})
 			w.expect(audit.Options{}, audit.Request{Lock: w.lock(good.With(plantedZH))}, "?unavailable")
 		})
@@ -266,11 +293,15 @@ func TestDishonestRegistries(t *testing.T) {
 func TestPlatforms(t *testing.T) {
 	w := newWorld(t)
 	wanted := []provider.Platform{linux, darwin, {OS: "plan9", Arch: "arm"}}
-	report := w.expect(audit.Options{}, audit.Request{Lock: w.lock(w.ZH.With(w.h1(linux))), Platforms: wanted}, "platform_missing", "platform_unavailable")
+	report := w.expect(audit.Options{}, audit.Request{
+		Lock: w.lock(w.ZH.With(w.h1(linux))), Platforms: wanted,
+	}, "platform_missing", "platform_unavailable")
 	if report.Findings[0].Platform != darwin {
 		t.Errorf("the missing platform is %s", report.Findings[0].Platform)
 	}
-	w.expect(audit.Options{}, audit.Request{Lock: w.lock(w.ZH), Platforms: wanted[:2]}, "platform_missing", "platform_missing")
+	w.expect(audit.Options{}, audit.Request{
+		Lock: w.lock(w.ZH), Platforms: wanted[:2],
+	}, "platform_missing", "platform_missing")
 
 	same := registrytest.Archive{Files: map[string]string{"terraform-provider-widget": "a script"}}
 	w.spec.Archives = map[string]registrytest.Archive{"linux_amd64": same, "darwin_arm64": same}
@@ -291,7 +322,9 @@ func TestMirrors(t *testing.T) {
 
 	both := func() audit.Options { return audit.Options{Registry: w.direct(), Mirrors: part.Mirrors} }
 	w.reg.ResetRequests()
-	w.expect(both(), audit.Request{Lock: w.lock(good), Trust: audit.Trust{MirrorOnly: []provider.Addr{w.Addr}}}, "?unproven_key")
+	w.expect(both(), audit.Request{
+		Lock: w.lock(good), Trust: audit.Trust{MirrorOnly: []provider.Addr{w.Addr}},
+	}, "?unproven_key")
 	if n := len(w.reg.Requests()); n > 0 {
 		t.Errorf("%d requests to a registry that is ruled out", n)
 	}
@@ -306,7 +339,8 @@ func TestMirrors(t *testing.T) {
 	remove()
 	w.reg.Inject(registrytest.Fault{Status: http.StatusBadGateway})
 	w.expect(audit.Options{}, audit.Request{Lock: w.lock(good)}, "?unavailable")
-	if r := w.expect(both(), audit.Request{Lock: w.lock(good), Trust: w.pin()}); !strings.Contains(fmt.Sprint(r.Warnings), "did not answer") {
+	r := w.expect(both(), audit.Request{Lock: w.lock(good), Trust: w.pin()})
+	if !strings.Contains(fmt.Sprint(r.Warnings), "did not answer") {
 		t.Errorf("warnings: %q", r.Warnings)
 	}
 }
@@ -330,7 +364,8 @@ func TestChanges(t *testing.T) {
 	w := newWorld(t)
 	check := func(before, after *lockfile.File, want ...string) {
 		t.Helper()
-		report, err := audit.New(audit.Options{Registry: w.direct()}).Changes(t.Context(), lockfile.Diff(before, after), audit.Trust{})
+		report, err := audit.New(audit.Options{Registry: w.direct()}).Changes(t.Context(),
+			lockfile.Diff(before, after), audit.Trust{})
 		w.compare(report, err, want)
 	}
 	good := w.lock(w.ZH.With(w.h1(linux)))

@@ -42,16 +42,18 @@ func (a *Auditor) Changes(ctx context.Context, changes []lockfile.Change, t Trus
 func (e *entry) compareSigners(ctx context.Context, addr provider.Addr, version provider.Version) {
 	old := e.auditor.find(ctx, e.trust, addr, version)
 	if old.err != nil {
-		e.report.doubt(e.about(Unavailable).saying("Confirm the new signer with the publisher.",
-			"the signer of %s cannot be compared with that of %s %s: %v", e, addr, version, old.err))
+		f := e.about(Unavailable)
+		f.Remedy = "Confirm the new signer with the publisher."
+		e.report.doubt(f.saying("the signer of %s cannot be compared with that of %s %s: %v", e, addr, version, old.err))
 		return
 	}
-	before, after := old.signers(), e.release.signers()
+	before := old.signers()
+	after := e.release.signers()
 	isNew := func(s provider.Signer) bool {
 		return !slices.ContainsFunc(before, func(b provider.Signer) bool { return b.Fingerprint == s.Fingerprint })
 	}
 	if slices.ContainsFunc(after, isNew) {
-		e.report.find(e.about(SignerChanged).saying("Confirm with the publisher that the key was meant to change.",
+		e.report.find(e.about(SignerChanged).saying(
 			"%s is %s, but %s %s was %s", e, describeSigners(after), addr, version, describeSigners(before)))
 	}
 }
@@ -59,7 +61,8 @@ func (e *entry) compareSigners(ctx context.Context, addr provider.Addr, version 
 func describeSigners(signers []provider.Signer) string {
 	shown := make([]string, len(signers))
 	for i, s := range signers {
-		if shown[i] = string(s.Tier); s.Fingerprint != "" {
+		shown[i] = string(s.Tier)
+		if s.Fingerprint != "" {
 			shown[i] = "signed by " + s.Fingerprint + " (" + shown[i] + ")"
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -30,7 +31,15 @@ type entry struct {
 
 func (a *Auditor) newEntry(t Trust, addr provider.Addr, e lockfile.Entry) *entry {
 	locked := hashes.NewSet(e.Hashes...)
-	return &entry{auditor: a, trust: t, addr: addr, version: e.Version, locked: locked, focus: locked, status: map[hashes.Hash]Status{}}
+	return &entry{
+		auditor: a,
+		trust:   t,
+		addr:    addr,
+		version: e.Version,
+		locked:  locked,
+		focus:   locked,
+		status:  map[hashes.Hash]Status{},
+	}
 }
 
 func (e *entry) String() string { return e.addr.String() + " " + e.version.String() }
@@ -44,7 +53,9 @@ func (e *entry) account(ctx context.Context) {
 	if e.report.checkAllowed(e.trust, e.addr) {
 		e.release = e.auditor.find(ctx, e.trust, e.addr, e.version)
 	} else {
-		e.release = &release{survey: survey{err: errors.New("no request is made about a provider that a policy does not allow")}}
+		e.release = &release{
+			survey: survey{err: errors.New("no request is made about a provider that a policy does not allow")},
+		}
 	}
 	e.hashPackages(ctx)
 	p := e.describe()
@@ -91,7 +102,8 @@ func (e *entry) describe() Provider {
 		if about.Status != StatusVerified && seenAll[h.Scheme()] {
 			about = Hash{Hash: h, Status: StatusUnsigned}
 		}
-		p.Hashes, e.status[h] = append(p.Hashes, about), about.Status
+		p.Hashes = append(p.Hashes, about)
+		e.status[h] = about.Status
 	}
 	return p
 }
@@ -101,10 +113,9 @@ func (e *entry) checkSource() {
 	r := e.release
 	switch {
 	case errors.Is(r.gone, errUnlisted):
-		e.report.find(e.about(VersionGone).saying("Find out why it was withdrawn. Allow a version that is on offer, and upgrade to it.", "%s is no longer listed by its registry", e))
+		e.report.find(e.about(VersionGone).saying("%s is no longer listed by its registry", e))
 	case r.gone != nil && r.absent: // a mirror may well have what no registry ever had
-		e.report.find(e.about(ProviderGone).saying("Check the address, and your credentials if it is private. If it has moved, change its source and install again.",
-			"%s is in neither its registry nor a mirror: %v", e, r.gone))
+		e.report.find(e.about(ProviderGone).saying("%s is in neither its registry nor a mirror: %v", e, r.gone))
 	}
 	if r.unreached != nil && len(r.packages) > 0 && !isOffline(r.unreached) {
 		e.report.warn("%s was checked against a mirror, because its registry did not answer: %v", e, r.unreached)
@@ -114,14 +125,14 @@ func (e *entry) checkSource() {
 		if bad, ok := errors.AsType[*provider.ChecksumError](r.failures[p]); ok {
 			f := e.about(ArchiveChanged, bad.Found...)
 			f.Platform = p
-			e.report.find(f.saying("Do not use this source. Have whoever runs it restore the archive, and find out who changed it.",
-				"%s serves an archive for %s that is not the one in its own checksums", bad.Origin, bad.Ref))
+			e.report.find(f.saying("%s serves an archive for %s that is not the one in its own checksums",
+				bad.Origin, bad.Ref))
 		} else if isRefusal(r.failures[p]) {
 			refused = cmp.Or(refused, r.failures[p])
 		}
 	}
 	if refused != nil {
-		e.report.find(e.about(BadEvidence).saying("Do not use this release until its publisher, or whoever runs the source, has explained and mended it.", "%v", refused))
+		e.report.find(e.about(BadEvidence).saying("%v", refused))
 	}
 }
 
@@ -159,29 +170,33 @@ func (e *entry) checkHashes(all []Hash) {
 			open = append(open, h.Hash)
 		}
 	}
-	checkable := e.locked.Only(hashes.H1, hashes.ZH)
+	checkable := trust.Checkable(e.locked)
 	if len(checkable) == 0 {
-		e.report.find(e.about(NoHashes).saying("Lock the provider again, to record its hashes.", "%s has no h1 or zh hash, so the lock holds it to no package", e))
+		e.report.find(e.about(NoHashes).saying("%s has no h1 or zh hash, so the lock holds it to no package", e))
 	}
 	if len(strange) > 0 {
-		e.report.doubt(e.about(UnknownScheme, strange...).saying("Delete these hashes from the lock, unless a newer tool wrote them.",
+		e.report.doubt(e.about(UnknownScheme, strange...).saying(
 			"%s has hashes that are neither h1 nor zh, which a later tool might accept: %s", e, list(strange)))
 	}
 	anchored := e.anchored()
-	if e.replaced = !anchored && len(checkable) > 0 && len(open) == 0 && len(e.focus) == len(e.locked); e.replaced {
-		e.report.find(e.about(ReleaseReplaced, checkable...).saying(
-			"Find out from the publisher and the lock's history which of the two changed. Only if you trust the release as it is now, delete the entry and lock it again.",
-			"none of the hashes of %s belongs to a package that its publisher offers: the release was replaced, or the entry forged", e))
+	allDecided := len(open) == 0 && len(e.focus) == len(e.locked)
+	e.replaced = !anchored && len(checkable) > 0 && allDecided
+	if e.replaced {
+		e.report.find(e.about(ReleaseReplaced, checkable...).saying("none of the hashes of %s belongs to a package "+
+			"that its publisher offers: the release was replaced, or the entry forged", e))
 		return
 	}
 	for _, h := range unsigned {
-		f, remedy := e.about(UnsignedHash, h), "Find out who added it. It is not removed for you until another of the entry's hashes is shown to be the publisher's."
-		if f.Fixable = anchored; anchored {
-			remedy = "Remove it from the lock, and find out who added it."
+		f := e.about(UnsignedHash, h)
+		f.Fixable = anchored
+		if !anchored {
+			f.Remedy = "Find out who added it. " +
+				"It is not removed for you until another of the entry's hashes is shown to be the publisher's."
 		}
-		e.report.find(f.saying(remedy, "%s has the hash %.100s, which belongs to no file of the publisher's release", e, h))
+		e.report.find(f.saying("%s has the hash %.100s, which belongs to no file of the publisher's release", e, h))
 	}
-	if gone := e.release.gone != nil && e.release.absent; len(open) > 0 && !gone {
+	gone := e.release.gone != nil && e.release.absent
+	if len(open) > 0 && !gone {
 		e.report.doubt(e.whyOpen(open))
 	}
 }
@@ -195,27 +210,27 @@ func (e *entry) anchored() bool {
 	})
 }
 
-const tryAgain = "Audit again where the provider's registry can be reached."
-
 // whyOpen says why some hashes are neither verified nor unsigned.
 func (e *entry) whyOpen(open hashes.Set) Finding {
 	r := e.release
 	what := fmt.Sprintf("%d of the hashes of %s could not be checked", len(open), e)
 	if r.err != nil {
-		return e.about(Unavailable, open...).saying(tryAgain, "%s: %v", what, r.err)
+		return e.about(Unavailable, open...).saying("%s: %v", what, r.err)
 	}
 	published, _ := r.published()
 	if len(published) == 0 {
 		return e.unproven(what, open)
 	}
 	if err := r.failure(isFault); err != nil {
-		return e.about(Unavailable, open...).saying(tryAgain, "%s: %v", what, err)
+		return e.about(Unavailable, open...).saying("%s: %v", what, err)
 	}
-	const remedy = "Audit again against the provider's registry, or a mirror that has the signed archive of every locked platform."
+	f := e.about(Unavailable, open...)
+	f.Remedy = "Audit again against the provider's registry, " +
+		"or a mirror that has the signed archive of every locked platform."
 	if missing := r.unhashed(sortedPlatforms(published, r.listed)); len(missing) > 0 {
-		return e.about(Unavailable, open...).saying(remedy, "%s: no signed archive is at hand for %s", what, text.Join(missing))
+		return f.saying("%s: no signed archive is at hand for %s", what, text.Join(missing))
 	}
-	return e.about(Unavailable, open...).saying(remedy, "%s: the sums at hand may not cover the whole release", what)
+	return f.saying("%s: the sums at hand may not cover the whole release", what)
 }
 
 func (e *entry) unproven(what string, open hashes.Set) Finding {
@@ -226,11 +241,11 @@ func (e *entry) unproven(what string, open hashes.Set) Finding {
 		if len(e.trust.Restrictions) > 0 {
 			where = "the policy that is given from outside the repository"
 		}
-		return e.about(UnprovenKey, open...).saying(fmt.Sprintf("If the publisher confirms that %s is their key, pin it in %s.", key, where),
-			"%s: only the mirror %s vouches for the key %s, which proves nothing", what, p.Origin, key)
+		f := e.about(UnprovenKey, open...)
+		f.Remedy = fmt.Sprintf("If the publisher confirms that %s is their key, pin it in %s.", key, where)
+		return f.saying("%s: only the mirror %s vouches for the key %s, which proves nothing", what, p.Origin, key)
 	}
-	return e.about(UnsignedMirror, open...).saying("Audit where the provider's registry may be asked, or use a filesystem or network mirror that tfdeps wrote, which keeps the signatures.",
-		"%s: only the mirror %s has it, with no signature", what, p.Origin)
+	return e.about(UnsignedMirror, open...).saying("%s: only the mirror %s has it, with no signature", what, p.Origin)
 }
 
 // list shows the first few of some hashes.

@@ -42,7 +42,8 @@ func (a *Auditor) find(ctx context.Context, t Trust, addr provider.Addr, version
 			r.survey = *s
 		}
 	}
-	r.packages, r.failures = maps.Clone(r.packages), maps.Clone(r.failures)
+	r.packages = maps.Clone(r.packages)
+	r.failures = maps.Clone(r.failures)
 	return r
 }
 
@@ -51,10 +52,11 @@ func (r *release) fetch(ctx context.Context, platforms ...provider.Platform) {
 	platforms = slices.DeleteFunc(slices.Clone(platforms), func(p provider.Platform) bool {
 		return r.packages[p] == nil || r.h1(p) != "" || r.failures[p] != nil
 	})
-	for i, got := range each(platforms, func(p provider.Platform) attempt {
+	attempts := each(platforms, func(p provider.Platform) attempt {
 		pkg, err := r.in.Fetch(ctx, r.ref(p), install.FetchOptions{})
 		return attempt{pkg, err}
-	}) {
+	})
+	for i, got := range attempts {
 		if got.err != nil {
 			r.failures[platforms[i]] = got.err
 		} else {
@@ -123,14 +125,16 @@ func applyPolicy(p verify.Policy, pkg *install.Package) (*provider.Verdict, erro
 func (r *release) known() map[hashes.Hash]Hash {
 	known := map[hashes.Hash]Hash{}
 	for _, p := range platformsOf(r.packages) {
-		pkg, status := r.packages[p], StatusUnproven
+		pkg := r.packages[p]
+		status := StatusUnproven
 		if r.proves(pkg) {
 			status = StatusVerified
 		}
 		add := func(h hashes.Hash, platform provider.Platform, file string) {
 			old, seen := known[h]
-			better := old.Status == status && old.Platform == provider.Platform{} || old.Status != status && status == StatusVerified
-			if h != "" && (!seen || better) {
+			mayGainPlatform := old.Status == status && old.Platform == provider.Platform{}
+			gainsProof := old.Status != status && status == StatusVerified
+			if h != "" && (!seen || mayGainPlatform || gainsProof) {
 				known[h] = Hash{h, status, platform, file}
 			}
 		}
@@ -151,7 +155,9 @@ func otherLines(pkg *install.Package) (files []provider.ReleaseFile) {
 		return nil
 	}
 	for line := range strings.Lines(string(pkg.Evidence.Sums)) {
-		if fields := strings.Fields(line); len(fields) > 1 && len(fields[0]) == 64 && strings.Trim(fields[0], "0123456789abcdef") == "" {
+		fields := strings.Fields(line)
+		startsWithSum := len(fields) > 1 && len(fields[0]) == 64 && strings.Trim(fields[0], "0123456789abcdef") == ""
+		if startsWithSum {
 			files = append(files, provider.ReleaseFile{Name: fields[1], Hash: hashes.Hash("zh:" + fields[0])})
 		}
 	}
@@ -185,5 +191,7 @@ func (r *release) published() (platforms []provider.Platform, all bool) {
 
 // unhashed returns those of the platforms whose signed archives have no known h1.
 func (r *release) unhashed(platforms []provider.Platform) []provider.Platform {
-	return slices.DeleteFunc(slices.Clone(platforms), func(p provider.Platform) bool { return r.h1(p) != "" && r.proves(r.packages[p]) })
+	return slices.DeleteFunc(slices.Clone(platforms), func(p provider.Platform) bool {
+		return r.h1(p) != "" && r.proves(r.packages[p])
+	})
 }

@@ -60,61 +60,6 @@ const (
 	StatusUnchecked Status = "unchecked"
 )
 
-// A Finding is something that is wrong or, in [Report.Unchecked], unknown. The
-// fields that do not concern it are zero.
-type Finding struct {
-	Code     Code              `json:"code"`
-	Addr     provider.Addr     `json:"address,omitzero"`
-	Version  provider.Version  `json:"version,omitzero"`
-	Platform provider.Platform `json:"platform,omitzero"`
-	Hashes   hashes.Set        `json:"hashes,omitempty"`
-	// Module is the key of a module call.
-	Module string `json:"module,omitempty"`
-	// Path is the folder at fault.
-	Path string `json:"path,omitempty"`
-	// Message and Remedy are for people, and each is one line.
-	Message string `json:"message"`
-	Remedy  string `json:"remedy"`
-	// Fixable says that [Report.Fix] removes Hashes.
-	Fixable bool `json:"fixable,omitempty"`
-}
-
-// A Code is the stable name of a kind of [Finding]. Later releases may add codes.
-type Code string
-
-// The codes of [Report.Findings].
-const (
-	UnsignedHash        Code = "unsigned_hash"        // a hash is not of the publisher's release
-	ReleaseReplaced     Code = "release_replaced"     // no hash is of one of the release's packages
-	NoHashes            Code = "no_hashes"            // an entry accepts any package
-	BadEvidence         Code = "bad_evidence"         // the verifier refuses a release's signature or sums
-	ArchiveChanged      Code = "archive_changed"      // a source serves other bytes than it vouches for
-	VersionGone         Code = "version_gone"         // the registry does not have the locked version
-	ProviderGone        Code = "provider_gone"        // no source has the provider at all
-	PlatformMissing     Code = "platform_missing"     // a declared platform has no h1
-	PlatformUnavailable Code = "platform_unavailable" // the release has no package for a declared platform
-	NotLocked           Code = "not_locked"           // a required provider has no entry
-	ConstraintMismatch  Code = "constraint_mismatch"  // the configuration rules the locked version out
-	UnusedEntry         Code = "unused_entry"         // nothing needs an entry
-	InstalledMismatch   Code = "installed_mismatch"   // an installed provider is not the locked one
-	PolicyBreach        Code = "policy_breach"        // a policy refuses a provider
-	DevOverride         Code = "dev_override"         // the real tools would run a local build
-	SignerChanged       Code = "signer_changed"       // a changed entry is signed by another key than before
-	ModuleEdited        Code = "module_edited"        // an installed module was changed
-	ModuleMismatch      Code = "module_mismatch"      // the real tools would run another release or folder than the locked module
-	ModuleReplaced      Code = "module_replaced"      // a module's source gives other content than was locked
-	ModuleLockStale     Code = "module_lock_stale"    // the module lock does not fit the configuration
-)
-
-// The codes of [Report.Unchecked].
-const (
-	Unavailable    Code = "unavailable"     // evidence or a package could not be had
-	UnsignedMirror Code = "unsigned_mirror" // only a mirror has the release, with no signature
-	UnprovenKey    Code = "unproven_key"    // only a mirror vouches for the key
-	UnknownScheme  Code = "unknown_scheme"  // a hash is neither an h1 nor a zh
-	Unreadable     Code = "unreadable"      // the configuration, the state or an installed folder cannot be read
-)
-
 // Fix removes the hashes of the fixable findings from lock, and returns those
 // findings, which leave the report. It never removes an entry's last good hash.
 func (r *Report) Fix(lock *lockfile.File) (fixed []Finding) {
@@ -135,12 +80,6 @@ func (r *Report) Fix(lock *lockfile.File) (fixed []Finding) {
 		lock.Providers[addr] = e
 	}
 	return fixed
-}
-
-// saying returns f with its message and remedy.
-func (f Finding) saying(remedy, format string, args ...any) Finding {
-	f.Message, f.Remedy = oneLine(fmt.Sprintf(format, args...)), text.Line(remedy)
-	return f
 }
 
 func (r *Report) find(f Finding) { r.Findings = append(r.Findings, f) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -22,14 +23,17 @@ func (e *entry) fits(req Request) bool {
 	asked := req.Requirements.For(e.addr)
 	switch {
 	case len(asked) == 0 && req.Exhaustive:
-		e.report.find(e.about(UnusedEntry).saying("Install, which removes the entry, and commit the lock.", "%s is locked, but neither the configuration nor the state needs it", e))
+		e.report.find(e.about(UnusedEntry).saying("%s is locked, but neither the configuration nor the state needs it", e))
 	case !versions.MayStay(e.addr, e.version, asked):
-		against := slices.DeleteFunc(slices.Clone(asked), func(r provider.Requirement) bool { return !r.Constraints.Excludes(e.version) })
+		against := slices.DeleteFunc(slices.Clone(asked), func(r provider.Requirement) bool {
+			return !r.Constraints.Excludes(e.version)
+		})
 		reason := "a prerelease must be named exactly"
 		if len(against) > 0 {
 			reason = text.Join(against)
 		}
-		e.report.find(e.about(ConstraintMismatch).saying("Upgrade the provider, or change the constraints.", "%s is locked, which the configuration does not allow: %s", e, reason))
+		e.report.find(e.about(ConstraintMismatch).saying("%s is locked, which the configuration does not allow: %s",
+			e, reason))
 	default:
 		return true
 	}
@@ -37,13 +41,17 @@ func (e *entry) fits(req Request) bool {
 }
 
 func (e *entry) checkPlatforms(ctx context.Context, wanted []provider.Platform) {
-	r, h1s := e.release, e.locked.Only(hashes.H1)
+	r := e.release
+	h1s := e.locked.Only(hashes.H1)
 	if len(h1s) > 0 {
 		r.fetch(ctx, wanted...)
 	}
 	known := r.known()
-	allPlaced := !slices.ContainsFunc(h1s, func(h hashes.Hash) bool { return known[h].Hash == "" && e.status[h] != StatusUnsigned })
+	allPlaced := !slices.ContainsFunc(h1s, func(h hashes.Hash) bool {
+		return known[h].Hash == "" && e.status[h] != StatusUnsigned
+	})
 	published, all := r.published()
+	isUnavailable := func(f Finding) bool { return f.Code == Unavailable }
 	for _, p := range sortedPlatforms(wanted) {
 		f := e.about(PlatformMissing)
 		f.Platform = p
@@ -51,12 +59,12 @@ func (e *entry) checkPlatforms(ctx context.Context, wanted []provider.Platform) 
 		case h1s.ContainsAny(r.h1(p)):
 		case all && !slices.Contains(published, p):
 			f.Code = PlatformUnavailable
-			e.report.find(f.saying("Move to a version that has this platform, or stop declaring it.", "%s has no package for %s, only for %s", e, p, text.Join(published)))
+			e.report.find(f.saying("%s has no package for %s, only for %s", e, p, text.Join(published)))
 		case r.h1(p) != "" || allPlaced:
-			e.report.find(f.saying("Lock this platform, and commit the lock.", "%s has no h1 hash for %s", e, p))
-		case !slices.ContainsFunc(e.report.Unchecked, func(u Finding) bool { return u.Code == Unavailable }) && r.err == nil:
+			e.report.find(f.saying("%s has no h1 hash for %s", e, p))
+		case r.err == nil && !slices.ContainsFunc(e.report.Unchecked, isUnavailable):
 			f.Code = Unavailable
-			e.report.doubt(f.saying(tryAgain, "whether %s has an h1 hash for %s is unknown, since that package is not at hand", e, p))
+			e.report.doubt(f.saying("whether %s has an h1 hash for %s is unknown, since that package is not at hand", e, p))
 		}
 	}
 }
@@ -74,8 +82,11 @@ func (e *entry) checkInstalled(ctx context.Context, dataDir string) {
 	for _, slot := range slots {
 		dir := filepath.Join(parent, slot.Name())
 		p, err := provider.ParsePlatform(slot.Name())
-		if _, statErr := os.Stat(dir); err != nil || errors.Is(statErr, fs.ErrNotExist) {
-			continue // not a slot, or a link into a cache that was emptied
+		if err != nil {
+			continue // It is not a slot.
+		}
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			continue // It is a link into a cache that was emptied.
 		}
 		if h1, err := hashes.Dir(ctx, dir); err != nil {
 			e.unreadable(dir, err)
@@ -85,22 +96,22 @@ func (e *entry) checkInstalled(ctx context.Context, dataDir string) {
 	}
 }
 
-const reinstall = "Do not run it. Delete the folder, and any copy in a cache that shares its files, and install again."
-
 func (e *entry) unreadable(dir string, err error) {
 	f := e.about(Unreadable)
 	f.Path = dir
-	e.report.doubt(f.saying(reinstall, "the installed files of %s cannot be hashed: %v", e, err))
+	e.report.doubt(f.saying("the installed files of %s cannot be hashed: %v", e, err))
 }
 
 func (e *entry) checkSlot(ctx context.Context, dir string, p provider.Platform, h1 hashes.Hash) {
-	r, f := e.release, e.about(InstalledMismatch, h1)
+	r := e.release
+	f := e.about(InstalledMismatch, h1)
 	f.Platform, f.Path = p, dir
 	if e.status[h1] == StatusUnsigned {
-		e.report.find(f.saying(reinstall, "%s holds files that are not the publisher's, and that only the unsigned hash %s lets in", dir, h1))
+		e.report.find(f.saying(
+			"%s holds files that are not the publisher's, and that only the unsigned hash %s lets in", dir, h1))
 		return
 	}
-	if e.locked.ContainsAny(h1) || len(e.locked.Only(hashes.H1, hashes.ZH)) == 0 {
+	if e.locked.ContainsAny(h1) || len(trust.Checkable(e.locked)) == 0 {
 		return
 	}
 	// The lock may know the package by its zh alone.
@@ -109,9 +120,10 @@ func (e *entry) checkSlot(ctx context.Context, dir string, p provider.Platform, 
 	case r.h1(p) == h1 && e.locked.ContainsAny(r.packages[p].Digests.Set()...):
 	case r.h1(p) == "" && len(e.locked.Only(hashes.H1)) == 0:
 		f.Code = Unavailable
-		e.report.doubt(f.saying(tryAgain, "%s cannot be compared with a lock that has only zh hashes, since its archive is not at hand", dir))
+		e.report.doubt(f.saying(
+			"%s cannot be compared with a lock that has only zh hashes, since its archive is not at hand", dir))
 	default:
-		e.report.find(f.saying(reinstall, "%s holds files with the hash %s, which the lock does not have for %s", dir, h1, e))
+		e.report.find(f.saying("%s holds files with the hash %s, which the lock does not have for %s", dir, h1, e))
 	}
 }
 
@@ -120,7 +132,8 @@ func (r *Report) checkUnlocked(req Request) {
 	for _, addr := range req.Requirements.Addrs() {
 		if !slices.Contains(locked, addr) {
 			r.checkAllowed(req.Trust, addr)
-			r.find(Finding{Code: NotLocked, Addr: addr}.saying("Lock the provider, and commit the lock.", "%s is not locked, and %s", addr, req.Requirements.For(addr)[0]))
+			r.find(Finding{Code: NotLocked, Addr: addr}.saying("%s is not locked, and %s",
+				addr, req.Requirements.For(addr)[0]))
 		}
 	}
 }
@@ -133,8 +146,8 @@ func (r *Report) checkOverrides(req Request) {
 			r.warn("%s is under dev_overrides, but is not used here.", addr)
 			continue
 		}
-		r.find(Finding{Code: DevOverride, Addr: addr, Path: dir}.saying("Take it out of dev_overrides in the CLI configuration.",
-			"the real tools run %s from %s, with no check of its version or hash", addr, dir))
+		f := Finding{Code: DevOverride, Addr: addr, Path: dir}
+		r.find(f.saying("the real tools run %s from %s, with no check of its version or hash", addr, dir))
 		for _, p := range req.rules() {
 			r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckDevOverride(addr))
 		}
@@ -153,6 +166,6 @@ func (r *Report) checkAllowed(t Trust, addr provider.Addr) bool {
 // breach adds f unless err is nil.
 func (r *Report) breach(f Finding, err error) {
 	if err != nil {
-		r.find(f.saying("Use a release that the policy accepts, or have the policy's owner change it.", "%v", err))
+		r.find(f.saying("%v", err))
 	}
 }

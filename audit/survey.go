@@ -43,7 +43,11 @@ type survey struct {
 // can sign each apart, and sums with a comment vouch only for the one asked about.
 func (a *Auditor) survey(ctx context.Context, key releaseKey) *survey {
 	s, err := a.surveys.Do(ctx, key, func() (*survey, error) {
-		s := &survey{releaseKey: key, packages: map[provider.Platform]*install.Package{}, failures: map[provider.Platform]error{}}
+		s := &survey{
+			releaseKey: key,
+			packages:   map[provider.Platform]*install.Package{},
+			failures:   map[provider.Platform]error{},
+		}
 		s.err = s.run(ctx)
 		return s, ctx.Err()
 	})

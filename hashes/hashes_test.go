@@ -100,11 +100,13 @@ func TestDirAndZipFollowTheDefinition(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		var files []file
 		// "d-x", "d.x" and "d/x" sort differently as whole paths than folder by folder.
-		for _, name := range rapid.SliceOfNDistinct(rapid.StringMatching(`(d[-./]|\.|ß )?(e/)?[xyZ]`), 0, 6, rapid.ID).Draw(r, "names") {
+		for _, name := range rapid.SliceOfNDistinct(rapid.StringMatching(`(d[-./]|\.|ß )?(e/)?[xyZ]`), 0, 6,
+			rapid.ID).Draw(r, "names") {
 			files = append(files, file{name, rapid.String().Draw(r, "content")})
 		}
 		want := expected(files...)
-		dir, archive := must(Dir(t.Context(), writeDir(t.TempDir(), files...))), must(Zip(t.Context(), save(t, zipBytes(files...))))
+		dir, archive := must(Dir(t.Context(),
+			writeDir(t.TempDir(), files...))), must(Zip(t.Context(), save(t, zipBytes(files...))))
 		if dir != want || archive != want {
 			r.Errorf("the folder has %s and the zip %s, want %s", dir, archive, want)
 		}
@@ -146,7 +148,8 @@ func TestDirByAnyPath(t *testing.T) {
 }
 
 func TestArchive(t *testing.T) {
-	if got := must(Archive(t.Context(), save(t, []byte("abc")))); got != "zh:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" {
+	got := must(Archive(t.Context(), save(t, []byte("abc"))))
+	if got != "zh:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" {
 		t.Errorf("got %s", got)
 	}
 }

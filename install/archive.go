@@ -17,7 +17,8 @@ import (
 func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offer, n need) (*Package, error) {
 	if recalled != nil {
 		if zh, _ := hashes.Archive(ctx, n.archive); zh != recalled.Digests.ZH {
-			return nil, fmt.Errorf("the archive of %s is missing or damaged, and %s cannot be asked: %w", recalled.Ref, recalled.Origin, provider.ErrOffline)
+			return nil, fmt.Errorf("the archive of %s is missing or damaged, and %s cannot be asked: %w",
+				recalled.Ref, recalled.Origin, provider.ErrOffline)
 		}
 		return recalled, in.admit(ctx, recalled, n)
 	}

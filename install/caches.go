@@ -48,8 +48,10 @@ type reservation struct {
 }
 
 func (in *Installer) reserve(ctx context.Context, ref provider.Ref) (r reservation, err error) {
-	if r.cache = in.opts.Cache; r.cache != nil {
-		if r.dir, r.release, err = reserveIn(ctx, r.cache, in.key(ref)); err == nil || ctx.Err() != nil {
+	if in.opts.Cache != nil {
+		r.cache = in.opts.Cache
+		r.dir, r.release, err = reserveIn(ctx, r.cache, in.key(ref))
+		if err == nil || ctx.Err() != nil {
 			return r, err
 		}
 		in.opts.Logger.WarnContext(ctx, "cannot write the cache; using a temporary folder", "package", ref, "error", err)

@@ -49,9 +49,10 @@ func (in *Installer) plan(req Request) (*plan, error) {
 		p.carryOver()
 	}
 	for _, addr := range p.lock.Addrs() {
+		isLeftOver := p.wasCarried(addr) || len(req.Requirements) > 0 && in.isOtherToolsHost(addr.Host)
 		switch {
 		case slices.Contains(p.wanted, addr) || slices.Contains(req.Skip, addr):
-		case req.KeepUnused && (len(req.Requirements) == 0 || !in.isOtherToolsHost(addr.Host)) && !p.wasCarried(addr):
+		case req.KeepUnused && !isLeftOver:
 			p.wanted = append(p.wanted, addr)
 		default:
 			p.unused = append(p.unused, addr)
@@ -72,7 +73,8 @@ var ErrNotRequired = errors.New("the configuration does not require it")
 
 // isOtherToolsHost reports whether an entry is left over from the other tool.
 func (in *Installer) isOtherToolsHost(host provider.Host) bool {
-	return host != in.opts.Dialect.DefaultHost() && (host == provider.Terraform.DefaultHost() || host == provider.Tofu.DefaultHost())
+	isDefault := host == provider.Terraform.DefaultHost() || host == provider.Tofu.DefaultHost()
+	return isDefault && host != in.opts.Dialect.DefaultHost()
 }
 
 // carryOver gives tofu's builds of HashiCorp's providers the versions that
@@ -81,7 +83,9 @@ func (p *plan) carryOver() {
 	var moved []provider.Addr
 	for _, from := range p.lock.Addrs() {
 		to, ok := tofuCounterpart(from)
-		if _, exists := p.lock.Providers[to]; !ok || exists || slices.Contains(p.wanted, from) && !slices.Contains(p.wanted, to) {
+		_, exists := p.lock.Providers[to]
+		onlyOldIsWanted := slices.Contains(p.wanted, from) && !slices.Contains(p.wanted, to)
+		if !ok || exists || onlyOldIsWanted {
 			continue
 		}
 		entry := p.lock.Providers[from]
@@ -89,7 +93,8 @@ func (p *plan) carryOver() {
 		moved = append(moved, from)
 	}
 	if len(moved) > 0 {
-		p.warnings = append(p.warnings, fmt.Sprintf("The lock entries of %s are carried over to %s at the same versions. Its builds differ, so the hashes are new.",
+		p.warnings = append(p.warnings, fmt.Sprintf("The lock entries of %s are carried over to %s at the same "+
+			"versions. Its builds differ, so the hashes are new.",
 			text.Join(moved), provider.Tofu.DefaultHost()))
 	}
 }
@@ -108,7 +113,9 @@ func (p *plan) wasCarried(addr provider.Addr) bool {
 }
 
 func (in *Installer) choose(ctx context.Context, p *plan) ([]Selection, error) {
-	selections, err := each(ctx, p.wanted, func(addr provider.Addr) (Selection, error) { return in.chooseOne(ctx, p, addr) })
+	selections, err := each(ctx, p.wanted, func(addr provider.Addr) (Selection, error) {
+		return in.chooseOne(ctx, p, addr)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +159,8 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 func listError(addr provider.Addr, asked provider.Requirements, err error) error {
 	switch {
 	case errors.Is(err, provider.ErrOffline):
-		return fmt.Errorf("choosing a version of %s needs its version list, which cannot be fetched: %w", addr, provider.ErrOffline)
+		return fmt.Errorf("choosing a version of %s needs its version list, which cannot be fetched: %w",
+			addr, provider.ErrOffline)
 	case !errors.Is(err, provider.ErrNotFound) || len(asked) == 0:
 		return err
 	}
@@ -160,5 +168,6 @@ func listError(addr provider.Addr, asked provider.Requirements, err error) error
 	for _, r := range asked[:min(len(asked), shown)] {
 		err = fmt.Errorf("%w\n  %s", err, r)
 	}
-	return fmt.Errorf("%w\nIf that is not the address that you meant, give the provider a source in required_providers, in each module that uses it", err)
+	return fmt.Errorf("%w\nIf that is not the address that you meant, "+
+		"give the provider a source in required_providers, in each module that uses it", err)
 }

@@ -15,7 +15,9 @@ import (
 
 // download reads an offer's archive into the reserved folder, checks it and has
 // the cache keep it. The zip that it also returns lasts as long as that folder.
-func (in *Installer) download(ctx context.Context, o *offer, r reservation, n need) (pkg *Package, archive string, err error) {
+func (in *Installer) download(
+	ctx context.Context, o *offer, r reservation, n need,
+) (pkg *Package, archive string, err error) {
 	mode := unzip.Hash
 	if n.files {
 		mode = unzip.Unpack
@@ -99,6 +101,7 @@ func (m *meter) Read(p []byte) (int, error) {
 }
 
 func (m *meter) report(kind provider.EventKind) {
-	m.event.Kind, m.last = kind, time.Now()
+	m.event.Kind = kind
+	m.last = time.Now()
 	m.in.report(m.event)
 }

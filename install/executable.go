@@ -27,12 +27,15 @@ func findExecutable(ref provider.Ref, dir string) (executable, error) {
 	}
 	prefix := "terraform-provider-" + ref.Addr.Type
 	for _, e := range entries {
-		if rest, ok := strings.CutPrefix(e.Name(), prefix); ok && !e.IsDir() && (rest == "" || rest[0] == '_' || rest[0] == '.') {
+		rest, ok := strings.CutPrefix(e.Name(), prefix)
+		if ok && !e.IsDir() && (rest == "" || rest[0] == '_' || rest[0] == '.') {
 			exe.candidates = append(exe.candidates, e.Name())
 		}
 	}
 	if len(exe.candidates) == 0 {
-		return exe, fmt.Errorf("the package has no executable: a file named %s, alone or followed by \"_\" or \".\", must be at its top", prefix)
+		return exe, fmt.Errorf(
+			"the package has no executable: a file named %s, alone or followed by \"_\" or \".\", must be at its top",
+			prefix)
 	}
 	info, err := os.Stat(exe.path())
 	if err != nil {
@@ -58,5 +61,8 @@ func (e executable) warnings(ref provider.Ref) []string {
 	if len(e.candidates) < 2 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s has more than one file that could be its executable: %q. The real tools run the first; remove the others from %s.", ref, e.candidates, e.dir)}
+	return []string{
+		fmt.Sprintf("%s has more than one file that could be its executable: %q. "+
+			"The real tools run the first; remove the others from %s.", ref, e.candidates, e.dir),
+	}
 }

@@ -14,7 +14,9 @@ import (
 // does not say which platform a hash is for. It uses the Cache's facts, and then
 // downloads the likeliest platforms first, until every h1 is explained or no
 // platform is left. The error wraps [provider.ErrNotFound] if the version is gone.
-func (in *Installer) Explain(ctx context.Context, addr provider.Addr, version provider.Version, locked hashes.Set) ([]*Package, error) {
+func (in *Installer) Explain(
+	ctx context.Context, addr provider.Addr, version provider.Version, locked hashes.Set,
+) ([]*Package, error) {
 	h1s := locked.Only(hashes.H1)
 	if len(h1s) == 0 {
 		return nil, nil
@@ -24,7 +26,7 @@ func (in *Installer) Explain(ctx context.Context, addr provider.Addr, version pr
 	if err != nil {
 		return nil, err
 	}
-	return in.explain(ctx, ref, platforms, h1s, func(*Package) bool { return true }, len(h1s))
+	return in.explain(ctx, search{release: ref, platforms: platforms, locked: h1s, enough: len(h1s)})
 }
 
 // platformsOf returns the platforms that a release may have: those of its signed
@@ -54,50 +56,60 @@ func (in *Installer) platformsOf(ctx context.Context, ref provider.Ref) ([]provi
 	return nil, firstErr
 }
 
-// explain looks for packages that pass accept and have an h1 in locked, until it
-// has explained enough hashes.
-func (in *Installer) explain(ctx context.Context, release provider.Ref, platforms []provider.Platform, locked hashes.Set, accept func(*Package) bool, enough int) ([]*Package, error) {
+// A search looks through a release for the packages that a lock's h1 hashes belong to.
+type search struct {
+	release   provider.Ref // Its platform is ignored.
+	platforms []provider.Platform
+	locked    hashes.Set
+	accept    func(*Package) bool // If set, only the packages that pass it count.
+	enough    int                 // The search ends when this many hashes are explained.
+}
+
+// explain runs a search. It downloads only where the Cache's facts are not enough.
+func (in *Installer) explain(ctx context.Context, s search) ([]*Package, error) {
 	var found, unknown []*Package
 	var explained hashes.Set
 	note := func(packages []*Package) {
 		for _, pkg := range packages {
-			switch d := pkg.digests(); {
-			case pkg != nil && d.H1 == "":
+			if pkg == nil {
+				continue
+			}
+			if pkg.Digests.H1 == "" {
 				unknown = append(unknown, pkg)
-			case locked.ContainsAny(d.H1, d.ZipH1) && accept(pkg):
-				found = append(found, pkg)
-				explained = explained.With(locked.Without(locked.Without(d.H1, d.ZipH1)...)...)
+				continue
+			}
+			for _, h := range []hashes.Hash{pkg.Digests.H1, pkg.Digests.ZipH1} {
+				if s.locked.ContainsAny(h) && (s.accept == nil || s.accept(pkg)) {
+					found = append(found, pkg)
+					explained = explained.With(h)
+				}
 			}
 		}
 	}
-	described, failure := each(ctx, in.likeliestFirst(platforms), func(p provider.Platform) (*Package, error) {
-		pkg, err := in.Describe(ctx, provider.Ref{Addr: release.Addr, Version: release.Version, Platform: p})
+	described, failure := each(ctx, in.likeliestFirst(s.platforms), func(p provider.Platform) (*Package, error) {
+		pkg, err := in.Describe(ctx, provider.Ref{Addr: s.release.Addr, Version: s.release.Version, Platform: p})
 		if errors.Is(err, provider.ErrNotFound) && !errors.Is(err, provider.ErrOffline) {
 			return nil, nil
 		}
 		return pkg, err
 	})
 	note(described)
-	for len(explained) < enough && len(unknown) > 0 && ctx.Err() == nil {
+	for len(explained) < s.enough && len(unknown) > 0 && ctx.Err() == nil {
 		// At least this many more are needed, so they may as well come together.
-		batch := unknown[:min(enough-len(explained), len(unknown))]
+		batch := unknown[:min(s.enough-len(explained), len(unknown))]
 		unknown = unknown[len(batch):]
-		fetched, err := each(ctx, batch, func(p *Package) (*Package, error) { return in.obtain(ctx, p.Ref, need{}) })
+		fetched, err := each(ctx, batch, func(p *Package) (*Package, error) {
+			return in.obtain(ctx, p.Ref, need{purpose: toInspect})
+		})
 		failure = cmp.Or(failure, err)
 		note(fetched)
 	}
-	if len(explained) < enough && failure != nil {
+	if len(explained) < s.enough && failure != nil {
 		return nil, failure // the platform that failed may be the one
 	}
+	found = distinct(found) // The lock may have both h1 hashes of a package.
 	slices.SortFunc(found, func(a, b *Package) int { return a.Ref.Platform.Compare(b.Ref.Platform) })
 	return found, ctx.Err()
-}
-
-func (p *Package) digests() provider.Digests {
-	if p == nil {
-		return provider.Digests{}
-	}
-	return p.Digests
 }
 
 // commonPlatforms are in the order in which locks tend to have them.
@@ -106,7 +118,8 @@ func (in *Installer) commonPlatforms() []provider.Platform {
 		in.opts.Platform,
 		{OS: "linux", Arch: "amd64"}, {OS: "darwin", Arch: "arm64"}, {OS: "darwin", Arch: "amd64"},
 		{OS: "windows", Arch: "amd64"}, {OS: "linux", Arch: "arm64"}, {OS: "windows", Arch: "arm64"},
-		{OS: "linux", Arch: "386"}, {OS: "linux", Arch: "arm"}, {OS: "windows", Arch: "386"}, {OS: "freebsd", Arch: "amd64"},
+		{OS: "linux", Arch: "386"}, {OS: "linux", Arch: "arm"},
+		{OS: "windows", Arch: "386"}, {OS: "freebsd", Arch: "amd64"},
 	}
 }
 

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	"github.com/tfdeps/tfdeps/hashes"
@@ -43,7 +42,7 @@ type FetchOptions struct {
 // Describe returns a package's evidence and verdict without downloading it. Its
 // Digests are set only if the Cache knows the archive that is on offer.
 func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, error) {
-	pkg, o, err := in.locate(ctx, ref, need{})
+	pkg, o, err := in.locate(ctx, ref, need{purpose: toInspect})
 	if err != nil || pkg != nil {
 		return pkg, err
 	}
@@ -60,27 +59,8 @@ func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, 
 // Fetch returns a checked package with its Digests. It downloads the archive
 // unless the Cache knows it, and writes no unpacked file.
 func (in *Installer) Fetch(ctx context.Context, ref provider.Ref, opts FetchOptions) (*Package, error) {
-	return in.obtain(ctx, ref, need{locked: trust.Checkable(opts.Locked), further: true, unverified: true, archive: opts.Archive})
+	return in.obtain(ctx, ref, need{purpose: toLock, locked: trust.Checkable(opts.Locked), archive: opts.Archive})
 }
-
-// A need says what is wanted of a package, and on what terms.
-type need struct {
-	locked     hashes.Set
-	further    bool // it may be a further platform of a locked, signed release
-	unverified bool // it may be one that nothing in the lock can be compared with
-	recall     bool // stored evidence will do, if it adds nothing to the lock
-	readOnly   bool // nothing reaches the lock
-	complete   bool // files at hand do not excuse it from adding its release's hashes
-	files      bool
-	archive    string
-}
-
-type packageKey struct {
-	ref  provider.Ref
-	need string
-}
-
-func (n need) key(ref provider.Ref) packageKey { return packageKey{ref, fmt.Sprint(n)} }
 
 // obtain is the pipeline: cache, or else source, verifier, unpacking and cache;
 // and in either case the comparison with the lock.
@@ -113,16 +93,41 @@ func (in *Installer) locate(ctx context.Context, ref provider.Ref, n need) (*Pac
 	})
 }
 
-// recall answers from stored evidence, with no request. Stored evidence may be
-// out of date, so online it is used only if none of it would reach the lock.
+// recall answers from stored evidence, with no request. It returns neither a package
+// nor an error if the source must be asked.
 func (in *Installer) recall(ctx context.Context, ref provider.Ref, origin string, n need) (*Package, error) {
-	offline := in.opts.Offline
-	if origin == "" || !offline && (!n.recall || len(n.locked) == 0) {
+	f := in.factsOf(n)
+	if origin == "" || decide(f) != lookInStore {
 		return nil, nil
 	}
+	pkg, refused := in.storedPackage(ctx, ref, origin, n)
+	switch {
+	case refused != nil:
+		f.stored = storedRefused
+	case pkg == nil:
+		f.stored = storedNothing
+	case len(in.lockHashes(pkg).Without(n.locked...).Without(pkg.Digests.H1)) > 0:
+		f.stored = storedAdds
+	default:
+		f.stored = storedKnown
+	}
+	switch decide(f) {
+	case useStored:
+		return pkg, nil
+	case refuseStored:
+		return nil, refused
+	default:
+		return nil, nil
+	}
+}
+
+// storedPackage judges afresh what the store has from origin. It returns nil if that is nothing.
+func (in *Installer) storedPackage(ctx context.Context, ref provider.Ref, origin string, n need) (*Package, error) {
 	q := provider.CacheQuery{Key: in.key(ref), Origin: origin, Hashes: n.locked, Files: n.files}
 	e := in.lookup(ctx, q)
-	if e == nil && offline { // it may yet be a further platform, or else is refused by name
+	if e == nil && in.opts.Offline {
+		// A package that the lock does not know may be a further platform. If it is
+		// not, the user is better told of the mismatch than of a missing package.
 		q.Hashes = nil
 		e = in.lookup(ctx, q)
 	}
@@ -130,18 +135,14 @@ func (in *Installer) recall(ctx context.Context, ref provider.Ref, origin string
 		return nil, nil
 	}
 	verdict, err := in.judge(ctx, ref, origin, e.Evidence)
-	o := &offer{provider.Package{Ref: ref, Evidence: e.Evidence}, origin, verdict}
-	if err == nil {
-		err = o.checkVouched(e.Digests)
-	}
-	pkg := o.describe(e.Digests, e.Dir)
-	switch {
-	case offline && err != nil:
+	if err != nil {
 		return nil, err
-	case offline || err == nil && (n.readOnly || len(in.lockHashes(pkg).Without(n.locked...).Without(e.Digests.H1)) == 0):
-		return pkg, nil
 	}
-	return nil, nil
+	o := &offer{provider.Package{Ref: ref, Evidence: e.Evidence}, origin, verdict}
+	if err := o.checkVouched(e.Digests); err != nil {
+		return nil, err
+	}
+	return o.describe(e.Digests, e.Dir), nil
 }
 
 // take turns an offer into a package, from the cache if that has its archive.

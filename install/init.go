@@ -115,20 +115,23 @@ func (p *plan) checkReadOnly() error {
 func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *target) (*outcome, error) {
 	here := in.opts.Platform
 	others := slices.DeleteFunc(distinct(p.Platforms), func(pl provider.Platform) bool { return pl == here })
+	n := need{purpose: toInstall, locked: trust.Checkable(s.Locked)}
 	if p.ReadOnly {
-		others = nil // their hashes could not be recorded
+		n.purpose = toInstallReadOnly
+		others = nil // Their hashes could not be recorded.
+	} else if len(p.Platforms) > 0 {
+		n.purpose = toInstallDeclared
 	}
-	declared := len(p.Platforms) > 0 && !p.ReadOnly
-	n := need{locked: trust.Checkable(s.Locked), further: declared, complete: declared, recall: true, readOnly: p.ReadOnly}
 
 	var wg sync.WaitGroup
 	var packages []*supplied
 	var othersErr error
 	if len(others) > 0 {
-		n := n
-		n.unverified = true // they are recorded, never installed
+		beside := need{purpose: toLockBeside, locked: n.locked}
 		wg.Go(func() {
-			packages, othersErr = each(ctx, others, func(pl provider.Platform) (*supplied, error) { return in.fromPipeline(ctx, s.Ref(pl), n) })
+			packages, othersErr = each(ctx, others, func(pl provider.Platform) (*supplied, error) {
+				return in.fromPipeline(ctx, s.Ref(pl), beside)
+			})
 		})
 	}
 	out := newOutcome(s)
@@ -136,7 +139,9 @@ func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *t
 	err := in.supply(ctx, to, out, n)
 	wg.Wait()
 	if errors.Is(othersErr, provider.ErrNotFound) {
-		othersErr = fmt.Errorf("%w\nThe lock is to record %s too, so their packages are needed. Add them to the source, stop asking for those platforms, or install with a read-only lock", othersErr, text.Join(others))
+		othersErr = fmt.Errorf("%w\nThe lock is to record %s too, so their packages are needed. "+
+			"Add them to the source, stop asking for those platforms, or install with a read-only lock",
+			othersErr, text.Join(others))
 	}
 	if err != nil || othersErr != nil {
 		return nil, joinDistinct([]error{err, othersErr})
@@ -165,14 +170,18 @@ func lockWarnings(p *plan, outcomes []*outcome) []string {
 	}
 	var warnings []string
 	if len(unusable) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s is read-only and has no h1 hash of %s for %s, so the real tools will refuse what was installed. Lock this platform and commit the change.",
+		warnings = append(warnings, fmt.Sprintf("%s is read-only and has no h1 hash of %s for %s, "+
+			"so the real tools will refuse what was installed. Lock this platform and commit the change.",
 			lockfile.Name, text.Join(unusable), outcomes[0].Platforms[0].Platform))
 	}
 	if len(unrecorded) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s is read-only, so new hashes of %s were not recorded.", lockfile.Name, text.Join(unrecorded)))
+		warnings = append(warnings, fmt.Sprintf("%s is read-only, so new hashes of %s were not recorded.",
+			lockfile.Name, text.Join(unrecorded)))
 	}
 	if len(partial) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Incomplete lock file information: the entries for %s cover only %s, because they did not come from the providers' registries. Lock the other platforms that you use, or installing there will fail.",
+		warnings = append(warnings, fmt.Sprintf("Incomplete lock file information: "+
+			"the entries for %s cover only %s, because they did not come from the providers' registries. "+
+			"Lock the other platforms that you use, or installing there will fail.",
 			text.Join(partial), outcomes[0].Platforms[0].Platform))
 	}
 	return warnings

@@ -44,7 +44,8 @@ func TestColdWarmAndInstalled(t *testing.T) {
 	}
 
 	w.opts.Cache = nil
-	if p, _ = w.installIn(dir, request(locked...)); p.Platforms[0].From != install.FromSlot {
+	p, _ = w.installIn(dir, request(locked...))
+	if p.Platforms[0].From != install.FromSlot {
 		t.Errorf("an installed package came from %s", p.Platforms[0].From)
 	}
 	w.wantNoRequest()
@@ -63,9 +64,12 @@ func TestAWarmStoreGivesTheLockOfAColdOne(t *testing.T) {
 
 	// The store must not stand in for a mirror that lost the package, or for no method.
 	w.check(os.Remove(filepath.Join(dir, widget.String(), ref(linux).Filename())))
-	for _, source := range []provider.Source{w.opts.Source, provider.Methods{{Source: w.registry(), Exclude: []provider.Pattern{provider.Pattern(widget)}}}} {
+	for _, source := range []provider.Source{
+		w.opts.Source, provider.Methods{{Source: w.registry(), Exclude: []provider.Pattern{provider.Pattern(widget)}}},
+	} {
 		w.opts.Source = source
-		if _, err := w.job().Install(t.Context(), t.TempDir(), request(w.full()...)); !errors.Is(err, provider.ErrNotFound) {
+		_, err := w.job().Install(t.Context(), t.TempDir(), request(w.full()...))
+		if !errors.Is(err, provider.ErrNotFound) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -97,7 +101,8 @@ func TestScopesShareNothing(t *testing.T) {
 
 func TestRefusedPackagesAreNeitherInstalledNorStored(t *testing.T) {
 	for _, tamper := range []registrytest.Tamper{
-		registrytest.SwappedArchive, registrytest.EditedSums, registrytest.WrongKey, registrytest.WrongChecksum, registrytest.OtherPlatform, "",
+		registrytest.SwappedArchive, registrytest.EditedSums, registrytest.WrongKey,
+		registrytest.WrongChecksum, registrytest.OtherPlatform, "",
 	} {
 		t.Run(string(tamper), func(t *testing.T) {
 			w := newWorld(t)
@@ -197,7 +202,8 @@ func TestConflictsComeBeforeDownloads(t *testing.T) {
 		_, err := w.job().Install(t.Context(), t.TempDir(), req)
 		e, ok := errors.AsType[*provider.ConflictError](err)
 		if !ok || e.Locked.IsZero() != (req.Lock == nil) ||
-			!strings.Contains(err.Error(), "root module requires < 2.0.0 (main.tf:3)") || !strings.Contains(err.Error(), "module.m requires >= 2.0.0 (m/v.tf:7)") {
+			!strings.Contains(err.Error(), "root module requires < 2.0.0 (main.tf:3)") ||
+			!strings.Contains(err.Error(), "module.m requires >= 2.0.0 (m/v.tf:7)") {
 			t.Errorf("got %v", err)
 		}
 		w.wantArchives(0)
@@ -217,13 +223,15 @@ func TestUnusedEntries(t *testing.T) {
 		req.KeepUnused, req.Skip = c.keepUnused, c.skip
 		result, err := w.job().Install(t.Context(), t.TempDir(), req)
 		w.check(err)
-		if len(result.Lock.Providers) != c.entries || len(result.Providers) != c.installed || len(result.Removed) != 2-c.entries {
+		if len(result.Lock.Providers) != c.entries || len(result.Providers) != c.installed ||
+			len(result.Removed) != 2-c.entries {
 			t.Errorf("%+v: got %+v", c, result)
 		}
 	}
 	req.Skip, req.ReadOnly = nil, true
 	_, err := w.job().Install(t.Context(), t.TempDir(), req)
-	if e, ok := errors.AsType[*install.LockChangeError](err); !ok || len(e.Added) != 1 || !slices.Equal(e.Removed, []provider.Addr{widget}) {
+	e, ok := errors.AsType[*install.LockChangeError](err)
+	if !ok || len(e.Added) != 1 || !slices.Equal(e.Removed, []provider.Addr{widget}) {
 		t.Errorf("got %v", err)
 	}
 	w.wantNoRequest()
@@ -250,8 +258,11 @@ func TestOffline(t *testing.T) {
 	w.wantHashes(locked, w.full())
 
 	w.opts.Platform = darwin
-	for want, req := range map[string]install.Request{"1.0.0 (darwin_arm64) is not in the store": request(w.full()...), "needs its version list": request()} {
-		if _, err := w.job().Install(t.Context(), t.TempDir(), req); !errors.Is(err, provider.ErrOffline) || !strings.Contains(err.Error(), want) {
+	for want, req := range map[string]install.Request{
+		"1.0.0 (darwin_arm64) is not in the store": request(w.full()...), "needs its version list": request(),
+	} {
+		_, err := w.job().Install(t.Context(), t.TempDir(), req)
+		if !errors.Is(err, provider.ErrOffline) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -279,7 +290,9 @@ func TestManyRootsShareOneDownloadWithOrWithoutACache(t *testing.T) {
 		if h1, err := hashes.Dir(t.Context(), ref(linux).Slot(filepath.Join(top, "d", "providers"))); h1 != w.h1(linux) {
 			t.Errorf("after Close the slot hashes to %s (%v)", h1, err)
 		}
-		if want := []provider.EventKind{provider.DownloadStarted, provider.DownloadProgress, provider.DownloadEnded}; !slices.Equal(slices.Compact(events), want) {
+		if want := []provider.EventKind{
+			provider.DownloadStarted, provider.DownloadProgress, provider.DownloadEnded,
+		}; !slices.Equal(slices.Compact(events), want) {
 			t.Errorf("got the events %v", events)
 		}
 	}
@@ -310,19 +323,25 @@ func TestASlotIsReplacedWhole(t *testing.T) {
 func TestOddPackages(t *testing.T) {
 	w := newWorld(t)
 	publish := func(files map[string]string) {
-		w.release = w.publish(registrytest.Release{Archives: map[string]registrytest.Archive{linux.String(): {Files: files}}})
+		w.release = w.publish(registrytest.Release{
+			Archives: map[string]registrytest.Archive{linux.String(): {Files: files}},
+		})
 	}
 	publish(map[string]string{"README": "no binary"})
-	if _, err := w.job().Install(t.Context(), t.TempDir(), request()); err == nil || !strings.Contains(err.Error(), "no executable") {
+	if _, err := w.job().Install(t.Context(), t.TempDir(), request()); err == nil ||
+		!strings.Contains(err.Error(), "no executable") {
 		t.Errorf("got %v", err)
 	}
 
-	publish(map[string]string{"terraform-provider-widget_v1": "x", "terraform-provider-widget.zip": "y", "docs/": "", "docs/a": "z"})
+	publish(map[string]string{
+		"terraform-provider-widget_v1": "x", "terraform-provider-widget.zip": "y", "docs/": "", "docs/a": "z",
+	})
 	w.packedMirror(w.release)
 	result, err := w.job().Install(t.Context(), t.TempDir(), request(w.h1(linux)))
 	w.check(err)
 	w.wantHashes(result.Lock.Providers[widget].Hashes, hashes.NewSet(w.h1(linux), w.zh(linux)))
-	if all := strings.Join(result.Warnings, "\n"); !strings.Contains(all, "widget_v1") || !strings.Contains(all, "widget.zip") {
+	all := strings.Join(result.Warnings, "\n")
+	if !strings.Contains(all, "widget_v1") || !strings.Contains(all, "widget.zip") {
 		t.Errorf("got the warnings %q", all)
 	}
 }
@@ -335,7 +354,8 @@ func TestAnUnpackedMirrorIsNeverWritten(t *testing.T) {
 	for mode, wantLink := range map[os.FileMode]bool{0o755: true, 0o644: false} {
 		for _, asCache := range []bool{false, true} {
 			dir := w.unpackedMirror(mode)
-			if w.opts.PluginCache = nil; asCache {
+			w.opts.PluginCache = nil
+			if asCache {
 				w.opts.PluginCache = cache.NewPluginCache(dir, nil)
 			}
 			binary := filepath.Join(ref(linux).Slot(dir), "terraform-provider-widget")
@@ -343,8 +363,11 @@ func TestAnUnpackedMirrorIsNeverWritten(t *testing.T) {
 			p, _ := w.install(request())
 			_, linkErr := os.Readlink(p.Dir)
 			installed, _ := os.Stat(filepath.Join(p.Dir, "terraform-provider-widget"))
-			if after, _ := os.Stat(binary); !os.SameFile(before, after) || after.Mode() != before.Mode() || installed.Mode()&0o100 == 0 || wantLink != (linkErr == nil) {
-				t.Errorf("mode %v: the source is %v, the binary %v, the link %v", mode, after.Mode(), installed.Mode(), linkErr)
+			after, _ := os.Stat(binary)
+			if !os.SameFile(before, after) || after.Mode() != before.Mode() || installed.Mode()&0o100 == 0 ||
+				wantLink != (linkErr == nil) {
+				t.Errorf("mode %v: the source is %v, the binary %v, the link %v",
+					mode, after.Mode(), installed.Mode(), linkErr)
 			}
 		}
 	}

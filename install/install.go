@@ -140,7 +140,8 @@ func (in *Installer) report(e provider.Event) {
 // each calls do for all items at once. It goes on past a failure, and returns
 // the results and the errors in the order of the items.
 func each[T, R any](ctx context.Context, items []T, do func(T) (R, error)) ([]R, error) {
-	results, errs := make([]R, len(items)), make([]error, len(items))
+	results := make([]R, len(items))
+	errs := make([]error, len(items))
 	var wg sync.WaitGroup
 	for i, item := range items {
 		wg.Go(func() { results[i], errs[i] = do(item) })

@@ -61,7 +61,8 @@ func linkError(m LinkMode, err error) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return fmt.Errorf("%w; the link mode %q needs the cache and the working directory on one file system that supports it, so choose auto or copy", err, m)
+	return fmt.Errorf("%w; the link mode %q needs the cache and the working directory on one file system that "+
+		"supports it, so choose auto or copy", err, m)
 }
 
 // autoLinker remembers for a job that clones are not to be had, since each
@@ -149,7 +150,8 @@ func (t *target) hiddenSlots(outcomes []*outcome) (warnings []string) {
 	for _, o := range outcomes {
 		for dir := filepath.Dir(o.Dir); len(dir) > len(t.dir); dir = filepath.Dir(dir) {
 			if isSymlink(dir) {
-				warnings = append(warnings, fmt.Sprintf("%s is a symbolic link, and terraform does not look for providers behind one. Remove the link, and install again.", dir))
+				warnings = append(warnings, fmt.Sprintf("%s is a symbolic link, "+
+					"and terraform does not look for providers behind one. Remove the link, and install again.", dir))
 			}
 		}
 	}

@@ -46,9 +46,10 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 		}
 		platforms = distinct(slices.Concat(platforms, kept))
 	}
-	n := need{locked: trust.Checkable(s.Locked), further: true, unverified: true}
-	n.files = in.opts.PluginCache != nil
-	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) { return in.findFiles(ctx, s.Ref(pl), n) })
+	n := need{purpose: toLock, locked: trust.Checkable(s.Locked), files: in.opts.PluginCache != nil}
+	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) {
+		return in.findFiles(ctx, s.Ref(pl), n)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -69,13 +70,15 @@ func (in *Installer) keptPlatforms(ctx context.Context, out *outcome, old lockfi
 	for _, pkg := range covered {
 		unexplained = unexplained.Without(pkg.Digests.Set()...)
 		if _, err := in.Describe(ctx, out.Ref(pkg.Ref.Platform)); errors.Is(err, provider.ErrNotFound) {
-			out.warn("%s %s has no package for %s, which the lock had for %s.", out.Addr, out.Version, pkg.Ref.Platform, old.Version)
+			out.warn("%s %s has no package for %s, which the lock had for %s.",
+				out.Addr, out.Version, pkg.Ref.Platform, old.Version)
 		} else {
 			kept = append(kept, pkg.Ref.Platform)
 		}
 	}
 	if len(unexplained) > 0 {
-		out.warn("%d of the h1 hashes locked for %s %s belong to no package that is on offer, so their platforms could not be kept. Name the platforms that you need.",
+		out.warn("%d of the h1 hashes locked for %s %s belong to no package that is on offer, "+
+			"so their platforms could not be kept. Name the platforms that you need.",
 			len(unexplained), out.Addr, old.Version)
 	}
 	return kept, nil
@@ -102,7 +105,13 @@ type outcome struct {
 }
 
 func newOutcome(s Selection) *outcome {
-	return &outcome{Provider: Provider{Selection: s}, hashes: s.Locked, recorded: s.Constraints, warnings: slices.Clone(s.Warnings), partial: true}
+	return &outcome{
+		Provider: Provider{Selection: s},
+		hashes:   s.Locked,
+		recorded: s.Constraints,
+		warnings: slices.Clone(s.Warnings),
+		partial:  true,
+	}
 }
 
 func (o *outcome) warn(format string, args ...any) {
@@ -110,10 +119,10 @@ func (o *outcome) warn(format string, args ...any) {
 }
 
 func (o *outcome) add(s *supplied) {
-	pkg, add := s.pkg, s.add
+	pkg := s.pkg
 	r := PlatformResult{
 		Platform: pkg.Ref.Platform, From: FromCache, Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
-		H1: pkg.Digests.H1, Added: add.Without(o.hashes...), Unverified: pkg.Unverified,
+		H1: pkg.Digests.H1, Added: s.add.Without(o.hashes...), Unverified: pkg.Unverified,
 	}
 	if pkg.Downloaded || pkg.unpacked {
 		r.From = FromSource
@@ -123,12 +132,13 @@ func (o *outcome) add(s *supplied) {
 		o.warnings = append(o.warnings, s.warning)
 	}
 	if pkg.Unverified {
-		o.warn("The hash of %s from %s is unverified: it is unsigned, and the lock has nothing to compare it with.", pkg.Ref, pkg.Origin)
+		o.warn("The hash of %s from %s is unverified: it is unsigned, and the lock has nothing to compare it with.",
+			pkg.Ref, pkg.Origin)
 	}
 	for _, w := range pkg.Verdict.Warnings {
 		o.warnings = append(o.warnings, text.Line(w))
 	}
-	o.hashes = o.hashes.With(add...)
+	o.hashes = o.hashes.With(s.add...)
 	o.partial = o.partial && !pkg.Evidence.Authoritative
 	o.Platforms = append(o.Platforms, r)
 }

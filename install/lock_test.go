@@ -60,7 +60,11 @@ func TestAFurtherPlatformMustBelongToTheLockedRelease(t *testing.T) {
 	}
 
 	// One archive replaced among others that stay.
-	w.publish(registrytest.Release{Archives: map[string]registrytest.Archive{darwin.String(): {Files: map[string]string{"terraform-provider-widget": "new"}}}})
+	w.publish(registrytest.Release{
+		Archives: map[string]registrytest.Archive{
+			darwin.String(): {Files: map[string]string{"terraform-provider-widget": "new"}},
+		},
+	})
 	_, err := w.lock(request(w.full()...), darwin)
 	w.wantMismatch(err, provider.MismatchChanged)
 }
@@ -71,7 +75,8 @@ func TestLockFromAnUnsignedMirror(t *testing.T) {
 		t.Helper()
 		result, err := w.lock(request(locked...), p)
 		w.check(err)
-		if got := result.Providers[0].Platforms[0]; got.Unverified != want || len(got.Added) != 1 || want != (len(result.Warnings) == 1) {
+		got := result.Providers[0].Platforms[0]
+		if got.Unverified != want || len(got.Added) != 1 || want != (len(result.Warnings) == 1) {
 			t.Errorf("got %+v and %q", got, result.Warnings)
 		}
 	}
@@ -90,7 +95,9 @@ func TestAnUpgradeKeepsPlatforms(t *testing.T) {
 	w := newWorld(t)
 	req := request(w.full().With(w.h1(darwin), w.h1(windows))...)
 	req.Upgrade, req.KeepPlatforms = true, true
-	w.release = w.publish(registrytest.Release{Version: "2.0.0", Platforms: []string{linux.String(), darwin.String(), "linux_arm64"}})
+	w.release = w.publish(registrytest.Release{
+		Version: "2.0.0", Platforms: []string{linux.String(), darwin.String(), "linux_arm64"},
+	})
 	result, err := w.lock(req)
 	w.check(err)
 	w.wantHashes(result.Lock.Providers[widget].Hashes, w.full().With(w.h1(darwin)))
@@ -134,7 +141,9 @@ func TestFetchToAnArchive(t *testing.T) {
 		w.check(err)
 		w.wantArchives(archives)
 		data, _ := os.ReadFile(opts.Archive)
-		if files, _ := os.ReadDir(dir); len(files) != 1 || pkg.Digests.H1 != w.h1(darwin) || !bytes.Equal(data, w.release.Packages[darwin.String()].Zip) {
+		files, _ := os.ReadDir(dir)
+		if len(files) != 1 || pkg.Digests.H1 != w.h1(darwin) ||
+			!bytes.Equal(data, w.release.Packages[darwin.String()].Zip) {
 			t.Errorf("got %v and %+v", files, pkg.Digests)
 		}
 	}

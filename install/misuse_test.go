@@ -24,10 +24,16 @@ func TestAnEmbeddersSlipIsAnError(t *testing.T) {
 	for want, slip := range map[string]func(*install.Options, *install.Request){
 		"neither a list nor an error": func(o *install.Options, _ *install.Request) { o.Source = mute{o.Source} },
 		"no installation method":      func(o *install.Options, _ *install.Request) { o.Source = provider.Methods{{}} },
-		"gave no verdict":             func(o *install.Options, _ *install.Request) { o.Verifier = verify.Policy{}.Wrap(mute{}) },
-		"no verifier to wrap":         func(o *install.Options, _ *install.Request) { o.Verifier = verify.Policy{}.Wrap(nil) },
-		"unknown dialect":             func(o *install.Options, _ *install.Request) { o.Dialect = "opentofu" },
-		"os_arch":                     func(_ *install.Options, r *install.Request) { r.Platforms = []provider.Platform{{}} },
+		"gave no verdict": func(o *install.Options, _ *install.Request) {
+			o.Verifier = verify.Policy{}.Wrap(mute{})
+		},
+		"no verifier to wrap": func(o *install.Options, _ *install.Request) {
+			o.Verifier = verify.Policy{}.Wrap(nil)
+		},
+		"unknown dialect": func(o *install.Options, _ *install.Request) { o.Dialect = "opentofu" },
+		"os_arch": func(_ *install.Options, r *install.Request) {
+			r.Platforms = []provider.Platform{{}}
+		},
 		"read-only lock": func(_ *install.Options, r *install.Request) {
 			r.Platforms = []provider.Platform{{OS: "plan9", Arch: "arm"}}
 		},

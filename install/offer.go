@@ -43,7 +43,8 @@ func (in *Installer) ask(ctx context.Context, source provider.Source, ref provid
 			o.Evidence = provider.Evidence{Private: o.Evidence.Private}
 		}
 		if len(o.Evidence.Listed) > 0 && len(trust.Checkable(o.Evidence.Listed)) == 0 {
-			return nil, fmt.Errorf("%s from %s: %w: the mirror lists hashes, but none is an h1 or a zh", ref, origin, provider.ErrUntrusted)
+			return nil, fmt.Errorf("%s from %s: %w: the mirror lists hashes, but none is an h1 or a zh",
+				ref, origin, provider.ErrUntrusted)
 		}
 		o.verdict, err = in.judge(ctx, ref, origin, o.Evidence)
 		return o, err
@@ -56,7 +57,9 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-func (in *Installer) judge(ctx context.Context, ref provider.Ref, origin string, e provider.Evidence) (provider.Verdict, error) {
+func (in *Installer) judge(
+	ctx context.Context, ref provider.Ref, origin string, e provider.Evidence,
+) (provider.Verdict, error) {
 	verdict, err := trust.RequireVerdict(in.opts.Verifier.Verify(ctx, ref, e))
 	if err != nil {
 		return provider.Verdict{}, refusal{fmt.Errorf("refusing the package from %s: %w", origin, err)}
@@ -64,8 +67,11 @@ func (in *Installer) judge(ctx context.Context, ref provider.Ref, origin string,
 	return *verdict, nil
 }
 
+// A sourceSearch looks in one source, and finds either a stored package or an offer.
+type sourceSearch func(provider.Source) (*Package, *offer, error)
+
 // firstSource returns what try gives for the first source that has the package.
-func (in *Installer) firstSource(ctx context.Context, ref provider.Ref, try func(provider.Source) (*Package, *offer, error)) (*Package, *offer, error) {
+func (in *Installer) firstSource(ctx context.Context, ref provider.Ref, try sourceSearch) (*Package, *offer, error) {
 	sources := in.methods().For(ref.Addr)
 	if len(sources) == 0 {
 		_, err := in.methods().Package(ctx, ref)
@@ -78,7 +84,8 @@ func (in *Installer) firstSource(ctx context.Context, ref provider.Ref, try func
 		case err == nil || errors.As(err, new(refusal)):
 			return pkg, o, err
 		case errors.Is(err, provider.ErrOffline) && in.opts.Offline:
-			missing = append(missing, fmt.Errorf("%s is not in the store, and %s cannot be asked: %w", ref, source.Origin(ref.Addr), provider.ErrOffline))
+			missing = append(missing, fmt.Errorf("%s is not in the store, and %s cannot be asked: %w",
+				ref, source.Origin(ref.Addr), provider.ErrOffline))
 		case errors.Is(err, provider.ErrNotFound):
 			missing = append(missing, err)
 		default:
@@ -124,5 +131,13 @@ func (o *offer) checkVouched(d provider.Digests) error {
 }
 
 func (o *offer) describe(d provider.Digests, dir string) *Package {
-	return &Package{Ref: o.Ref, Origin: o.origin, Evidence: o.Evidence, Verdict: o.verdict, Digests: d, dir: dir, unpacked: o.Dir != ""}
+	return &Package{
+		Ref:      o.Ref,
+		Origin:   o.origin,
+		Evidence: o.Evidence,
+		Verdict:  o.verdict,
+		Digests:  d,
+		dir:      dir,
+		unpacked: o.Dir != "",
+	}
 }

@@ -121,6 +121,7 @@ func (e *LockChangeError) Error() string {
 	if len(e.Removed) > 0 {
 		changes = append(changes, "nothing needs "+text.Join(e.Removed))
 	}
-	return fmt.Sprintf("%s is read-only and does not fit the configuration: %s. Update it in a run that may write it, and commit the change",
+	return fmt.Sprintf("%s is read-only and does not fit the configuration: %s. "+
+		"Update it in a run that may write it, and commit the change",
 		lockfile.Name, strings.Join(changes, ", and "))
 }

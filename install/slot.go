@@ -25,7 +25,8 @@ func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n nee
 	// A cache may be pruned between finding a package and linking it.
 	const tries = 5
 	for range tries {
-		if err = in.fillSlot(ctx, to, out, ref, n); !errors.As(err, new(vanished)) {
+		err = in.fillSlot(ctx, to, out, ref, n)
+		if !errors.As(err, new(vanished)) {
 			break
 		}
 		in.packages.Forget(n.key(ref))
@@ -68,8 +69,9 @@ func (in *Installer) keepSlot(ctx context.Context, to *target, out *outcome, ref
 // vouchFor describes files with this h1 that are at hand already, and says what
 // they add to the lock. It returns nil if they turn out not to be the package.
 func (in *Installer) vouchFor(ctx context.Context, ref provider.Ref, h1 hashes.Hash, n need) (*Package, hashes.Set, error) {
-	complete := n.complete && len(n.locked.Only(hashes.ZH)) == 0
-	if !in.opts.AlwaysVerify && !complete {
+	f := in.factsOf(n)
+	f.atHand = true
+	if decide(f) == useFilesAtHand {
 		return &Package{Ref: ref, Digests: provider.Digests{H1: h1}}, hashes.NewSet(h1), nil
 	}
 	n.files = false
@@ -77,7 +79,7 @@ func (in *Installer) vouchFor(ctx context.Context, ref provider.Ref, h1 hashes.H
 	switch {
 	case err != nil || pkg.Digests.H1 != h1:
 		return nil, nil, err
-	case complete:
+	case f.lacksRelease():
 		return pkg, in.lockHashes(pkg), nil
 	}
 	return pkg, hashes.NewSet(h1), nil
@@ -141,7 +143,8 @@ func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*
 	if err != nil {
 		return nil, err
 	}
-	if s.warning = warning; stage != "" {
+	s.warning = warning
+	if stage != "" {
 		s.dir, err = in.toPluginCache(ctx, s.pkg, stage)
 		s.foreign = true
 	}

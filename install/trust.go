@@ -30,8 +30,13 @@ func (in *Installer) admit(ctx context.Context, pkg *Package, n need) error {
 		return err
 	}
 	release := releaseHashes(pkg.Verdict)
-	ofRelease := func(p *Package) bool { return release.ContainsAny(p.Digests.ZH) }
-	found, err := in.explain(ctx, pkg.Ref, releasePlatforms(pkg.Verdict), n.locked, ofRelease, 1)
+	found, err := in.explain(ctx, search{
+		release:   pkg.Ref,
+		platforms: releasePlatforms(pkg.Verdict),
+		locked:    n.locked,
+		accept:    func(p *Package) bool { return release.ContainsAny(p.Digests.ZH) },
+		enough:    1,
+	})
 	if err == nil && len(found) == 0 {
 		err = mismatch(pkg, n.locked, provider.MismatchChanged)
 	}
@@ -43,16 +48,18 @@ func (in *Installer) compare(ctx context.Context, pkg *Package, n need) (standin
 	if len(n.locked) == 0 || n.locked.ContainsAny(pkg.Digests.Set()...) {
 		return locked, nil
 	}
-	lockedZH, signed := n.locked.Only(hashes.ZH), hasSignedRelease(pkg)
+	lockedZH := n.locked.Only(hashes.ZH)
+	signed := hasSignedRelease(pkg)
 	switch {
-	case n.further && signed && len(lockedZH) == 0:
+	case n.purpose.acceptsFurther() && signed && len(lockedZH) == 0:
 		return maybeLater, nil
-	case n.further && signed && isSameRelease(lockedZH, pkg.Verdict):
+	case n.purpose.acceptsFurther() && signed && isSameRelease(lockedZH, pkg.Verdict):
 		return further, nil
-	case n.unverified && !signed && (pkg.unpacked || len(lockedZH) == 0):
+	case n.purpose.acceptsUnverified() && !signed && (pkg.unpacked || len(lockedZH) == 0):
 		return unverified, nil
 	}
-	if e := in.lookup(ctx, provider.CacheQuery{Key: in.key(pkg.Ref), Hashes: n.locked}); e != nil && e.Digests.H1 != pkg.Digests.H1 {
+	known := in.lookup(ctx, provider.CacheQuery{Key: in.key(pkg.Ref), Hashes: n.locked})
+	if known != nil && known.Digests.H1 != pkg.Digests.H1 {
 		// This very platform is known to have been locked with other bytes.
 		return 0, mismatch(pkg, n.locked, provider.MismatchChanged)
 	}
@@ -69,13 +76,16 @@ func hasSignedRelease(pkg *Package) bool {
 // is gone means that a file was replaced. And a manifest alone shows nothing,
 // since every release of a provider tends to have the same one.
 func isSameRelease(lockedZH hashes.Set, v provider.Verdict) bool {
-	return len(lockedZH.Without(releaseHashes(v)...)) == 0 && slices.ContainsFunc(v.Files, func(f provider.ReleaseFile) bool {
+	noneIsGone := len(lockedZH.Without(releaseHashes(v)...)) == 0
+	isLockedPackage := func(f provider.ReleaseFile) bool {
 		return f.Platform != provider.Platform{} && lockedZH.ContainsAny(f.Hash)
-	})
+	}
+	return noneIsGone && slices.ContainsFunc(v.Files, isLockedPackage)
 }
 
 func likelyCause(pkg *Package, lockedHashes hashes.Set) provider.MismatchCause {
-	h1s, zhs := lockedHashes.Only(hashes.H1), lockedHashes.Only(hashes.ZH)
+	h1s := lockedHashes.Only(hashes.H1)
+	zhs := lockedHashes.Only(hashes.ZH)
 	switch {
 	case pkg.unpacked && len(h1s) == 0:
 		return provider.MismatchUncheckable
@@ -88,7 +98,9 @@ func likelyCause(pkg *Package, lockedHashes hashes.Set) provider.MismatchCause {
 }
 
 func mismatch(pkg *Package, expected hashes.Set, cause provider.MismatchCause) error {
-	return &provider.ChecksumError{Ref: pkg.Ref, Origin: pkg.Origin, Cause: cause, Found: pkg.Digests.Set(), Expected: expected}
+	return &provider.ChecksumError{
+		Ref: pkg.Ref, Origin: pkg.Origin, Cause: cause, Found: pkg.Digests.Set(), Expected: expected,
+	}
 }
 
 // lockHashes returns what the dialect's tool would record for a package.

@@ -140,7 +140,8 @@ func (w *world) wantHashes(got, want hashes.Set) {
 
 func (w *world) wantMismatch(err error, cause provider.MismatchCause) {
 	w.Helper()
-	if e, ok := errors.AsType[*provider.ChecksumError](err); !ok || e.Cause != cause || !errors.Is(err, provider.ErrUntrusted) {
+	e, ok := errors.AsType[*provider.ChecksumError](err)
+	if !ok || e.Cause != cause || !errors.Is(err, provider.ErrUntrusted) {
 		w.Errorf("got %v, want a mismatch with the cause %q", err, cause)
 	}
 }

@@ -32,13 +32,16 @@ func parseAddr(s string, d Dialect) (a Addr, err error) {
 		return a, errors.New("write it as [[host/]namespace/]type")
 	}
 	a = Addr{Host: d.DefaultHost(), Namespace: "hashicorp"}
-	if a.Type, err = parseType(parts[n-1]); err != nil || n == 1 {
+	a.Type, err = parseType(parts[n-1])
+	if err != nil || n == 1 {
 		return a, err
 	}
 	if strings.HasPrefix(a.Type, "terraform-") {
-		return a, fmt.Errorf("the type %q must not begin with \"terraform-\"; leave out the prefix of the repository's name", a.Type)
+		return a, fmt.Errorf(
+			"the type %q must not begin with \"terraform-\"; leave out the prefix of the repository's name", a.Type)
 	}
-	if a.Namespace, err = parseNamespace(parts[n-2]); err != nil || n == 2 {
+	a.Namespace, err = parseNamespace(parts[n-2])
+	if err != nil || n == 2 {
 		return a, err
 	}
 	a.Host, err = ParseHost(parts[0])
@@ -60,8 +63,10 @@ func parseNamespace(s string) (string, error) {
 	words := strings.Split(s, "_")
 	for i, word := range words {
 		var ok bool
-		if words[i], ok = parseLabel(word); !ok || len(s) > maxName {
-			return "", fmt.Errorf("the namespace %q must be letters and digits, with single dashes or underscores between them", s)
+		words[i], ok = parseLabel(word)
+		if !ok || len(s) > maxName {
+			return "", fmt.Errorf(
+				"the namespace %q must be letters and digits, with single dashes or underscores between them", s)
 		}
 	}
 	return strings.Join(words, "_"), nil
@@ -69,7 +74,9 @@ func parseNamespace(s string) (string, error) {
 
 func parseLabel(s string) (string, bool) {
 	label, ok := fold(s)
-	return label, ok && label != "" && !strings.Contains(label, ".") && !strings.Contains(s, "--") && !strings.Contains(label, "--")
+	isOneLabel := label != "" && !strings.Contains(label, ".")
+	hasDoubleDash := strings.Contains(s, "--") || strings.Contains(label, "--")
+	return label, ok && isOneLabel && !hasDoubleDash
 }
 
 // String returns the three-part form that lock files and state use.
@@ -117,7 +124,9 @@ func (a *Addr) UnmarshalText(text []byte) error {
 }
 
 // unmarshal reads empty text as the zero value, which is how that is marshalled.
-func unmarshal[T Addr | Version | Platform | Constraints | Pattern](dst *T, text []byte, parse func(string) (T, error)) (err error) {
+func unmarshal[T Addr | Version | Platform | Constraints | Pattern](
+	dst *T, text []byte, parse func(string) (T, error),
+) (err error) {
 	var value T
 	if len(text) > 0 {
 		if value, err = parse(string(text)); err != nil {

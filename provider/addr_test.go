@@ -126,7 +126,8 @@ var hosts = map[string]string{
 	"127.0.0.1:1": "127.0.0.1:1", "CAFÉ.fr": "café.fr", "a.b.": "a.b.",
 	"a.b:99999": "!port", "a.b:": "!port", "a.b:-1": "!port", "https://a.b": "!no scheme",
 	"xn--caf-dma.fr": "!Unicode", "a.XN--caf-dma": "!Unicode",
-	"": "!labels", ".": "!labels", "a..b": "!labels", ".a": "!labels", "a.b..": "!labels", "a_b": "!labels", "a/b": "!labels", "u@a.b": "!labels",
+	"": "!labels", ".": "!labels", "a..b": "!labels", ".a": "!labels", "a.b..": "!labels",
+	"a_b": "!labels", "a/b": "!labels", "u@a.b": "!labels",
 }
 
 func TestParseHost(t *testing.T) {
@@ -136,7 +137,8 @@ func TestParseHost(t *testing.T) {
 
 func TestAddrOrder(t *testing.T) {
 	var want []Addr
-	for s := range strings.FieldsSeq("a.example/acme/a a.example/acme/b a.example/acme-x/a a.example.com/acme/a w.example/a/a ä.example/a/a y.example/a/a") {
+	for s := range strings.FieldsSeq("a.example/acme/a a.example/acme/b a.example/acme-x/a a.example.com/acme/a " +
+		"w.example/a/a ä.example/a/a y.example/a/a") {
 		want = append(want, addr(s))
 	}
 	got := slices.Clone(want)
@@ -147,26 +149,38 @@ func TestAddrOrder(t *testing.T) {
 
 var patterns = map[string]string{
 	"*/*": "registry.opentofu.org/*/*", "NS/*": "registry.opentofu.org/ns/*", "*/*/*": "*/*/*", "A.b:443/n/T": "a.b/n/t",
-	"*": "!write it as", "a": "!write it as", "a/b/c/d": "!write it as", "*/a": "!every part after", "*/a/b": "!every part after",
+	"*": "!write it as", "a": "!write it as", "a/b/c/d": "!write it as",
+	"*/a": "!every part after", "*/a/b": "!every part after",
 	"*/a/*": "!every part after", "a/b*": "!the type", "a.b/*": "!the namespace", "*.b/*/*": "!invalid host",
 }
 
 func TestPatterns(t *testing.T) {
 	checkParser(t, tofuPattern, patterns)
-	for pattern, want := range map[string]bool{"*/*/*": true, "a.b/*/*": true, "a.b/n/*": true, "a.b/n/t": true, "*/*": false, "a.b/m/*": false, "a.b/n/u": false} {
+	for pattern, want := range map[string]bool{
+		"*/*/*":   true,
+		"a.b/*/*": true,
+		"a.b/n/*": true,
+		"a.b/n/t": true,
+		"*/*":     false,
+		"a.b/m/*": false,
+		"a.b/n/u": false,
+	} {
 		equal(t, want, must(tofuPattern(pattern)).Match(addr("a.b/n/t")))
 	}
 }
 
 var platforms = map[string]string{
 	"linux_amd64": "linux_amd64", "Plan9_x": "Plan9_x",
-	"": "!os_arch", "linux": "!os_arch", "a_b_c": "!os_arch", "_b": "!os_arch", "a _b": "!os_arch", "a_b\n": "!os_arch", "../a_b": "!os_arch",
+	"": "!os_arch", "linux": "!os_arch", "a_b_c": "!os_arch", "_b": "!os_arch",
+	"a _b": "!os_arch", "a_b\n": "!os_arch", "../a_b": "!os_arch",
 }
 
 func TestPlatformsAndDialects(t *testing.T) {
 	checkParser(t, ParsePlatform, platforms)
 	equal(t, -1, Platform{"a", "z"}.Compare(Platform{"b", "a"}))
-	checkParser(t, ParseDialect, map[string]string{"tofu": "tofu", "terraform": "terraform", "": "!unknown", "Tofu": "!unknown"})
+	checkParser(t, ParseDialect, map[string]string{
+		"tofu": "tofu", "terraform": "terraform", "": "!unknown", "Tofu": "!unknown",
+	})
 }
 
 func TestJSON(t *testing.T) {
@@ -176,9 +190,15 @@ func TestJSON(t *testing.T) {
 		Pattern     Pattern
 		Keys        map[Platform]Version
 	}
-	full := all{Ref{addr("n/a"), version("1.2-rc1"), Platform{"a", "b"}}, must(ParseConstraints("~>1")), must(tofuPattern("*/*")), map[Platform]Version{{"c", "d"}: {}}}
-	equal(t, `{"Ref":{"address":"registry.terraform.io/n/a","version":"1.2.0-rc1","platform":"a_b"},"Constraints":"~\u003e 1.0",`+
-		`"Pattern":"registry.opentofu.org/*/*","Keys":{"c_d":"0.0.0"}}`, string(must(json.Marshal(full))))
+	full := all{
+		Ref{addr("n/a"), version("1.2-rc1"), Platform{"a", "b"}},
+		must(ParseConstraints("~>1")),
+		must(tofuPattern("*/*")),
+		map[Platform]Version{{"c", "d"}: {}},
+	}
+	equal(t,
+		`{"Ref":{"address":"registry.terraform.io/n/a","version":"1.2.0-rc1","platform":"a_b"},"Constraints":"~\u003e 1.0",`+
+			`"Pattern":"registry.opentofu.org/*/*","Keys":{"c_d":"0.0.0"}}`, string(must(json.Marshal(full))))
 	for _, value := range []all{full, {}} {
 		var back all
 		equal(t, nil, json.Unmarshal(must(json.Marshal(value)), &back))

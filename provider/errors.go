@@ -54,7 +54,8 @@ func (e *ConflictError) Error() string {
 	case len(e.Available) == 0:
 		b.WriteString("\nIts sources list no versions at all.")
 	default:
-		fmt.Fprintf(&b, "\nThe newest on offer: %s. Change the constraints so that one fits; a prerelease fits only when named exactly.",
+		fmt.Fprintf(&b, "\nThe newest on offer: %s. Change the constraints so that one fits; "+
+			"a prerelease fits only when named exactly.",
 			text.Join(e.Available[max(0, len(e.Available)-shown):]))
 	}
 	return b.String()
@@ -94,13 +95,19 @@ func (e *ChecksumError) Error() string {
 	switch e.Cause {
 	case MismatchSource:
 		return head + "  expected: " + joinHashes(e.Expected) + " (from the source's own checksums)\n" +
-			"The bytes were changed or damaged after those checksums were made. Try again; if it persists, tell whoever runs the source."
+			"The bytes were changed or damaged after those checksums were made. " +
+			"Try again; if it persists, tell whoever runs the source."
 	case MismatchPlatform:
-		return head + locked + fmt.Sprintf("The likely cause is a lock made without %s. Lock this platform too, from the provider's registry. If it was locked before, the bytes have changed.", e.Ref.Platform)
+		return head + locked + fmt.Sprintf("The likely cause is a lock made without %s. "+
+			"Lock this platform too, from the provider's registry. If it was locked before, the bytes have changed.",
+			e.Ref.Platform)
 	case MismatchUncheckable:
-		return head + locked + fmt.Sprintf("An unpacked package cannot be checked against zh hashes. Lock %s from the provider's registry to record its h1, or use a packed mirror.", e.Ref.Platform)
+		return head + locked + fmt.Sprintf("An unpacked package cannot be checked against zh hashes. "+
+			"Lock %s from the provider's registry to record its h1, or use a packed mirror.", e.Ref.Platform)
 	default:
-		return head + locked + "The likely cause is changed bytes: the release was replaced, or the package altered, after it was locked. Find out why from the publisher or whoever runs the source before you trust it."
+		return head + locked + "The likely cause is changed bytes: " +
+			"the release was replaced, or the package altered, after it was locked. " +
+			"Find out why from the publisher or whoever runs the source before you trust it."
 	}
 }
 

@@ -25,7 +25,8 @@ func ParseHost(s string) (Host, error) {
 	if hasPort {
 		n, err := strconv.ParseUint(port, 10, 16)
 		if err != nil {
-			return "", fmt.Errorf("invalid host %q: write a name and an optional port up to 65535, with no scheme or path", s)
+			return "", fmt.Errorf(
+				"invalid host %q: write a name and an optional port up to 65535, with no scheme or path", s)
 		}
 		if n != 443 {
 			suffix = ":" + strconv.FormatUint(n, 10)

@@ -59,7 +59,8 @@ func (ms Methods) Origin(addr Addr) string {
 // Versions asks all sources that apply at once, and merges their answers.
 func (ms Methods) Versions(ctx context.Context, addr Addr) (*VersionList, error) {
 	sources := ms.For(addr)
-	lists, errs := make([]*VersionList, len(sources)), make([]error, len(sources))
+	lists := make([]*VersionList, len(sources))
+	errs := make([]error, len(sources))
 	var wg sync.WaitGroup
 	for i, s := range sources {
 		wg.Go(func() { lists[i], errs[i] = s.Versions(ctx, addr) })
@@ -74,7 +75,8 @@ func (ms Methods) Versions(ctx context.Context, addr Addr) (*VersionList, error)
 		case errs[i] != nil:
 			return nil, errs[i]
 		case list == nil:
-			return nil, fmt.Errorf("%s, asked for the versions of %s, gave neither a list nor an error", sources[i].Origin(addr), addr)
+			return nil, fmt.Errorf("%s, asked for the versions of %s, gave neither a list nor an error",
+				sources[i].Origin(addr), addr)
 		}
 		found = true
 		all.add(list)
@@ -113,7 +115,9 @@ func (ms Methods) Package(ctx context.Context, ref Ref) (*Package, error) {
 
 func noneHas(addr Addr, errs []error) error {
 	if len(errs) == 0 {
-		return fmt.Errorf("provider %s: %w: no installation method covers it; add one to the provider_installation block of the CLI configuration, or check the include and exclude patterns there", addr, ErrNotFound)
+		return fmt.Errorf("provider %s: %w: no installation method covers it; "+
+			"add one to the provider_installation block of the CLI configuration, "+
+			"or check the include and exclude patterns there", addr, ErrNotFound)
 	}
 	return errors.Join(errs...)
 }

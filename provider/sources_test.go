@@ -80,7 +80,8 @@ func TestRequirementsAndConflicts(t *testing.T) {
 	equal(t, "state requires any version (terraform.tfstate)", rs[2].String())
 
 	conflict := &ConflictError{Addr: a, Requirements: rs.For(a), Available: versionList("1 2 3 4 5 6 7 8 9")}
-	wantParts(t, conflict, "\n  root module requires 2.0.1-a (main.tf:3)\n  module.m requires != 2.0.1-a (m/v.tf:7)\n", "on offer: 2.0.0, ")
+	wantParts(t, conflict, "\n  root module requires 2.0.1-a (main.tf:3)\n  module.m requires != 2.0.1-a (m/v.tf:7)\n",
+		"on offer: 2.0.0, ")
 	conflict.Available = nil
 	wantParts(t, conflict, "no versions at all")
 	conflict.Locked = version("1")
@@ -100,9 +101,16 @@ func TestChecksumError(t *testing.T) {
 	ref := Ref{addr("n/a"), version("1"), Platform{"linux", "arm"}}
 	equal(t, "terraform-provider-a_1.0.0_linux_arm.zip", ref.Filename())
 	for cause, want := range map[MismatchCause]string{
-		MismatchSource: `expected: zh:\x1b`, MismatchPlatform: "a lock made without linux_arm", MismatchChanged: "changed bytes", MismatchUncheckable: "unpacked package",
+		MismatchSource: `expected: zh:\x1b`, MismatchPlatform: "a lock made without linux_arm",
+		MismatchChanged: "changed bytes", MismatchUncheckable: "unpacked package",
 	} {
-		err := &ChecksumError{Ref: ref, Origin: "https://a.b/", Cause: cause, Found: hashes.Set{"h1:found"}, Expected: hashes.Set{"zh:\x1b"}}
+		err := &ChecksumError{
+			Ref:      ref,
+			Origin:   "https://a.b/",
+			Cause:    cause,
+			Found:    hashes.Set{"h1:found"},
+			Expected: hashes.Set{"zh:\x1b"},
+		}
 		wantParts(t, err, "registry.terraform.io/n/a 1.0.0 (linux_arm) from https://a.b/", "h1:found", want)
 		equal(t, true, errors.Is(err, ErrUntrusted))
 	}

@@ -19,7 +19,8 @@ type Version struct {
 
 const identifiers = `[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`
 
-var versionSyntax = regexp.MustCompile(`^(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-(` + identifiers + `)?)?(?:\+(` + identifiers + `))?$`)
+var versionSyntax = regexp.MustCompile(`^(\d+)(?:\.(\d+))?(?:\.(\d+))?` +
+	`(?:-(` + identifiers + `)?)?(?:\+(` + identifiers + `))?$`)
 
 // ParseVersion parses "major[.minor[.patch]][-prerelease][+metadata]". Missing
 // numbers are zero. A "v" prefix is an error, as it is for the real tools.
@@ -32,7 +33,8 @@ func ParseVersion(s string) (Version, error) {
 func parseVersion(s string) (v Version, numbers int, err error) {
 	m := versionSyntax.FindStringSubmatch(s)
 	if m == nil {
-		return Version{}, 0, fmt.Errorf("invalid version %q: write up to three numbers, such as 1.2.3 or 1.2.3-beta1, with no \"v\" and no wildcard", s)
+		return Version{}, 0, fmt.Errorf("invalid version %q: write up to three numbers, "+
+			"such as 1.2.3 or 1.2.3-beta1, with no \"v\" and no wildcard", s)
 	}
 	v = Version{Prerelease: m[4], Metadata: m[5]}
 	for i, field := range []*uint64{&v.Major, &v.Minor, &v.Patch} {

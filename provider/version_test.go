@@ -22,16 +22,19 @@ func versionList(s string) (list []Version) {
 }
 
 var versions = map[string]string{
-	"1": "1.0.0", "1.2": "1.2.0", "01.02.03": "1.2.3", "1.2.0-": "1.2.0", "1.2-beta1": "1.2.0-beta1", "1.0.0-a.B-1+c.d": "1.0.0-a.B-1+c.d",
+	"1": "1.0.0", "1.2": "1.2.0", "01.02.03": "1.2.3", "1.2.0-": "1.2.0",
+	"1.2-beta1": "1.2.0-beta1", "1.0.0-a.B-1+c.d": "1.0.0-a.B-1+c.d",
 	"18446744073709551615": "18446744073709551615.0.0", "18446744073709551616": "!too large",
-	"": "!invalid", "v1.0.0": "!invalid", "1.": "!invalid", "1.2.3.4": "!invalid", "1.x": "!invalid", "1.2.0beta1": "!invalid",
+	"": "!invalid", "v1.0.0": "!invalid", "1.": "!invalid", "1.2.3.4": "!invalid",
+	"1.x": "!invalid", "1.2.0beta1": "!invalid",
 	"1.2.3+": "!invalid", "1.0.0-a/../b": "!invalid", "1.0.0\n": "!invalid",
 }
 
 func TestParseVersion(t *testing.T) { checkParser(t, ParseVersion, versions) }
 
 func TestVersionOrder(t *testing.T) {
-	ascending := versionList("0.9.0 1.0.0-9 1.0.0-10 1.0.0-B 1.0.0-a10 1.0.0-a9 1.0.0-b 1.0.0-rc1 1.0.0-a.1 1.0.0-beta.2 1.0.0-beta.10 1.0.0-beta.1.1 " +
+	ascending := versionList("0.9.0 1.0.0-9 1.0.0-10 1.0.0-B 1.0.0-a10 1.0.0-a9 1.0.0-b 1.0.0-rc1 1.0.0-a.1 " +
+		"1.0.0-beta.2 1.0.0-beta.10 1.0.0-beta.1.1 " +
 		"1.0.0 1.0.0+a 1.0.0+b 1.0.1 1.2.0 1.10.0 2.0.0")
 	for i, v := range ascending {
 		for j, w := range ascending {
@@ -46,9 +49,10 @@ const versionText = `[0-2](\.[01]){0,2}(-(0|01|2|10|a|1a|B)(\.(1|2|a)){0,2})?(\+
 
 var (
 	anyVersion     = rapid.Map(rapid.StringMatching(versionText), version)
-	anyConstraints = rapid.Map(rapid.SliceOfN(rapid.StringMatching(`(|=|!=|>|>=|<|<=|~>) ?`+versionText), 1, 4), func(terms []string) Constraints {
-		return must(ParseConstraints(strings.Join(terms, ",")))
-	})
+	anyConstraints = rapid.Map(rapid.SliceOfN(rapid.StringMatching(`(|=|!=|>|>=|<|<=|~>) ?`+versionText), 1, 4),
+		func(terms []string) Constraints {
+			return must(ParseConstraints(strings.Join(terms, ",")))
+		})
 )
 
 func TestVersionOrderIsTotal(t *testing.T) {
@@ -100,7 +104,12 @@ func TestSelection(t *testing.T) {
 	offered := versionList("0.0.0 1.0.0+b 1.0.0 1.0.0+a 2.0.0-beta1")
 	got, ok := Constraints{}.Newest(offered)
 	equal(t, "1.0.0+b true", got.String()+" "+strconv.FormatBool(ok))
-	for s, want := range map[string]string{"1.0.0": "1.0.0", "~> 1.0, 2.0.0-beta1": "2.0.0-beta1", "2.0.0-beta1, != 2.0.0-beta1": "0.0.0", "0.0.0": "0.0.0"} {
+	for s, want := range map[string]string{
+		"1.0.0":                       "1.0.0",
+		"~> 1.0, 2.0.0-beta1":         "2.0.0-beta1",
+		"2.0.0-beta1, != 2.0.0-beta1": "0.0.0",
+		"0.0.0":                       "0.0.0",
+	} {
 		got, ok := must(ParseConstraints(s)).Newest(offered)
 		equal(t, version(want), got)
 		equal(t, !got.IsZero(), ok)
@@ -108,7 +117,8 @@ func TestSelection(t *testing.T) {
 }
 
 func TestMeasuredConstraints(t *testing.T) {
-	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile(realtools.Shared(t, "behaviour", "constraints.tsv"))))), "\n")
+	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile(realtools.Shared(t, "behaviour",
+		"constraints.tsv"))))), "\n")
 	offered, rows := versionList(strings.TrimPrefix(lines[0], "# versions on offer:")), 0
 	for _, line := range lines {
 		if strings.HasPrefix(line, "#") {

@@ -15,7 +15,12 @@ func signedSet(t testing.TB, name string) (provider.Ref, provider.Evidence) {
 	read := func(file string) []byte {
 		return must(os.ReadFile(realtools.Shared(t, "corpus", "signed", name, file)))
 	}
-	e := provider.Evidence{Authoritative: true, Sums: read("SHA256SUMS"), Signature: read("SHA256SUMS.sig"), Keys: []provider.Key{{Armor: string(read("key.asc"))}}}
+	e := provider.Evidence{
+		Authoritative: true,
+		Sums:          read("SHA256SUMS"),
+		Signature:     read("SHA256SUMS.sig"),
+		Keys:          []provider.Key{{Armor: string(read("key.asc"))}},
+	}
 	files, _ := parseSums(e.Sums)
 	e.Filename, e.Checksum = files[0].Name, files[0].Hash
 	first := parseName(e.Filename)
@@ -27,7 +32,8 @@ func TestCorpusSignedSets(t *testing.T) {
 		tier      provider.Tier
 		platforms int
 	}{
-		"terraform-1.6.6": {provider.TierOfficial, 14}, "terraform-1.12.2": {provider.TierOfficial, 14}, "terraform-1.14.9": {provider.TierOfficial, 14},
+		"terraform-1.6.6":  {provider.TierOfficial, 14},
+		"terraform-1.12.2": {provider.TierOfficial, 14}, "terraform-1.14.9": {provider.TierOfficial, 14},
 		"provider-crd-0.0.5": {provider.TierSelfSigned, 4}, "provider-resty-0.0.7": {provider.TierSelfSigned, 4},
 		"provider-containerregistry-0.8.0": {provider.TierSelfSigned, 1},
 	} {
@@ -74,7 +80,9 @@ func TestOfficialTierCannotBeBorrowed(t *testing.T) {
 func BenchmarkVerify(b *testing.B) {
 	ref, e := signedSet(b, "terraform-1.14.9")
 	shared := New(Options{})
-	for name, verifier := range map[string]func() *OpenPGP{"first": func() *OpenPGP { return New(Options{}) }, "again": func() *OpenPGP { return shared }} {
+	for name, verifier := range map[string]func() *OpenPGP{
+		"first": func() *OpenPGP { return New(Options{}) }, "again": func() *OpenPGP { return shared },
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				must(verifier().Verify(b.Context(), ref, e))

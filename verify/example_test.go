@@ -17,7 +17,9 @@ func Example() {
 		panic(err)
 	}
 	defer reg.Close()
-	release := reg.MustPublish(registrytest.Release{Addr: "acme/widget", Version: "1.0.0", Platforms: []string{"darwin_arm64", "linux_amd64"}})
+	release := reg.MustPublish(registrytest.Release{
+		Addr: "acme/widget", Version: "1.0.0", Platforms: []string{"darwin_arm64", "linux_amd64"},
+	})
 
 	ctx := context.Background()
 	pkg, err := registry.New(registry.Options{HTTPClient: reg.Client()}).Package(ctx, release.Packages["linux_amd64"].Ref)

@@ -123,6 +123,7 @@ func (v *OpenPGP) checkPartner(ctx context.Context, partner *keyring, trustSigna
 	if err != nil {
 		return err
 	}
-	_, err = openpgp.CheckDetachedSignature(hashicorp.entities, bytes.NewReader(partner.packets), bytes.NewReader(signature), nil)
+	_, err = openpgp.CheckDetachedSignature(hashicorp.entities, bytes.NewReader(partner.packets),
+		bytes.NewReader(signature), nil)
 	return err
 }

@@ -47,8 +47,10 @@ func conventional(stem string) (fileName, bool) {
 }
 
 var (
-	loosePlatform = lazyRegexp(`(?:^|[_.-])(aix|darwin|dragonfly|freebsd|illumos|linux|macos|netbsd|openbsd|osx|solaris|windows)` +
-		`(?:[_.-](386|aarch64|amd64|arm|arm64|armv[5-7]|i386|loong64|mips(?:64)?(?:le)?|ppc64(?:le)?|riscv64|s390x|x64|x86))?(?:[_.-]|$)`)
+	loosePlatform = lazyRegexp(`(?:^|[_.-])` +
+		`(aix|darwin|dragonfly|freebsd|illumos|linux|macos|netbsd|openbsd|osx|solaris|windows)` +
+		`(?:[_.-](386|aarch64|amd64|arm|arm64|armv[5-7]|i386|loong64|mips(?:64)?(?:le)?|ppc64(?:le)?|riscv64|s390x|x64|x86))?` +
+		`(?:[_.-]|$)`)
 	looseVersion = lazyRegexp(`(?:^|[_-])v?(\d+\.\d+\.\d+)`)
 )
 
@@ -110,7 +112,8 @@ func (n fileName) contradicts(ref provider.Ref) string {
 
 // fitsVersion lets a name leave out the build metadata.
 func (n fileName) fitsVersion(v provider.Version) bool {
-	v.Prerelease, v.Metadata = strings.ToLower(v.Prerelease), strings.ToLower(v.Metadata)
+	v.Prerelease = strings.ToLower(v.Prerelease)
+	v.Metadata = strings.ToLower(v.Metadata)
 	if n.numbers {
 		v.Prerelease = ""
 	}

@@ -72,15 +72,21 @@ func title(name string) string {
 // a pin without a pattern or without whole fingerprints.
 func (p Policy) Validate() error {
 	if !provider.TierOfficial.AtLeast(p.MinTier) {
-		return fmt.Errorf("%s has the unknown tier %q: use unsigned, self-signed, partner or official", title(p.Name), p.MinTier)
+		return fmt.Errorf("%s has the unknown tier %q: use unsigned, self-signed, partner or official",
+			title(p.Name), p.MinTier)
 	}
 	for _, pin := range p.Pins {
 		if pin.Pattern.Host == "" || pin.Pattern.Namespace == "" || pin.Pattern.Type == "" || len(pin.Fingerprints) == 0 {
-			return fmt.Errorf("%s has an incomplete pin %q: give it a pattern and at least one fingerprint", title(p.Name), pin.Pattern)
+			return fmt.Errorf("%s has an incomplete pin %q: give it a pattern and at least one fingerprint",
+				title(p.Name), pin.Pattern)
 		}
 		for _, f := range pin.Fingerprints {
-			if raw, err := hex.DecodeString(normalFingerprint(f)); err != nil || len(raw) != 20 && len(raw) != 32 {
-				return fmt.Errorf("%s pins %q for %s: give the whole fingerprint, 40 or 64 hex digits, as a key ID can be forged", title(p.Name), f, pin.Pattern)
+			raw, err := hex.DecodeString(normalFingerprint(f))
+			isWhole := len(raw) == 20 || len(raw) == 32
+			if err != nil || !isWhole {
+				return fmt.Errorf(
+					"%s pins %q for %s: give the whole fingerprint, 40 or 64 hex digits, as a key ID can be forged",
+					title(p.Name), f, pin.Pattern)
 			}
 		}
 	}

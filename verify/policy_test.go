@@ -36,16 +36,22 @@ func TestPolicies(t *testing.T) {
 		broken   Rule
 		pinned   bool
 	}{
-		"zero":                       {[]Policy{{}}, unsigned, "", false},
-		"allowed":                    {[]Policy{{Allow: []provider.Pattern{pattern("globex/*"), pattern("acme/*")}}}, self, "", false},
-		"not allowed":                {[]Policy{{Allow: []provider.Pattern{pattern("globex/*")}}, {}}, self, RuleAllow, false},
-		"empty allow":                {[]Policy{{Allow: []provider.Pattern{}}}, self, RuleAllow, false},
-		"unsigned":                   {[]Policy{{DenyUnsigned: true}}, unsigned, RuleAllowUnsigned, false},
-		"no signer":                  {[]Policy{{DenyUnsigned: true}}, provider.Signer{}, RuleAllowUnsigned, false},
-		"tier met":                   {[]Policy{{MinTier: provider.TierSelfSigned, DenyUnsigned: true}}, self, "", false},
-		"a pin is no tier":           {[]Policy{{MinTier: provider.TierPartner, Pins: pinMine}}, self, RuleMinTier, false},
-		"carried":                    {[]Policy{{MinTier: provider.TierSelfSigned}}, carried, RuleMinTier, false},
-		"carried official":           {[]Policy{{MinTier: provider.TierOfficial, DenyUnsigned: true}}, carriedOfficial, "", false},
+		"zero": {[]Policy{{}}, unsigned, "", false},
+		"allowed": {
+			[]Policy{{Allow: []provider.Pattern{pattern("globex/*"), pattern("acme/*")}}}, self, "", false,
+		},
+		"not allowed": {
+			[]Policy{{Allow: []provider.Pattern{pattern("globex/*")}}, {}}, self, RuleAllow, false,
+		},
+		"empty allow":      {[]Policy{{Allow: []provider.Pattern{}}}, self, RuleAllow, false},
+		"unsigned":         {[]Policy{{DenyUnsigned: true}}, unsigned, RuleAllowUnsigned, false},
+		"no signer":        {[]Policy{{DenyUnsigned: true}}, provider.Signer{}, RuleAllowUnsigned, false},
+		"tier met":         {[]Policy{{MinTier: provider.TierSelfSigned, DenyUnsigned: true}}, self, "", false},
+		"a pin is no tier": {[]Policy{{MinTier: provider.TierPartner, Pins: pinMine}}, self, RuleMinTier, false},
+		"carried":          {[]Policy{{MinTier: provider.TierSelfSigned}}, carried, RuleMinTier, false},
+		"carried official": {
+			[]Policy{{MinTier: provider.TierOfficial, DenyUnsigned: true}}, carriedOfficial, "", false,
+		},
 		"carried and pinned":         {[]Policy{{DenyUnsigned: true, Pins: pinMine}, {}}, carried, "", true},
 		"pinned for other providers": {[]Policy{{DenyUnsigned: true, Pins: pinElse}}, carried, RuleAllowUnsigned, false},
 		"pinned by another policy":   {[]Policy{{DenyUnsigned: true}, {Pins: pinMine}}, carried, RuleAllowUnsigned, false},
@@ -67,7 +73,9 @@ func TestPolicies(t *testing.T) {
 				switch {
 				case tc.broken == "" && (err != nil || verdict.Signer.Pinned != tc.pinned || inner.Signer.Pinned):
 					t.Errorf("%+v, %v", verdict, err)
-				case tc.broken != "" && (!ok || breach.Rule != tc.broken || breach.Addr != widget.Addr || breach.Policy != "ci.hcl" || !errors.Is(err, provider.ErrUntrusted)):
+				case tc.broken != "" &&
+					(!ok || breach.Rule != tc.broken || breach.Addr != widget.Addr || breach.Policy != "ci.hcl" ||
+						!errors.Is(err, provider.ErrUntrusted)):
 					t.Errorf("got %v, want a breach of %s", err, tc.broken)
 				}
 			}
@@ -83,7 +91,9 @@ func TestInvalidPolicyRefusesEverything(t *testing.T) {
 		"one fingerprint": {Pins: []Pin{{Pattern: pattern("globex/*")}}},
 		"key ID":          {Pins: []Pin{{pattern("globex/*"), []string{"34365D9472D7468F"}}}},
 	} {
-		_, err := p.Wrap(&fixed{Signer: provider.Signer{Tier: provider.TierOfficial}}).Verify(t.Context(), widget, provider.Evidence{})
+		_, err := p.Wrap(&fixed{
+			Signer: provider.Signer{Tier: provider.TierOfficial},
+		}).Verify(t.Context(), widget, provider.Evidence{})
 		if !errors.Is(err, provider.ErrUntrusted) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: %v", says, err)
 		}

@@ -41,7 +41,9 @@ func TestFilesAreWhatTheRealToolsLock(t *testing.T) {
 				t.Parallel()
 				tool := realtools.Path(t, string(dialect))
 				reg := registrytest.Start(t, registrytest.Options{})
-				release := reg.MustPublish(registrytest.Release{Addr: "example.com/acme/widget", Version: "1.0.0", Manifest: true})
+				release := reg.MustPublish(registrytest.Release{
+					Addr: "example.com/acme/widget", Version: "1.0.0", Manifest: true,
+				})
 				serveSums(t, reg, edit(string(release.Sums)))
 
 				ref := release.Current().Ref

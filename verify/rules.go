@@ -80,7 +80,8 @@ func (p Policy) CheckDevOverride(addr provider.Addr) error {
 	if !p.DenyDevOverrides {
 		return nil
 	}
-	return p.breach(RuleAllowDevOverrides, addr, provider.Signer{}, "it is under dev_overrides; take it out of that block of the CLI configuration")
+	return p.breach(RuleAllowDevOverrides, addr, provider.Signer{},
+		"it is under dev_overrides; take it out of that block of the CLI configuration")
 }
 
 // checkSigner applies the rules that need evidence, and reports whether a pin names the signer.
@@ -102,9 +103,12 @@ func (p Policy) checkPins(addr provider.Addr, signer provider.Signer) (pinned bo
 		keys := strings.Join(pin.Fingerprints, " or ")
 		switch {
 		case !signer.Tier.AtLeast(provider.TierSelfSigned):
-			return false, p.breach(RulePin, addr, signer, "it is unsigned, and %s must be signed by %s; %s", pin.Pattern, keys, useSignedSource)
+			return false, p.breach(RulePin, addr, signer, "it is unsigned, and %s must be signed by %s; %s",
+				pin.Pattern, keys, useSignedSource)
 		case !slices.ContainsFunc(pin.Fingerprints, isSigner):
-			return false, p.breach(RulePin, addr, signer, "it is signed by %s, and %s must be signed by %s; pin the new key only if the publisher confirms it", signer.Fingerprint, pin.Pattern, keys)
+			return false, p.breach(RulePin, addr, signer,
+				"it is signed by %s, and %s must be signed by %s; pin the new key only if the publisher confirms it",
+				signer.Fingerprint, pin.Pattern, keys)
 		}
 		pinned = true
 	}
@@ -114,12 +118,16 @@ func (p Policy) checkPins(addr provider.Addr, signer provider.Signer) (pinned bo
 const useSignedSource = "get a signed release from its registry, or from a mirror that carries signatures"
 
 func (p Policy) checkTier(addr provider.Addr, signer provider.Signer, pinned bool) error {
-	tier, state, remedy := signer.Tier, signer.String(), "use a provider of that tier, or lower the policy's"
+	tier := signer.Tier
+	state := signer.String()
+	remedy := "use a provider of that tier, or lower the policy's"
 	switch {
 	case !tier.AtLeast(provider.TierSelfSigned):
-		state, remedy = "unsigned", useSignedSource
+		state = "unsigned"
+		remedy = useSignedSource
 	case tier == provider.TierSelfSigned && signer.Carried && !pinned:
-		tier, state = provider.TierUnsigned, "signed by a key that only the mirror vouches for, which counts as unsigned"
+		tier = provider.TierUnsigned
+		state = "signed by a key that only the mirror vouches for, which counts as unsigned"
 		if provider.TierSelfSigned.AtLeast(p.MinTier) {
 			remedy = "if " + signer.Fingerprint + " is the publisher's key, pin it in this policy"
 		}
@@ -128,7 +136,8 @@ func (p Policy) checkTier(addr provider.Addr, signer provider.Signer, pinned boo
 	case p.DenyUnsigned && !tier.AtLeast(provider.TierSelfSigned):
 		return p.breach(RuleAllowUnsigned, addr, signer, "it is %s; %s", state, remedy)
 	case !tier.AtLeast(p.MinTier):
-		return p.breach(RuleMinTier, addr, signer, "the lowest tier allowed is %s, and it is %s; %s", p.MinTier, state, remedy)
+		return p.breach(RuleMinTier, addr, signer, "the lowest tier allowed is %s, and it is %s; %s",
+			p.MinTier, state, remedy)
 	}
 	return nil
 }

@@ -49,9 +49,12 @@ func (v *OpenPGP) checkSignature(ctx context.Context, evidence provider.Evidence
 	case ctx.Err() != nil:
 		return signing{}, ctx.Err()
 	case v.tofu: // tofu never reads a trust signature, so a bad one must not stop it
-		s.notes = append(s.notes, fmt.Sprintf("key %s is listed as a HashiCorp partner's, but HashiCorp has not signed it; it counts as self-signed", s.signer.KeyID))
+		s.notes = append(s.notes, fmt.Sprintf(
+			"key %s is listed as a HashiCorp partner's, but HashiCorp has not signed it; it counts as self-signed",
+			s.signer.KeyID))
 	default:
-		return signing{}, fail(CheckSignature, "key %s is listed as a HashiCorp partner's, but its trust signature does not verify (%w); tell whoever runs the source", s.signer.KeyID, err)
+		return signing{}, fail(CheckSignature, "key %s is listed as a HashiCorp partner's, "+
+			"but its trust signature does not verify (%w); tell whoever runs the source", s.signer.KeyID, err)
 	}
 	return s, nil
 }
@@ -59,7 +62,8 @@ func (v *OpenPGP) checkSignature(ctx context.Context, evidence provider.Evidence
 // findSigner tries the keys in order, and prefers a copy that has not expired.
 func (v *OpenPGP) findSigner(ctx context.Context, evidence provider.Evidence) (*match, error) {
 	if bytes.Contains(evidence.Signature, []byte("-----BEGIN PGP")) {
-		return nil, fail(CheckSignature, "the signature of SHA256SUMS is ASCII-armoured; the publisher must supply a binary one")
+		return nil, fail(CheckSignature,
+			"the signature of SHA256SUMS is ASCII-armoured; the publisher must supply a binary one")
 	}
 	var expired *match
 	for i := range evidence.Keys {
@@ -83,19 +87,23 @@ func (v *OpenPGP) tryKey(ctx context.Context, evidence provider.Evidence, i int)
 	key := evidence.Keys[i]
 	ring, err := v.keyring(ctx, key.Armor, evidence.Signature)
 	if err != nil {
-		return nil, fail(CheckSignature, "signing key %d of %d cannot be read (%w); tell whoever runs the source", i+1, len(evidence.Keys), err)
+		return nil, fail(CheckSignature, "signing key %d of %d cannot be read (%w); tell whoever runs the source",
+			i+1, len(evidence.Keys), err)
 	}
 	// go-crypto reports expiry only when the signature is sound in every other way.
-	entity, err := openpgp.CheckDetachedSignature(ring.entities, bytes.NewReader(evidence.Sums), bytes.NewReader(evidence.Signature), nil)
+	entity, err := openpgp.CheckDetachedSignature(ring.entities, bytes.NewReader(evidence.Sums),
+		bytes.NewReader(evidence.Signature), nil)
 	switch {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
 		return nil, nil
 	case entity != nil && errors.Is(err, pgperrors.ErrKeyRevoked):
-		return nil, fail(CheckSignature, "SHA256SUMS is signed by key %s, which its owner has revoked (%w); use a release signed with the publisher's current key", identify(entity).KeyID, err)
+		return nil, fail(CheckSignature, "SHA256SUMS is signed by key %s, which its owner has revoked (%w); "+
+			"use a release signed with the publisher's current key", identify(entity).KeyID, err)
 	case err == nil || errors.Is(err, pgperrors.ErrKeyExpired) || errors.Is(err, pgperrors.ErrSignatureExpired):
 		return &match{signer: identify(entity), ring: ring, trustSignature: key.TrustSignature, expiry: err}, nil
 	}
-	return nil, fail(CheckSignature, "the signature of SHA256SUMS does not verify (%w): one of the two was changed or damaged after signing; tell the publisher or whoever runs the source", err)
+	return nil, fail(CheckSignature, "the signature of SHA256SUMS does not verify (%w): "+
+		"one of the two was changed or damaged after signing; tell the publisher or whoever runs the source", err)
 }
 
 // judgeExpiry returns a warning or an error.
@@ -107,7 +115,8 @@ func (v *OpenPGP) judgeExpiry(m *match) (string, error) {
 	}
 	switch {
 	case v.refuseExpired:
-		return "", fail(CheckSignature, "%s, and OPENTOFU_ENFORCE_GPG_EXPIRATION refuses that; ask the publisher to renew it", what)
+		return "", fail(CheckSignature,
+			"%s, and OPENTOFU_ENFORCE_GPG_EXPIRATION refuses that; ask the publisher to renew it", what)
 	case !keyExpired && !v.tofu:
 		return "", fail(CheckSignature, "%s; ask the publisher to sign the release again", what)
 	}
@@ -116,7 +125,9 @@ func (v *OpenPGP) judgeExpiry(m *match) (string, error) {
 
 func unknownIssuer(signature []byte) error {
 	if ids := issuers(signature); len(ids) > 0 {
-		return fail(CheckSignature, "the signature of SHA256SUMS is from an unknown issuer: key %016X is not among the listed signing keys; ask the publisher whether the key is theirs", ids[0])
+		return fail(CheckSignature, "the signature of SHA256SUMS is from an unknown issuer: "+
+			"key %016X is not among the listed signing keys; ask the publisher whether the key is theirs", ids[0])
 	}
-	return fail(CheckSignature, "the signature of SHA256SUMS is empty or not one that can be read; tell the publisher or whoever runs the source")
+	return fail(CheckSignature, "the signature of SHA256SUMS is empty or not one that can be read; "+
+		"tell the publisher or whoever runs the source")
 }

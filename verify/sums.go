@@ -40,10 +40,13 @@ func vouch(verdict *provider.Verdict, ref provider.Ref, evidence provider.Eviden
 	}
 	name := parseName(evidence.Filename)
 	if other := name.contradicts(ref); other != "" {
-		return fail(CheckName, "its source offers %.200q, which by its name in SHA256SUMS is %s; tell whoever runs the source", evidence.Filename, other)
+		return fail(CheckName,
+			"its source offers %.200q, which by its name in SHA256SUMS is %s; tell whoever runs the source",
+			evidence.Filename, other)
 	}
 	warn := func(format string, args ...any) {
-		verdict.Warnings = append(verdict.Warnings, fmt.Sprintf("%s %s: ", ref.Addr, ref.Version)+fmt.Sprintf(format, args...))
+		verdict.Warnings = append(verdict.Warnings,
+			fmt.Sprintf("%s %s: ", ref.Addr, ref.Version)+fmt.Sprintf(format, args...))
 	}
 	switch other, isProvider := strings.CutPrefix(name.product, "terraform-provider-"); {
 	case other == "" || other == ref.Addr.Type:
@@ -57,7 +60,8 @@ func vouch(verdict *provider.Verdict, ref provider.Ref, evidence provider.Eviden
 	if junk > 0 {
 		// The real tools then record no hash but that of the archive that they fetched.
 		files, own = files[own:own+1], 0
-		warn("line %d of SHA256SUMS is not a checksum and a name, so other platforms' checksums are not taken from it", junk)
+		warn("line %d of SHA256SUMS is not a checksum and a name, so other platforms' checksums are not taken from it",
+			junk)
 	}
 	assignPlatforms(files, own, name.product, ref)
 	verdict.Archive, verdict.Files = files[own].Hash, files
@@ -78,11 +82,14 @@ func findArchive(files []provider.ReleaseFile, evidence provider.Evidence, signe
 	}
 	switch i := index(evidence.Filename); {
 	case i < 0 && index("*"+evidence.Filename) >= 0:
-		return 0, fail(CheckSums, "%s marks %.200q with \"*\", which terraform and tofu take for part of the name; the publisher must write it without sha256sum's binary mode", sums, evidence.Filename)
+		return 0, fail(CheckSums, "%s marks %.200q with \"*\", which terraform and tofu take for part of the name; "+
+			"the publisher must write it without sha256sum's binary mode", sums, evidence.Filename)
 	case i < 0:
-		return 0, fail(CheckSums, "%s has no line for %.200q; tell the publisher or whoever runs the source", sums, evidence.Filename)
+		return 0, fail(CheckSums, "%s has no line for %.200q; tell the publisher or whoever runs the source",
+			sums, evidence.Filename)
 	case evidence.Checksum != "" && evidence.Checksum != files[i].Hash:
-		return 0, fail(CheckSums, "checksum mismatch for %.200q: %s gives %.100s, but %s gives %s. The release's files may have been replaced after it was published; find out why from the publisher",
+		return 0, fail(CheckSums, "checksum mismatch for %.200q: %s gives %.100s, but %s gives %s. "+
+			"The release's files may have been replaced after it was published; find out why from the publisher",
 			evidence.Filename, source, evidence.Checksum, sums, files[i].Hash)
 	default:
 		return i, nil

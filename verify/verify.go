@@ -106,7 +106,9 @@ func (v *OpenPGP) signer(ctx context.Context, ref provider.Ref, evidence provide
 	if len(evidence.Keys) == 0 {
 		return v.unsigned(ref.Addr, evidence)
 	}
-	s, err := v.signatures.get(ctx, signedDigest(evidence), func() (signing, error) { return v.checkSignature(ctx, evidence) })
+	s, err := v.signatures.get(ctx, signedDigest(evidence), func() (signing, error) {
+		return v.checkSignature(ctx, evidence)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -123,9 +125,11 @@ func (v *OpenPGP) unsigned(addr provider.Addr, evidence provider.Evidence) (*pro
 	case v.trustsRegistry(addr) && (v.tofu || !evidence.Authoritative):
 		return &provider.Verdict{Signer: provider.Signer{Tier: provider.TierUnsigned}}, nil
 	case v.requireSignatures:
-		return nil, fail(CheckSignature, "no signing key is listed for it, and OPENTOFU_ENFORCE_GPG_VALIDATION requires one; ask the publisher to add their key to the registry")
+		return nil, fail(CheckSignature, "no signing key is listed for it, "+
+			"and OPENTOFU_ENFORCE_GPG_VALIDATION requires one; ask the publisher to add their key to the registry")
 	}
-	return nil, fail(CheckSignature, "no signing key is listed for it, which only tofu accepts, and only from %s; ask the publisher to add their key to the registry", provider.Tofu.DefaultHost())
+	return nil, fail(CheckSignature, "no signing key is listed for it, which only tofu accepts, and only from %s; "+
+		"ask the publisher to add their key to the registry", provider.Tofu.DefaultHost())
 }
 
 // trustsRegistry reports whether tofu takes the word of addr's registry unsigned.

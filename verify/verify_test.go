@@ -122,7 +122,8 @@ func refuse(t *testing.T, v provider.Verifier, ref provider.Ref, e provider.Evid
 	t.Helper()
 	_, err := v.Verify(t.Context(), ref, e)
 	got, ok := errors.AsType[*EvidenceError](err)
-	if !ok || got.Check != check || got.Ref != ref || !errors.Is(err, provider.ErrUntrusted) || strings.ContainsFunc(err.Error(), text.Unsafe) {
+	if !ok || got.Check != check || got.Ref != ref || !errors.Is(err, provider.ErrUntrusted) ||
+		strings.ContainsFunc(err.Error(), text.Unsafe) {
 		t.Fatalf("got %v, want a refusal by the %s check", err, check)
 	}
 	for _, part := range parts {
@@ -173,19 +174,35 @@ func TestRefusals(t *testing.T) {
 		check Check
 		says  string
 	}{
-		"edited sums":     {func(e *provider.Evidence) { e.Sums[0] ^= 1 }, CheckSignature, "does not verify"},
-		"no sums":         {func(e *provider.Evidence) { e.Sums = nil }, CheckSignature, "does not verify"},
-		"no signature":    {func(e *provider.Evidence) { e.Signature = nil }, CheckSignature, "empty"},
-		"wrong key":       {func(e *provider.Evidence) { e.Keys[0] = newKey(0).listed() }, CheckSignature, key.PrimaryKey.KeyIdString()},
-		"unreadable key":  {func(e *provider.Evidence) { e.Keys = []provider.Key{{Armor: "junk"}, e.Keys[0]} }, CheckSignature, "key 1 of 2"},
-		"armoured":        {func(e *provider.Evidence) { e.Signature = []byte(armored(openpgp.SignatureType, e.Signature)) }, CheckSignature, "binary"},
-		"unlisted file":   {func(e *provider.Evidence) { e.Filename = "\x1b.zip" }, CheckSums, "no line"},
-		"binary marker":   {func(e *provider.Evidence) { *e = key.evidence(linuxZip, sumsOf("*"+linuxZip)) }, CheckSums, "binary mode"},
-		"replaced assets": {func(e *provider.Evidence) { e.Checksum = hashOf("old") }, CheckSums, fmt.Sprintf("reply gives %s, but the signed SHA256SUMS gives %s", hashOf("old"), hashOf(linuxZip))},
-		"other platform":  {func(e *provider.Evidence) { e.Filename, e.Checksum = darwinZip, hashOf(darwinZip) }, CheckName, "another platform, darwin_arm64"},
-		"manifest":        {func(e *provider.Evidence) { e.Filename, e.Checksum = manifest, hashOf(manifest) }, CheckName, "manifest"},
-		"large sums":      {func(e *provider.Evidence) { e.Sums = make([]byte, limits.Sums+1) }, CheckLimits, "1 MiB"},
-		"many keys":       {func(e *provider.Evidence) { e.Keys = make([]provider.Key, limits.Keys+1) }, CheckLimits, "signing keys"},
+		"edited sums":  {func(e *provider.Evidence) { e.Sums[0] ^= 1 }, CheckSignature, "does not verify"},
+		"no sums":      {func(e *provider.Evidence) { e.Sums = nil }, CheckSignature, "does not verify"},
+		"no signature": {func(e *provider.Evidence) { e.Signature = nil }, CheckSignature, "empty"},
+		"wrong key": {func(e *provider.Evidence) {
+			e.Keys[0] = newKey(0).listed()
+		}, CheckSignature, key.PrimaryKey.KeyIdString()},
+		"unreadable key": {func(e *provider.Evidence) {
+			e.Keys = []provider.Key{{Armor: "junk"}, e.Keys[0]}
+		}, CheckSignature, "key 1 of 2"},
+		"armoured": {func(e *provider.Evidence) {
+			e.Signature = []byte(armored(openpgp.SignatureType, e.Signature))
+		}, CheckSignature, "binary"},
+		"unlisted file": {func(e *provider.Evidence) { e.Filename = "\x1b.zip" }, CheckSums, "no line"},
+		"binary marker": {func(e *provider.Evidence) {
+			*e = key.evidence(linuxZip, sumsOf("*"+linuxZip))
+		}, CheckSums, "binary mode"},
+		"replaced assets": {func(e *provider.Evidence) {
+			e.Checksum = hashOf("old")
+		}, CheckSums, fmt.Sprintf("reply gives %s, but the signed SHA256SUMS gives %s", hashOf("old"), hashOf(linuxZip))},
+		"other platform": {func(e *provider.Evidence) {
+			e.Filename, e.Checksum = darwinZip, hashOf(darwinZip)
+		}, CheckName, "another platform, darwin_arm64"},
+		"manifest": {func(e *provider.Evidence) {
+			e.Filename, e.Checksum = manifest, hashOf(manifest)
+		}, CheckName, "manifest"},
+		"large sums": {func(e *provider.Evidence) { e.Sums = make([]byte, limits.Sums+1) }, CheckLimits, "1 MiB"},
+		"many keys": {func(e *provider.Evidence) {
+			e.Keys = make([]provider.Key, limits.Keys+1)
+		}, CheckLimits, "signing keys"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := key.release()
@@ -252,7 +269,8 @@ func TestOnlyPackagesOfTheReleaseHavePlatforms(t *testing.T) {
 func TestCommentDropsOtherHashes(t *testing.T) {
 	verdict := accept(t, New(Options{}), widget, newKey(0).evidence(linuxZip, sumsOf(darwinZip, linuxZip)+"# a comment\n"))
 	wantWarning(t, verdict, "line 3")
-	if want := []provider.ReleaseFile{{Name: linuxZip, Hash: hashOf(linuxZip), Platform: linux}}; !slices.Equal(verdict.Files, want) {
+	want := []provider.ReleaseFile{{Name: linuxZip, Hash: hashOf(linuxZip), Platform: linux}}
+	if !slices.Equal(verdict.Files, want) {
 		t.Errorf("%+v", verdict.Files)
 	}
 }
@@ -260,7 +278,9 @@ func TestCommentDropsOtherHashes(t *testing.T) {
 func TestExpiry(t *testing.T) {
 	key := newKey(60)
 	e := key.release()
-	for _, v := range []*OpenPGP{New(Options{Env: []string{enforceExpiration}}), tofu(), tofu("OPENTOFU_ENFORCE_GPG_EXPIRATION=1")} {
+	for _, v := range []*OpenPGP{
+		New(Options{Env: []string{enforceExpiration}}), tofu(), tofu("OPENTOFU_ENFORCE_GPG_EXPIRATION=1"),
+	} {
 		wantWarning(t, accept(t, v, widget, e), "signing key "+key.PrimaryKey.KeyIdString()+" has expired")
 		forged := e
 		forged.Sums = []byte(sumsOf(linuxZip))
@@ -328,7 +348,8 @@ func TestPartner(t *testing.T) {
 	terraform, opentofu := New(Options{}), tofu()
 	for _, v := range []*OpenPGP{terraform, opentofu} {
 		v.partnerKey = hashicorp.listed().Armor
-		if got := accept(t, v, widget, e).Signer; got.Tier != provider.TierPartner || got.KeyID != key.PrimaryKey.KeyIdString() {
+		got := accept(t, v, widget, e).Signer
+		if got.Tier != provider.TierPartner || got.KeyID != key.PrimaryKey.KeyIdString() {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -342,7 +363,8 @@ func TestPartner(t *testing.T) {
 func TestBuiltInPartnerKey(t *testing.T) {
 	v := New(Options{})
 	ring := must(v.keyring(t.Context(), v.partnerKey, nil))
-	if got := identify(ring.entities[0]).Fingerprint; len(ring.entities) != 1 || got != "51890657C5ACDB4B823086567D72D4268E4660FC" {
+	got := identify(ring.entities[0]).Fingerprint
+	if len(ring.entities) != 1 || got != "51890657C5ACDB4B823086567D72D4268E4660FC" {
 		t.Errorf("%d keys, the first %s", len(ring.entities), got)
 	}
 }
@@ -350,7 +372,9 @@ func TestBuiltInPartnerKey(t *testing.T) {
 func TestNoKeys(t *testing.T) {
 	e := newKey(0).release()
 	e.Keys, e.Signature = nil, nil
-	if got := accept(t, tofu(), widget, e); got.Signer != (provider.Signer{Tier: provider.TierUnsigned}) || got.Archive != hashOf(linuxZip) || len(got.Files) != 3 {
+	got := accept(t, tofu(), widget, e)
+	if got.Signer != (provider.Signer{Tier: provider.TierUnsigned}) || got.Archive != hashOf(linuxZip) ||
+		len(got.Files) != 3 {
 		t.Errorf("%+v", got)
 	}
 	elsewhere := widget
@@ -423,7 +447,8 @@ func TestMemoryIsBounded(t *testing.T) {
 func TestCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := New(Options{}).Verify(ctx, widget, newKey(0).release()); !errors.Is(err, context.Canceled) || errors.Is(err, provider.ErrUntrusted) {
+	_, err := New(Options{}).Verify(ctx, widget, newKey(0).release())
+	if !errors.Is(err, context.Canceled) || errors.Is(err, provider.ErrUntrusted) {
 		t.Error(err)
 	}
 }
@@ -432,7 +457,9 @@ func FuzzSums(f *testing.F) {
 	f.Add(sumsOf(darwinZip, linuxZip, manifest), linuxZip)
 	f.Add(bom+"# x\r\n\n"+sumsOf("a-1.2.0-linux.zip"), "a-1.2.0-linux.zip")
 	f.Fuzz(func(t *testing.T, sums, filename string) {
-		verdict, err := tofu().Verify(t.Context(), widget, provider.Evidence{Authoritative: true, Sums: []byte(sums), Filename: filename})
+		verdict, err := tofu().Verify(t.Context(), widget, provider.Evidence{
+			Authoritative: true, Sums: []byte(sums), Filename: filename,
+		})
 		if err != nil {
 			if !errors.Is(err, provider.ErrUntrusted) || strings.ContainsFunc(err.Error(), text.Unsafe) {
 				t.Fatalf("%q", err)
@@ -440,7 +467,8 @@ func FuzzSums(f *testing.F) {
 			return
 		}
 		own := slices.DeleteFunc(verdict.Files, func(f provider.ReleaseFile) bool { return f.Platform != linux })
-		if len(own) != 1 || own[0].Hash != verdict.Archive || !strings.Contains(strings.ToLower(sums), verdict.Archive.Digest()) {
+		if len(own) != 1 || own[0].Hash != verdict.Archive ||
+			!strings.Contains(strings.ToLower(sums), verdict.Archive.Digest()) {
 			t.Errorf("archive %s, files for the platform %+v", verdict.Archive, own)
 		}
 	})

@@ -82,7 +82,8 @@ func (a *readAhead) next(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	start, file := a.offset(), ""
+	start := a.offset()
+	file := ""
 	if a.dir != "" {
 		file = filepath.Join(a.dir, "at"+strconv.FormatInt(start, 10))
 	}
@@ -127,7 +128,8 @@ func (a *readAhead) readDescriptor() (crc uint32, err error) {
 	if err != nil {
 		return 0, err
 	}
-	crc, size := binary.LittleEndian.Uint32(rest), 12
+	crc = binary.LittleEndian.Uint32(rest)
+	size := 12
 	if !bytes.HasPrefix(rest[size:], []byte(localHeaderMagic)) {
 		size = 20
 	}

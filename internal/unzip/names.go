@@ -47,7 +47,8 @@ func (n *Names) Add(name string, isDir bool) (clean string, err error) {
 	case isDir && name == "/": // as some zip programs name the top folder
 		return ".", nil
 	case drive.MatchString(name):
-		return "", fmt.Errorf("the archive entry %q starts as a Windows drive does, so there it would be written outside the package's folder", name)
+		return "", fmt.Errorf("the archive entry %q starts as a Windows drive does, "+
+			"so there it would be written outside the package's folder", name)
 	case escapes.MatchString(name) || !filepath.IsLocal(clean):
 		return "", fmt.Errorf("the archive entry %q would be written outside the package's folder", name)
 	case strings.ContainsAny(name, "\x00\n"), clean == "." && !isDir:
@@ -79,7 +80,8 @@ func (n *Names) claim(name string, isDir bool) (known bool, err error) {
 	case other.isDir != isDir:
 		return false, fmt.Errorf("the archive has %q both as a file and as a folder", name)
 	case !isDir && other.name != name:
-		return false, fmt.Errorf("the archive entries %q and %q differ only in letter case, so one would overwrite the other on some systems", other.name, name)
+		return false, fmt.Errorf("the archive entries %q and %q differ only in letter case, "+
+			"so one would overwrite the other on some systems", other.name, name)
 	}
 	return known, nil
 }

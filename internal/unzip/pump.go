@@ -52,7 +52,9 @@ func (p *pump) run(ctx context.Context, r io.Reader, file string) (content, erro
 func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	inflated, hashed, done := make(chan []byte, chunkCount), make(chan []byte, chunkCount), make(chan struct{})
+	inflated := make(chan []byte, chunkCount)
+	hashed := make(chan []byte, chunkCount)
+	done := make(chan struct{})
 	var c content
 	go func() {
 		defer close(hashed)
@@ -77,7 +79,8 @@ func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, err
 
 	var err error
 	for err == nil && ctx.Err() == nil {
-		chunk, n := p.chunk(), 0
+		chunk := p.chunk()
+		n := 0
 		for n < len(chunk) && err == nil {
 			var got int
 			got, err = r.Read(chunk[n:])

@@ -65,7 +65,9 @@ const (
 // Receive saves the zip that r delivers below the empty folder stage, and
 // starts to inflate it meanwhile. Once all of it has arrived, check may refuse
 // it by its zh hash. The caller removes stage, whatever the outcome.
-func Receive(ctx context.Context, r io.Reader, stage string, mode Mode, check func(zh hashes.Hash) error) (_ *Received, err error) {
+func Receive(
+	ctx context.Context, r io.Reader, stage string, mode Mode, check func(zh hashes.Hash) error,
+) (_ *Received, err error) {
 	got := &Received{Archive: filepath.Join(stage, "archive")}
 	f, err := os.OpenFile(got.Archive, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

@@ -191,7 +191,8 @@ func TestDamageThatArchiveZipRefusesIsRefused(t *testing.T) {
 }
 
 func TestTheTopFolderMayBeNamedByASlash(t *testing.T) {
-	got, err := Receive(t.Context(), bytes.NewReader(pack(t, member{name: "/"}, member{name: "x"})), t.TempDir(), Unpack, accept)
+	got, err := Receive(t.Context(), bytes.NewReader(pack(t, member{name: "/"}, member{name: "x"})),
+		t.TempDir(), Unpack, accept)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -202,21 +203,23 @@ func TestTheTopFolderMayBeNamedByASlash(t *testing.T) {
 
 func TestBadArchives(t *testing.T) {
 	for want, members := range map[string][]member{
-		`"../x" would be written outside`:       {{name: "../x"}},
-		`"a/../../x" would be written outside`:  {{name: "a/../../x"}},
-		`"a/../b" would be written outside`:     {{name: "a/../b"}},
-		`"/etc/x" would be written outside`:     {{name: "/etc/x"}},
-		`"..\\x" would be written outside`:      {{name: `..\x`}},
-		`"C:\\x" starts as a Windows drive`:     {{name: `C:\x`}},
-		`"c:x" starts as a Windows drive`:       {{name: `c:x`}},
-		`"\\\\host\\x" would be written`:        {{name: `\\host\x`}},
-		`"a\nb" is not a usable`:                {{name: "a\nb"}},
-		`"README" and "readme" differ only`:     {{name: "README"}, {name: "readme"}},
-		`"A/x" and "a/x" differ only`:           {{name: "A/x"}, {name: "a/x"}},
-		"\"é\" and \"e\u0301\" differ only":     {{name: "é"}, {name: "e\u0301"}},
-		`"link" both as a file and as a folder`: {{name: "link", content: "..", mode: fs.ModeSymlink | 0o777}, {name: "link/x"}},
-		"folders in the name":                   {{name: strings.Repeat("d/", limits.PathDepth+1) + "x"}},
-		"is empty":                              {},
+		`"../x" would be written outside`:      {{name: "../x"}},
+		`"a/../../x" would be written outside`: {{name: "a/../../x"}},
+		`"a/../b" would be written outside`:    {{name: "a/../b"}},
+		`"/etc/x" would be written outside`:    {{name: "/etc/x"}},
+		`"..\\x" would be written outside`:     {{name: `..\x`}},
+		`"C:\\x" starts as a Windows drive`:    {{name: `C:\x`}},
+		`"c:x" starts as a Windows drive`:      {{name: `c:x`}},
+		`"\\\\host\\x" would be written`:       {{name: `\\host\x`}},
+		`"a\nb" is not a usable`:               {{name: "a\nb"}},
+		`"README" and "readme" differ only`:    {{name: "README"}, {name: "readme"}},
+		`"A/x" and "a/x" differ only`:          {{name: "A/x"}, {name: "a/x"}},
+		"\"é\" and \"e\u0301\" differ only":    {{name: "é"}, {name: "e\u0301"}},
+		`"link" both as a file and as a folder`: {
+			{name: "link", content: "..", mode: fs.ModeSymlink | 0o777}, {name: "link/x"},
+		},
+		"folders in the name": {{name: strings.Repeat("d/", limits.PathDepth+1) + "x"}},
+		"is empty":            {},
 	} {
 		top := t.TempDir()
 		stage := filepath.Join(top, "stage")
@@ -246,7 +249,9 @@ func TestModesLinksAndRepeats(t *testing.T) {
 	if err := Extract(t.Context(), file, dir); err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]member{"tool": {content: "last", mode: 0o775}, "link": {content: "/etc/passwd", mode: 0o777}} {
+	for name, want := range map[string]member{
+		"tool": {content: "last", mode: 0o775}, "link": {content: "/etc/passwd", mode: 0o777},
+	} {
 		content, _ := os.ReadFile(filepath.Join(dir, name))
 		info, err := os.Lstat(filepath.Join(dir, name))
 		if err != nil || string(content) != want.content || runtime.GOOS != "windows" && info.Mode() != want.mode {
@@ -260,7 +265,9 @@ func TestLimits(t *testing.T) {
 		var buf bytes.Buffer
 		z := zip.NewWriter(&buf)
 		for i := range entries {
-			if _, err := z.CreateRaw(&zip.FileHeader{Name: fmt.Sprint(i), Method: zip.Deflate, UncompressedSize64: size, Comment: comment}); err != nil {
+			if _, err := z.CreateRaw(&zip.FileHeader{
+				Name: fmt.Sprint(i), Method: zip.Deflate, UncompressedSize64: size, Comment: comment,
+			}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -276,7 +283,8 @@ func TestLimits(t *testing.T) {
 		"many large entries": declare(9, 1<<30, ""),
 		"a long index":       declare(500, 0, strings.Repeat("c", 60_000)),
 	} {
-		if _, err := Receive(t.Context(), bytes.NewReader(data), t.TempDir(), Hash, accept); !errors.Is(err, limits.ErrExceeded) {
+		if _, err := Receive(t.Context(), bytes.NewReader(data), t.TempDir(), Hash,
+			accept); !errors.Is(err, limits.ErrExceeded) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -301,7 +309,12 @@ func TestRefusalsAndFailuresPlaceNothing(t *testing.T) {
 		want  error
 	}{
 		{t.Context(), bytes.NewReader(data), func(hashes.Hash) error { return refused }, refused},
-		{t.Context(), io.MultiReader(bytes.NewReader(data), iotest.ErrReader(io.ErrUnexpectedEOF)), accept, io.ErrUnexpectedEOF},
+		{
+			t.Context(),
+			io.MultiReader(bytes.NewReader(data), iotest.ErrReader(io.ErrUnexpectedEOF)),
+			accept,
+			io.ErrUnexpectedEOF,
+		},
 		{cancelled, bytes.NewReader(data), accept, context.Canceled},
 	} {
 		stage := t.TempDir()
@@ -314,7 +327,9 @@ func TestRefusalsAndFailuresPlaceNothing(t *testing.T) {
 
 // Whatever is accepted must be what archive/zip reads from the same file.
 func FuzzReceive(f *testing.F) {
-	f.Add(pack(f, member{name: "a", content: "hello"}, member{name: "d/"}, member{name: "d/b", content: "x", sizesFirst: true}))
+	f.Add(pack(f, member{name: "a", content: "hello"}, member{name: "d/"}, member{
+		name: "d/b", content: "x", sizesFirst: true,
+	}))
 	f.Add(pack(f, member{name: "./s", content: "stored", stored: true, sizesFirst: true}, member{name: "s", stored: true}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if got, err := Receive(t.Context(), bytes.NewReader(data), t.TempDir(), Unpack, accept); err == nil {
