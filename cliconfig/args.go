@@ -32,27 +32,36 @@ func ExtraArgs(env []string, command ...string) ([]string, error) {
 	return args, nil
 }
 
-// splitWords lets a backslash escape any character outside single quotes, as the
-// real tools do. Its errors do not quote s, which may set a secret variable.
+// splitWords splits s as a shell would. As in the real tools, a backslash escapes
+// any character outside single quotes. The errors do not quote s, which may set a
+// secret variable.
 func splitWords(s string) (words []string, err error) {
 	var word []byte
-	var quote byte
+	var quote byte // This is the quotation mark that is open, or 0.
 	inWord := false
 	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
+		c := s[i]
+		isSpace := strings.IndexByte(" \t\r\n", c) >= 0
+		switch {
 		case c == '\\' && quote != '\'':
-			if i++; i == len(s) {
+			i++
+			if i == len(s) {
 				return nil, errors.New("it ends in a backslash; double it, or use single quotes")
 			}
-			word, inWord = append(word, s[i]), true
+			word = append(word, s[i])
+			inWord = true
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
-			quote, inWord = c, true
-		case quote != 0 || strings.IndexByte(" \t\r\n", c) < 0:
-			word, inWord = append(word, c), true
+			quote = c
+			inWord = true
+		case quote != 0 || !isSpace:
+			word = append(word, c)
+			inWord = true
 		case inWord:
-			words, word, inWord = append(words, string(word)), word[:0], false
+			words = append(words, string(word))
+			word = word[:0]
+			inWord = false
 		}
 	}
 	if quote != 0 {

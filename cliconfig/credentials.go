@@ -11,11 +11,11 @@ import (
 
 type credentials struct {
 	tokens map[provider.Host]token
-	helper *helper // nil without a credentials_helper block
+	helper *helper // It is nil without a credentials_helper block.
 }
 
 type token struct {
-	value  string // "" means that the host is known and has no token
+	value  string // "" means that the host is known and has no token.
 	origin string
 	file   string
 }
@@ -50,8 +50,11 @@ func (c *credentials) readVariables(env []string) {
 	}
 }
 
+// hostOfVariable reads the end of a TF_TOKEN_ variable's name, where "_" stands for
+// a dot and "__" for a hyphen.
 func hostOfVariable(encoded string) (provider.Host, bool) {
-	name, port, hasPort := strings.Cut(strings.NewReplacer("__", "-", "_", ".").Replace(encoded), ":")
+	decoded := strings.NewReplacer("__", "-", "_", ".").Replace(encoded)
+	name, port, hasPort := strings.Cut(decoded, ":")
 	name, err := idna.Lookup.ToUnicode(name)
 	if err != nil {
 		return "", false

@@ -13,12 +13,15 @@ const mayBreakSetting = "plugin_cache_may_break_dependency_lock_file"
 func (l *loader) decodeFile(root *node) {
 	c := l.config
 	if arg := root.argument("plugin_cache_dir"); arg != nil {
-		if dir := os.Expand(l.string(arg), l.env.Get); c.PluginCacheDir == "" && dir != "" {
-			c.PluginCacheDir, c.origins["plugin_cache_dir"] = dir, l.place(arg)
+		dir := os.Expand(l.string(arg), l.env.Get)
+		if c.PluginCacheDir == "" && dir != "" {
+			c.PluginCacheDir = dir
+			c.origins["plugin_cache_dir"] = l.place(arg)
 		}
 	}
 	if arg := root.argument(mayBreakSetting); l.bool(arg) {
-		c.PluginCacheMayBreakLock, c.origins[mayBreakSetting] = true, l.place(arg)
+		c.PluginCacheMayBreakLock = true
+		c.origins[mayBreakSetting] = l.place(arg)
 	}
 	for _, n := range root.items {
 		switch strings.ToLower(n.name) {
@@ -72,13 +75,15 @@ func (l *loader) blocks(n *node) []*node {
 func (l *loader) host(block *node, kind, label string) provider.Host {
 	host, err := provider.ParseHost(label)
 	if err != nil {
-		l.failf(block, `the label of a %s block must be a host name such as "example.com" or "example.com:8443": no scheme, path, underscore or punycode`, kind)
+		l.failf(block, `the label of a %s block must be a host name `+
+			`such as "example.com" or "example.com:8443": no scheme, path, underscore or punycode`, kind)
 	}
 	return host
 }
 
 func (l *loader) decodeHost(label string, block *node) {
-	host, services := l.host(block, "host", label), map[string]string{}
+	host := l.host(block, "host", label)
+	services := map[string]string{}
 	for _, n := range block.items {
 		if !strings.EqualFold(n.name, "services") {
 			continue
@@ -90,14 +95,16 @@ func (l *loader) decodeHost(label string, block *node) {
 			}
 		}
 	}
-	l.config.Hosts[host], l.config.origins[hostSetting(host)] = services, l.place(block)
+	l.config.Hosts[host] = services
+	l.config.origins[hostSetting(host)] = l.place(block)
 }
 
 func (l *loader) decodeCredentials(label string, block *node) {
-	host, tokens := l.host(block, "credentials", label), l.config.credentials.tokens
+	host := l.host(block, "credentials", label)
+	tokens := l.config.credentials.tokens
 	t := token{origin: l.place(block), file: l.file}
 	if earlier := tokens[host]; earlier.file == l.file {
-		t.value = earlier.value // blocks of one file add up; a later file replaces them
+		t.value = earlier.value // The blocks of one file add up, whereas a later file replaces them.
 	}
 	for _, n := range block.items {
 		if n.name == "token" && n.kind == stringNode {
@@ -124,11 +131,13 @@ func (l *loader) decodeProtocols(block *node) {
 	l.once(block, "registry_protocols block")
 	c := l.config
 	if arg := block.argument("retry_count"); arg != nil {
-		c.Retries, c.origins["retry_count"] = l.retries(arg), l.place(arg)
+		c.Retries = l.retries(arg)
+		c.origins["retry_count"] = l.place(arg)
 	}
 	if arg := block.argument("request_timeout_seconds"); arg != nil {
 		if n := l.int(arg); n > 0 {
-			c.Timeout, c.origins["request_timeout_seconds"] = seconds(n), l.place(arg)
+			c.Timeout = seconds(n)
+			c.origins["request_timeout_seconds"] = l.place(arg)
 		} else {
 			l.warn(l.place(arg), "request_timeout_seconds is ignored, because it is not above zero")
 		}

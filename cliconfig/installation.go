@@ -17,10 +17,13 @@ func (l *loader) decodeInstallation(n *node) {
 	}
 	for _, body := range l.blocks(n) {
 		l.once(body, "provider_installation block")
-		l.config.Explicit, l.config.origins["provider_installation"] = true, l.place(body)
-		isMore := func(item *node) bool { return item.kind != objectNode }
-		if n.form == asJSON && len(body.items) > 0 && !slices.ContainsFunc(body.items, isMore) {
-			l.failf(body, `the real tools misread methods that are plain JSON objects; put each in an array, as in "direct": [{}]`)
+		l.config.Explicit = true
+		l.config.origins["provider_installation"] = l.place(body)
+		isNoObject := func(item *node) bool { return item.kind != objectNode }
+		onlyObjects := len(body.items) > 0 && !slices.ContainsFunc(body.items, isNoObject)
+		if n.form == asJSON && onlyObjects {
+			l.failf(body, `the real tools misread methods that are plain JSON objects; `+
+				`put each in an array, as in "direct": [{}]`)
 		}
 		for _, method := range body.items {
 			for _, block := range l.blocks(method) {
@@ -35,7 +38,12 @@ func (l *loader) decodeInstallation(n *node) {
 }
 
 func (l *loader) decodeMethod(kind MethodKind, block *node) {
-	m := Method{Kind: kind, Origin: l.place(block), Include: l.patterns(block, "include"), Exclude: l.patterns(block, "exclude")}
+	m := Method{
+		Kind:    kind,
+		Origin:  l.place(block),
+		Include: l.patterns(block, "include"),
+		Exclude: l.patterns(block, "exclude"),
+	}
 	tofu := l.Dialect == provider.Tofu
 	switch {
 	case kind == Direct:
@@ -52,7 +60,8 @@ func (l *loader) decodeMethod(kind MethodKind, block *node) {
 	case kind == OCIMirror:
 		l.failf(block, "oci_mirror is a method of tofu, and the dialect is terraform")
 	default:
-		l.failf(block, "unknown installation method %q; the methods are dev_overrides, direct, filesystem_mirror, network_mirror and, for tofu, oci_mirror", kind)
+		l.failf(block, "unknown installation method %q; "+
+			"the methods are dev_overrides, direct, filesystem_mirror, network_mirror and, for tofu, oci_mirror", kind)
 	}
 	if tofu && (kind == Direct || kind == NetworkMirror) {
 		m.DownloadRetries = l.retries(block.argument("download_retry_count"))
@@ -62,7 +71,8 @@ func (l *loader) decodeMethod(kind MethodKind, block *node) {
 
 func (l *loader) patterns(block *node, name string) (patterns []provider.Pattern) {
 	for _, item := range l.strings(block, name) {
-		if p, err := provider.ParsePattern(item.text, l.Dialect); l.check(item, err) {
+		p, err := provider.ParsePattern(item.text, l.Dialect)
+		if l.check(item, err) {
 			patterns = append(patterns, p)
 		}
 	}
@@ -72,14 +82,17 @@ func (l *loader) patterns(block *node, name string) (patterns []provider.Pattern
 func (l *loader) mirrorURL(raw string, arg *node) string {
 	u, err := url.Parse(raw)
 	if err != nil || u.Scheme != "https" || u.Hostname() == "" {
-		l.failf(arg, `the url of a network_mirror must be an https URL with a host, such as "https://mirror.example.com/providers/"`)
+		l.failf(arg, `the url of a network_mirror must be an https URL with a host, `+
+			`such as "https://mirror.example.com/providers/"`)
 		return ""
 	}
 	if !strings.HasSuffix(u.EscapedPath(), "/") {
 		if u.Path != "" {
-			l.warn(l.place(arg), "a final slash was added to "+text.URL(u)+"; add it to the file, because terraform and tofu drop the last part of the path without it")
+			l.warn(l.place(arg), "a final slash was added to "+text.URL(u)+"; add it to the file, "+
+				"because terraform and tofu drop the last part of the path without it")
 		}
-		u.RawPath, u.Path = u.EscapedPath()+"/", u.Path+"/"
+		u.RawPath = u.EscapedPath() + "/"
+		u.Path += "/"
 	}
 	return u.String()
 }
@@ -101,6 +114,7 @@ func (l *loader) decodeDevOverrides(block *node) {
 				return value
 			})
 		}
-		l.config.DevOverrides[addr], l.config.origins[overrideSetting(addr)] = l.path(n, l.Dir, dir), l.place(n)
+		l.config.DevOverrides[addr] = l.path(n, l.Dir, dir)
+		l.config.origins[overrideSetting(addr)] = l.place(n)
 	}
 }

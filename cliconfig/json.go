@@ -84,11 +84,13 @@ func (p *jsonParser) items(n *node, end jsontoken.Type, depth int) {
 	if depth > limits.Nesting {
 		p.fail(tooDeep(p.line))
 	}
-	for p.next(); p.fault == nil && p.token.Type != end; {
+	p.next()
+	for p.fault == nil && p.token.Type != end {
 		name, line := "", p.line
 		if n.kind == objectNode {
 			name = p.string()
-			if p.next(); p.token.Type != jsontoken.COLON {
+			p.next()
+			if p.token.Type != jsontoken.COLON {
 				p.expected("a colon")
 			}
 			p.next()
@@ -96,7 +98,8 @@ func (p *jsonParser) items(n *node, end jsontoken.Type, depth int) {
 		item := p.value(depth + 1)
 		item.name, item.line = name, line
 		n.items = append(n.items, item)
-		if p.next(); p.token.Type == jsontoken.COMMA {
+		p.next()
+		if p.token.Type == jsontoken.COMMA {
 			p.next()
 		} else if p.token.Type != end {
 			p.expected("a comma or a closing bracket")

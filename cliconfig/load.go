@@ -43,13 +43,13 @@ type Options struct {
 type loader struct {
 	Options
 	env    env.List
-	home   string // "" if there is none
+	home   string // It is "" if there is no home folder.
 	config *Config
 	err    error
 
-	file   string // the one being read
+	file   string // This file is being read.
 	isMain bool
-	first  map[string]string // where each block that may appear only once was seen
+	first  map[string]string // This says where each block that may appear only once was seen.
 }
 
 // Load reads the configuration. A fault in a file is an [*Error]. Load changes
@@ -90,7 +90,8 @@ func newLoader(opts Options) *loader {
 }
 
 func (l *loader) readFiles() {
-	if ignored := l.env.Get("TOFU_CLI_CONFIG_FILE"); ignored != "" && ignored != l.env.Get("TF_CLI_CONFIG_FILE") {
+	ignored := l.env.Get("TOFU_CLI_CONFIG_FILE")
+	if ignored != "" && ignored != l.env.Get("TF_CLI_CONFIG_FILE") {
 		l.warn("TOFU_CLI_CONFIG_FILE", "this variable is ignored, as it is by tofu; set TF_CLI_CONFIG_FILE")
 	}
 	for _, variable := range []string{"TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"} {
@@ -111,11 +112,13 @@ func (l *loader) readNamedFile(variable, named string) {
 	path, err := absolute(cmp.Or(l.StartDir, l.Dir), named)
 	if err != nil {
 		l.err = fmt.Errorf("%s: %w", variable, err)
-	} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		l.warn(variable, path+" does not exist, so no CLI configuration is read")
-	} else {
-		l.readFile(path, true)
+		return
 	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		l.warn(variable, path+" does not exist, so no CLI configuration is read")
+		return
+	}
+	l.readFile(path, true)
 }
 
 func (l *loader) readFile(path string, isMain bool) {
@@ -129,7 +132,8 @@ func (l *loader) readFile(path string, isMain bool) {
 	}
 	root, fault := parse(src)
 	if fault != nil {
-		fault.File, l.err = path, fault
+		fault.File = path
+		l.err = fault
 		return
 	}
 	l.file, l.isMain = path, isMain
@@ -146,7 +150,8 @@ func (l *loader) readVariables() {
 	}
 	const mayBreak = "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"
 	if value := l.env.Get(mayBreak); value != "" && value != "0" {
-		c.PluginCacheMayBreakLock, c.origins[mayBreakSetting] = true, mayBreak
+		c.PluginCacheMayBreakLock = true
+		c.origins[mayBreakSetting] = mayBreak
 	}
 	if n, ok := l.positive("TF_REGISTRY_DISCOVERY_RETRY", "retry_count"); ok {
 		c.Retries = n
@@ -177,17 +182,21 @@ func (l *loader) positive(variable, setting string) (int, bool) {
 func seconds(n int) time.Duration { return time.Duration(min(n, math.MaxInt32)) * time.Second }
 
 func (l *loader) checkPluginCache() {
-	c, origin := l.config, l.config.origins["plugin_cache_dir"]
-	if c.PluginCacheDir == "" {
+	if l.config.PluginCacheDir == "" {
 		return
 	}
-	var err error
-	if c.PluginCacheDir, err = absolute(l.Dir, c.PluginCacheDir); err != nil {
+	origin := l.config.origins["plugin_cache_dir"]
+	dir, err := absolute(l.Dir, l.config.PluginCacheDir)
+	if err != nil {
 		l.err = fmt.Errorf("%s: %w", text.Line(origin), err)
-	} else if info, err := os.Stat(c.PluginCacheDir); err != nil {
-		l.warn(origin, "the plugin cache "+c.PluginCacheDir+" does not exist yet, and is created when it is first used")
+		return
+	}
+	l.config.PluginCacheDir = dir
+	info, err := os.Stat(dir)
+	if err != nil {
+		l.warn(origin, "the plugin cache "+dir+" does not exist yet, and is created when it is first used")
 	} else if !info.IsDir() {
-		l.err = errors.New(text.Line(origin + ": the plugin cache " + c.PluginCacheDir + " is not a folder"))
+		l.err = errors.New(text.Line(origin + ": the plugin cache " + dir + " is not a folder"))
 	}
 }
 
@@ -200,7 +209,7 @@ func absolute(dir, path string) (string, error) {
 	case filepath.IsAbs(path):
 	case dir == "":
 		return "", fmt.Errorf("the path %q is relative, and no working directory was given", path)
-	case os.IsPathSeparator(path[0]): // on Windows, the top of the working directory's drive
+	case os.IsPathSeparator(path[0]): // On Windows, such a path starts at the top of the current drive.
 		path = filepath.VolumeName(dir) + path
 	default:
 		path = filepath.Join(dir, path)

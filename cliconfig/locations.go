@@ -148,8 +148,8 @@ func below(dir, path string) string {
 	return filepath.Join(dir, filepath.FromSlash(path))
 }
 
-// exists is false too where the home folder is closed to the process, as it often
-// is in a container.
+// exists reports whether a path can be seen. It is false for a path that the process
+// may not look at, as is often so of the home folder in a container.
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

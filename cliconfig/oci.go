@@ -16,7 +16,9 @@ import (
 )
 
 // ociAddress matches a registry, and captures the path of a repository if one follows.
-var ociAddress = regexp.MustCompile(`^(?:[\pL\pN._-]+|\[[0-9A-Fa-f:.]+\])(?::\d+)?((?:/[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*)*)$`)
+var ociAddress = regexp.MustCompile(`^` +
+	`(?:[\pL\pN._-]+|\[[0-9A-Fa-f:.]+\])(?::\d+)?` + // A host name or an IPv6 address, and perhaps a port.
+	`((?:/[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*)*)$`) // Any number of path segments.
 
 func (l *loader) decodeOCICredentials(prefix string, block *node) {
 	c := OCICredentials{
@@ -27,8 +29,13 @@ func (l *loader) decodeOCICredentials(prefix string, block *node) {
 		RefreshToken: l.string(block.argument("refresh_token")),
 		DockerHelper: l.dockerHelper(block),
 	}
+	// A block must use exactly one style of login, and give all of that style's arguments.
 	styles := 0
-	for _, names := range [][]string{{"username", "password"}, {"access_token", "refresh_token"}, {"docker_credentials_helper"}} {
+	for _, names := range [][]string{
+		{"username", "password"},
+		{"access_token", "refresh_token"},
+		{"docker_credentials_helper"},
+	} {
 		given := func(name string) bool { return block.argument(name) != nil }
 		if slices.ContainsFunc(names, given) {
 			styles++
@@ -39,9 +46,11 @@ func (l *loader) decodeOCICredentials(prefix string, block *node) {
 	}
 	switch address := ociAddress.FindStringSubmatch(prefix); {
 	case address == nil:
-		l.failf(block, `the label of an oci_credentials block must be a registry and an optional path in lower case, such as "example.com/team", with no scheme`)
+		l.failf(block, `the label of an oci_credentials block must be a registry `+
+			`and an optional path in lower case, such as "example.com/team", with no scheme`)
 	case styles != 1:
-		l.failf(block, "oci_credentials needs exactly one of: username and password; access_token and refresh_token; docker_credentials_helper")
+		l.failf(block, "oci_credentials needs exactly one of: "+
+			"username and password; access_token and refresh_token; docker_credentials_helper")
 	case c.DockerHelper != "" && address[1] != "":
 		l.failf(block, "docker_credentials_helper serves a whole registry; take the path out of the block's label")
 	}
@@ -62,7 +71,8 @@ func (l *loader) decodeOCIDefaults(block *node) {
 		return
 	}
 	if oci.NoAmbient {
-		l.failf(block, "docker_style_config_files has no effect while discover_ambient_credentials is false; remove one of them")
+		l.failf(block, "docker_style_config_files has no effect while discover_ambient_credentials is false; "+
+			"remove one of them")
 	}
 	oci.DockerConfigFiles = []string{}
 	for _, file := range files {
@@ -74,7 +84,8 @@ func (l *loader) dockerHelper(block *node) string {
 	arg := block.argument("docker_credentials_helper")
 	name := l.string(arg)
 	if arg != nil && (name == "" || strings.ContainsAny(name, `/\`)) {
-		l.failf(arg, `docker_credentials_helper must be the part of a program's name after "docker-credential-", not a path`)
+		l.failf(arg, `docker_credentials_helper must be the part of a program's name `+
+			`after "docker-credential-", not a path`)
 	}
 	return name
 }
@@ -102,7 +113,8 @@ func checkTemplate(template string, include []provider.Pattern) error {
 	} {
 		samples[part.name] = cty.StringVal(part.sample)
 		varies := func(p provider.Pattern) bool { return part.of(p) == "*" || part.of(p) != part.of(include[0]) }
-		if unused == nil && !used[part.name] && (len(include) == 0 || slices.ContainsFunc(include, varies)) {
+		needed := len(include) == 0 || slices.ContainsFunc(include, varies)
+		if unused == nil && needed && !used[part.name] {
 			unused = fmt.Errorf("repository_template must use ${%s}, unless include names exactly one %[1]s", part.name)
 		}
 	}
@@ -115,7 +127,8 @@ func checkTemplate(template string, include []provider.Pattern) error {
 			return unused
 		}
 	}
-	return errors.New(`repository_template must give a registry and a repository in lower case, such as "example.com/${namespace}/${type}", with no scheme or tag`)
+	return errors.New(`repository_template must give a registry and a repository in lower case, ` +
+		`such as "example.com/${namespace}/${type}", with no scheme or tag`)
 }
 
 func templateError(err error) error {

@@ -40,7 +40,11 @@ func (l *listing) add(name, value string) { l.addFrom(l.origins[name], name, val
 
 func (l *listing) addFrom(origin, name, value string) {
 	if value != "" {
-		l.settings = append(l.settings, Setting{text.Line(name), text.Line(value), text.Line(cmp.Or(origin, "default"))})
+		l.settings = append(l.settings, Setting{
+			Name:   text.Line(name),
+			Value:  text.Line(value),
+			Origin: text.Line(cmp.Or(origin, "default")),
+		})
 	}
 }
 
@@ -93,7 +97,8 @@ func (l *listing) tokens() {
 		return
 	}
 	for _, host := range slices.Sorted(maps.Keys(l.credentials.tokens)) {
-		t, value := l.credentials.tokens[host], "a token"
+		t := l.credentials.tokens[host]
+		value := "a token"
 		if t.value == "" {
 			value = "no token"
 		}

@@ -23,8 +23,8 @@ type node struct {
 	line  int
 	kind  nodeKind
 	form  nodeForm
-	text  string  // of a string, a number or a boolean
-	items []*node // of an object or a list
+	text  string  // A string, a number or a boolean has text.
+	items []*node // An object or a list has items.
 }
 
 type nodeKind int
@@ -54,7 +54,8 @@ func parse(src []byte) (*node, *Error) {
 	src = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.TrimBOM(string(src))))
 	line := 0
 	for content := range bytes.Lines(src) {
-		if line++; !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+		line++
+		if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
 			return nil, &Error{Line: line, Err: errors.New("the text is not UTF-8; save the file as UTF-8")}
 		}
 	}
@@ -80,7 +81,8 @@ func parseHCL(src []byte) (root *node, fault *Error) {
 		if at, ok := errors.AsType[*parser.PosError](err); ok {
 			line = at.Pos.Line
 		}
-		return nil, syntaxError(line, `write name = "value", name = ["a", "b"] or name { … }, with every string in double quotes`)
+		return nil, syntaxError(line, `write name = "value", name = ["a", "b"] or name { … }, `+
+			`with every string in double quotes`)
 	}
 	return &node{line: 1, items: fromItems(file.Node.(*ast.ObjectList), &line)}, nil
 }
@@ -100,7 +102,8 @@ func checkTokens(src []byte, line *int) (fault *Error) {
 	for {
 		t := s.Scan()
 		*line = max(*line, t.Pos.Line)
-		switch closes := t.Type == hcltoken.RBRACE || t.Type == hcltoken.RBRACK; {
+		closes := t.Type == hcltoken.RBRACE || t.Type == hcltoken.RBRACK
+		switch {
 		case fault != nil:
 			return fault
 		case t.Type == hcltoken.COMMENT:
@@ -108,15 +111,21 @@ func checkTokens(src []byte, line *int) (fault *Error) {
 		case previous.Type == hcltoken.ASSIGN && (closes || t.Type == hcltoken.EOF):
 			return syntaxError(previous.Pos.Line, `a value is missing after "="`)
 		case t.Type == hcltoken.EOF && len(open) > 0:
-			return syntaxError(open[len(open)-1].Pos.Line, fmt.Sprintf("this %q is never closed", open[len(open)-1].Text))
+			innermost := open[len(open)-1]
+			return syntaxError(innermost.Pos.Line, fmt.Sprintf("this %q is never closed", innermost.Text))
 		case t.Type == hcltoken.EOF:
 			return nil
 		case t.Type == hcltoken.LBRACE || t.Type == hcltoken.LBRACK:
-			if open = append(open, t); len(open) > limits.Nesting {
+			open = append(open, t)
+			if len(open) > limits.Nesting {
 				return tooDeep(*line)
 			}
 		case closes:
-			if len(open) == 0 || (open[len(open)-1].Type == hcltoken.LBRACE) != (t.Type == hcltoken.RBRACE) {
+			opener := hcltoken.LBRACK
+			if t.Type == hcltoken.RBRACE {
+				opener = hcltoken.LBRACE
+			}
+			if len(open) == 0 || open[len(open)-1].Type != opener {
 				return syntaxError(*line, fmt.Sprintf("this %q does not match an opening bracket", t.Text))
 			}
 			open = open[:len(open)-1]
@@ -125,7 +134,7 @@ func checkTokens(src []byte, line *int) (fault *Error) {
 	}
 }
 
-// scanError words a message of either scanner.
+// scanError rewords a message of the HCL or the JSON scanner so that it gives a remedy.
 func scanError(src []byte, line int, message string) *Error {
 	switch {
 	case bytes.HasPrefix(src, []byte("<<<<<<< ")) || bytes.Contains(src, []byte("\n<<<<<<< ")):
@@ -148,7 +157,8 @@ func tooDeep(line int) *Error {
 	return &Error{Line: line, Err: limits.TooMany("levels of nesting", limits.Nesting)}
 }
 
-// fromItems converts the library's tree, and keeps line at the token being read.
+// fromItems converts the library's tree to nodes. It keeps line at the token being
+// read, so that parseHCL can name the place if the library panics.
 func fromItems(list *ast.ObjectList, line *int) (items []*node) {
 	for _, item := range list.Items {
 		n := fromValue(item.Val, line)
@@ -157,7 +167,8 @@ func fromItems(list *ast.ObjectList, line *int) (items []*node) {
 		}
 		for i := len(item.Keys) - 1; i >= 0; i-- {
 			*line = item.Keys[i].Pos().Line
-			n.name, n.line = item.Keys[i].Token.Value().(string), *line
+			n.name = item.Keys[i].Token.Value().(string)
+			n.line = *line
 			if i > 0 {
 				n = &node{form: asLabelled, items: []*node{n}}
 			}

@@ -70,12 +70,19 @@ type Client struct {
 	http  *httpx.Client
 	hosts map[provider.Host]map[string]string
 
-	discovered memo.Map[cacheKey, *services]
-	files      memo.Map[cacheKey, *httpx.Reply]
+	discovered memo.Map[discoveryKey, *services]
+	files      memo.Map[fileKey, *httpx.Reply]
 }
 
-// A cacheKey keeps what one token fetched from callers that have another.
-type cacheKey struct{ url, token string }
+// Both kinds of key hold the token, so that what was fetched with one token is never
+// given to a caller that has another.
+type (
+	discoveryKey struct {
+		host  provider.Host
+		token string
+	}
+	fileKey struct{ url, token string }
+)
 
 // New returns a client. It does no I/O.
 func New(opts Options) *Client {
@@ -87,7 +94,8 @@ func New(opts Options) *Client {
 			Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries,
 		}),
 	}
-	c.discovered.TTL, c.files.TTL = rememberFor, rememberFor
+	c.discovered.TTL = rememberFor
+	c.files.TTL = rememberFor
 	return c
 }
 
@@ -121,6 +129,7 @@ func (c *Client) ask(ctx context.Context, e endpoint, segments ...string) (*http
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.http.Get(ctx, httpx.Request{URL: u, Token: e.token, TokenOrigin: e.base, Header: httpx.ProtocolHeader()})
+	req := httpx.Request{URL: u, Token: e.token, TokenOrigin: e.base, Header: httpx.ProtocolHeader()}
+	reply, err := c.http.Get(ctx, req)
 	return reply, adviseLogin(err, e.host, e.token)
 }

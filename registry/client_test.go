@@ -205,7 +205,8 @@ func TestTokens(t *testing.T) {
 	}
 	for value, remedy := range map[string]string{"": "give a token for example.com", "SECRET": "refused the credentials"} {
 		_, err := start(t, registrytest.Options{Token: "right"}, registry.Options{Credentials: token(value)}).install(t)
-		if wantError(t, err, remedy); !errors.Is(err, provider.ErrUnauthorized) {
+		wantError(t, err, remedy)
+		if !errors.Is(err, provider.ErrUnauthorized) {
 			t.Errorf("%v is not ErrUnauthorized", err)
 		}
 	}

@@ -22,8 +22,8 @@ const (
 
 // services is a discovery document or a host block.
 type services struct {
-	from string   // for messages
-	base *url.URL // what relative URLs are resolved against
+	from string   // This is what messages call the document or the block.
+	base *url.URL // Relative URLs are resolved against this one.
 	urls map[string]string
 }
 
@@ -31,7 +31,7 @@ func discoveryURL(host provider.Host) *url.URL {
 	return &url.URL{Scheme: "https", Host: host.ASCII(), Path: "/.well-known/terraform.json"}
 }
 
-// hostBlock returns nil if there is none.
+// hostBlock returns the services that [Options.Hosts] gives a host, or nil.
 func (c *Client) hostBlock(host provider.Host) *services {
 	urls, ok := c.hosts[host]
 	if !ok {
@@ -57,7 +57,9 @@ func (c *Client) endpoint(ctx context.Context, host provider.Host, service, toke
 	s := c.hostBlock(host)
 	if s == nil {
 		var err error
-		s, err = c.discovered.Do(ctx, cacheKey{string(host), token}, func() (*services, error) { return c.discover(ctx, host, token) })
+		s, err = c.discovered.Do(ctx, discoveryKey{host, token}, func() (*services, error) {
+			return c.discover(ctx, host, token)
+		})
 		if err != nil {
 			return endpoint{}, fmt.Errorf("discovering the services of %s: %w", host, err)
 		}
@@ -67,9 +69,11 @@ func (c *Client) endpoint(ctx context.Context, host provider.Host, service, toke
 }
 
 func (c *Client) discover(ctx context.Context, host provider.Host, token string) (*services, error) {
-	u, header := discoveryURL(host), httpx.ProtocolHeader()
+	u := discoveryURL(host)
+	header := httpx.ProtocolHeader()
 	header.Set("Accept", "application/json")
-	reply, err := c.http.Get(ctx, httpx.Request{URL: u, Token: token, TokenOrigin: u, Header: header, Limit: limits.Discovery})
+	req := httpx.Request{URL: u, Token: token, TokenOrigin: u, Header: header, Limit: limits.Discovery}
+	reply, err := c.http.Get(ctx, req)
 	if errors.Is(err, provider.ErrNotFound) {
 		return &services{from: fmt.Sprintf("%s, which has no discovery document at %s,", host, text.URL(u))}, nil
 	} else if err != nil {
@@ -84,13 +88,13 @@ func (c *Client) discover(ctx context.Context, host provider.Host, token string)
 	}
 	s := &services{from: text.URL(reply.URL), base: reply.URL, urls: map[string]string{}}
 	for name, value := range document {
-		s.urls[name], _ = value.(string) // other services may hold any value
+		s.urls[name], _ = value.(string) // Other services may hold any value.
 	}
 	return s, nil
 }
 
-// find returns a service's URL. As in the real tools, only that of modules gets
-// a final slash added; that of providers loses its last segment without one.
+// find returns a service's URL. As in the real tools, a missing final slash is added
+// for modules only. For providers, the URL then loses its last segment when it is used.
 func (s *services) find(service string) (*url.URL, error) {
 	ref, ok := s.urls[service]
 	if !ok {
@@ -104,7 +108,8 @@ func (s *services) find(service string) (*url.URL, error) {
 		return nil, fmt.Errorf("%s has an invalid %s: %w", s.from, service, err)
 	}
 	if service == modulesService && !strings.HasSuffix(u.Path, "/") {
-		u.Path, u.RawPath = u.Path+"/", u.EscapedPath()+"/"
+		u.RawPath = u.EscapedPath() + "/"
+		u.Path += "/"
 	}
 	return u, nil
 }
@@ -113,7 +118,8 @@ func (s *services) lacks(service string) error {
 	family, _, _ := strings.Cut(service, ".")
 	for _, name := range slices.Sorted(maps.Keys(s.urls)) {
 		if strings.HasPrefix(name, family+".v") {
-			return fmt.Errorf("%s offers %.50q, an unsupported version of the protocol; %s is needed", s.from, name, service)
+			return fmt.Errorf("%s offers %.50q, an unsupported version of the protocol; %s is needed",
+				s.from, name, service)
 		}
 	}
 	return fmt.Errorf("%s does not offer a registry of %s (%s); check the host in the address", s.from, family, service)

@@ -18,7 +18,8 @@ type PlatformError struct {
 }
 
 func (e *PlatformError) Error() string {
-	return fmt.Sprintf("%s %s has no package for the platform %s; its registry lists %s. Choose a version that is built for %[3]s",
+	return fmt.Sprintf("%s %s has no package for the platform %s; its registry lists %s. "+
+		"Choose a version that is built for %[3]s",
 		e.Ref.Addr, e.Ref.Version, e.Ref.Platform, text.Join(e.Available))
 }
 

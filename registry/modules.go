@@ -39,9 +39,20 @@ type ModuleLocation struct {
 // ModuleVersions lists a module's versions as the registry writes and orders them.
 // Some may not parse. The error wraps [provider.ErrNotFound] if there is no such module.
 func (c *Client) ModuleVersions(ctx context.Context, addr ModuleAddr) ([]string, error) {
+	versions, err := c.moduleVersions(ctx, addr)
+	if err != nil {
+		return nil, fmt.Errorf("module %s: %w", text.Line(addr.String()), err)
+	}
+	return versions, nil
+}
+
+func (c *Client) moduleVersions(ctx context.Context, addr ModuleAddr) ([]string, error) {
 	reply, _, err := c.askModule(ctx, addr, "versions")
 	if errors.Is(err, provider.ErrNotFound) {
-		err = fmt.Errorf("module not found (%w); check its source address", err)
+		return nil, fmt.Errorf("module not found (%w); check its source address", err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var body struct {
 		Modules []struct {
@@ -50,14 +61,11 @@ func (c *Client) ModuleVersions(ctx context.Context, addr ModuleAddr) ([]string,
 			} `json:"versions"`
 		} `json:"modules"`
 	}
-	if err == nil {
-		err = reply.Decode(&body)
+	if err := reply.Decode(&body); err != nil {
+		return nil, err
 	}
-	if err == nil && len(body.Modules) == 0 {
-		err = fmt.Errorf("the reply from %s lists no module; tell whoever runs the registry", text.URL(reply.URL))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("module %s: %w", text.Line(addr.String()), err)
+	if len(body.Modules) == 0 {
+		return nil, fmt.Errorf("the reply from %s lists no module; tell whoever runs the registry", text.URL(reply.URL))
 	}
 	versions := make([]string, len(body.Modules[0].Versions))
 	for i, entry := range body.Modules[0].Versions {
@@ -84,9 +92,12 @@ func (c *Client) ModuleLocation(ctx context.Context, addr ModuleAddr, version st
 	return location, nil
 }
 
-// askModule also returns the URL that it asked. Like the real tools it goes on
-// without a token if getting one fails, and then blames that for a refusal.
-func (c *Client) askModule(ctx context.Context, addr ModuleAddr, more ...string) (reply *httpx.Reply, asked *url.URL, err error) {
+// askModule makes a request about a module, and also returns the URL that it asked.
+// Like the real tools, it goes on without a token if getting one fails. If the
+// registry then refuses, the error also says why there was no token.
+func (c *Client) askModule(
+	ctx context.Context, addr ModuleAddr, more ...string,
+) (reply *httpx.Reply, asked *url.URL, err error) {
 	token, tokenErr := c.http.Token(ctx, addr.Host)
 	segments := append([]string{addr.Namespace, addr.Name, addr.System}, more...)
 	e, err := c.endpoint(ctx, addr.Host, modulesService, token)
@@ -96,7 +107,8 @@ func (c *Client) askModule(ctx context.Context, addr ModuleAddr, more ...string)
 	if err == nil {
 		reply, err = c.ask(ctx, e, segments...)
 	}
-	if tokenErr != nil && (errors.Is(err, provider.ErrUnauthorized) || errors.Is(err, provider.ErrNotFound)) {
+	refused := errors.Is(err, provider.ErrUnauthorized) || errors.Is(err, provider.ErrNotFound)
+	if refused && tokenErr != nil {
 		err = fmt.Errorf("%w (%w)", err, tokenErr)
 	}
 	return reply, asked, err
@@ -112,8 +124,10 @@ func (c *Client) readLocation(reply *httpx.Reply) (ModuleLocation, error) {
 	if len(bytes.TrimSpace(reply.Body)) > 0 {
 		err = reply.Decode(&body)
 	}
+	inBody := err == nil && body.Location != ""
+	preferBody := c.tofu || header == ""
 	switch {
-	case err == nil && body.Location != "" && (c.tofu || header == ""):
+	case inBody && preferBody:
 		direct := body.UseCredentials != nil
 		return ModuleLocation{Source: body.Location, Direct: direct, UseCredentials: direct && *body.UseCredentials}, nil
 	case header != "":
@@ -121,17 +135,21 @@ func (c *Client) readLocation(reply *httpx.Reply) (ModuleLocation, error) {
 	case err != nil:
 		return ModuleLocation{}, err
 	}
-	return ModuleLocation{}, fmt.Errorf("the reply from %s has neither an X-Terraform-Get header nor a location; tell whoever runs the registry", text.URL(reply.URL))
+	return ModuleLocation{}, fmt.Errorf("the reply from %s has neither an X-Terraform-Get header nor a location; "+
+		"tell whoever runs the registry", text.URL(reply.URL))
 }
 
 // absolute resolves a relative Source against the URL that was asked, before redirects.
 func (l ModuleLocation) absolute(asked *url.URL) (string, error) {
-	if !l.Direct && !strings.HasPrefix(l.Source, "/") && !strings.HasPrefix(l.Source, "./") && !strings.HasPrefix(l.Source, "../") {
+	relative := strings.HasPrefix(l.Source, "/") ||
+		strings.HasPrefix(l.Source, "./") || strings.HasPrefix(l.Source, "../")
+	if !l.Direct && !relative {
 		return l.Source, nil
 	}
 	u, err := httpx.Resolve(asked, l.Source)
 	if err != nil {
-		return "", fmt.Errorf("the location from %s is invalid: %w; tell whoever runs the registry", text.URL(asked), err)
+		return "", fmt.Errorf("the location from %s is invalid: %w; tell whoever runs the registry",
+			text.URL(asked), err)
 	}
 	return u.String(), nil
 }

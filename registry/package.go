@@ -39,7 +39,7 @@ type packageReply struct {
 type offer struct {
 	evidence                 provider.Evidence
 	archive, sums, signature *url.URL
-	size                     int64 // 0 unless the archive must have it
+	size                     int64 // The archive must have this size, unless it is 0.
 }
 
 // Package describes one package, with its release's checksums, signature and keys.
@@ -79,7 +79,8 @@ func (c *Client) describe(ctx context.Context, ref provider.Ref) (*provider.Pack
 }
 
 func (c *Client) askOffer(ctx context.Context, e endpoint, ref provider.Ref) (*offer, error) {
-	reply, err := c.ask(ctx, e, ref.Addr.Namespace, ref.Addr.Type, ref.Version.String(), "download", ref.Platform.OS, ref.Platform.Arch)
+	reply, err := c.ask(ctx, e, ref.Addr.Namespace, ref.Addr.Type, ref.Version.String(),
+		"download", ref.Platform.OS, ref.Platform.Arch)
 	if errors.Is(err, provider.ErrNotFound) {
 		return nil, c.explainMissing(ctx, e, ref, err)
 	} else if err != nil {
@@ -98,7 +99,8 @@ func (c *Client) askOffer(ctx context.Context, e endpoint, ref provider.Ref) (*o
 	}
 	o, err := r.offer(ref, reply.URL, c.tofu)
 	if err != nil {
-		return nil, fmt.Errorf("the reply from %s is invalid: %w; tell whoever runs the registry", text.URL(reply.URL), err)
+		return nil, fmt.Errorf("the reply from %s is invalid: %w; tell whoever runs the registry",
+			text.URL(reply.URL), err)
 	}
 	return o, nil
 }
@@ -106,8 +108,9 @@ func (c *Client) askOffer(ctx context.Context, e endpoint, ref provider.Ref) (*o
 // explainMissing looks in the version list for what a 404 means.
 func (c *Client) explainMissing(ctx context.Context, e endpoint, ref provider.Ref, missing error) error {
 	reply, err := c.listVersions(ctx, e, ref.Addr)
+	cancelled := err != nil && ctx.Err() != nil
 	switch {
-	case errors.Is(err, provider.ErrNotFound) || err != nil && ctx.Err() != nil:
+	case cancelled || errors.Is(err, provider.ErrNotFound):
 		return err
 	case err != nil:
 		return fmt.Errorf("the registry has no such package (%w)", missing)
@@ -119,32 +122,37 @@ func (c *Client) explainMissing(ctx context.Context, e endpoint, ref provider.Re
 	case len(platforms) > 0 && !slices.Contains(platforms, ref.Platform):
 		return &PlatformError{Ref: ref, Available: platforms}
 	}
-	return fmt.Errorf("the registry lists this version, but has no package for the platform (%w); choose another version", missing)
+	return fmt.Errorf("the registry lists this version, but has no package for the platform (%w); "+
+		"choose another version", missing)
 }
 
 // offer checks the reply, whose URLs are relative to base. Terraform does not read
-// "packages", so only if strict is a fault in them an error.
+// the member "packages", so a fault there is an error only if strict is set.
 func (r *packageReply) offer(ref provider.Ref, base *url.URL, strict bool) (*offer, error) {
 	evidence, err := r.evidence(ref)
 	if err != nil {
 		return nil, err
 	}
 	o := &offer{evidence: evidence}
-	if o.archive, err = httpx.Resolve(base, r.DownloadURL); err != nil {
+	o.archive, err = httpx.Resolve(base, r.DownloadURL)
+	if err != nil {
 		return nil, fmt.Errorf("download_url: %w", err)
 	}
-	if o.sums, err = httpx.Resolve(base, r.SumsURL); err != nil {
+	o.sums, err = httpx.Resolve(base, r.SumsURL)
+	if err != nil {
 		return nil, fmt.Errorf("shasums_url: %w", err)
 	}
-	if o.signature, err = httpx.Resolve(base, r.SignatureURL); err != nil {
+	o.signature, err = httpx.Resolve(base, r.SignatureURL)
+	if err != nil {
 		return nil, fmt.Errorf("shasums_signature_url: %w", err)
 	}
 	var size int64
 	o.evidence.Reported, size, err = parseReported(r.Packages, ref.Platform, evidence.Checksum)
 	if strict {
-		if o.size = size; err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("packages: %w", err)
 		}
+		o.size = size
 	}
 	return o, nil
 }
@@ -161,7 +169,8 @@ func (r *packageReply) evidence(ref provider.Ref) (provider.Evidence, error) {
 	case len(r.SigningKeys.Keys) > limits.Keys:
 		return provider.Evidence{}, limits.TooMany("signing keys", limits.Keys)
 	}
-	evidence := provider.Evidence{Authoritative: true, Filename: r.Filename, Checksum: hashes.FromSHA256([sha256.Size]byte(sum))}
+	checksum := hashes.FromSHA256([sha256.Size]byte(sum))
+	evidence := provider.Evidence{Authoritative: true, Filename: r.Filename, Checksum: checksum}
 	for _, key := range r.SigningKeys.Keys {
 		if len(key.Armor)+len(key.TrustSignature) > limits.Key {
 			return provider.Evidence{}, limits.TooLarge("a signing key", limits.Key)

@@ -89,7 +89,8 @@ func FuzzReplies(f *testing.F) {
 		var shown []string
 		errs := make([]error, 4)
 		list, err := client.Versions(t.Context(), ref.Addr)
-		if errs[0] = err; err == nil {
+		errs[0] = err
+		if err == nil {
 			shown = list.Warnings
 		}
 		_, errs[1] = client.Package(t.Context(), ref)

@@ -16,7 +16,9 @@ import (
 
 // parseReported reads the "packages" of a reply: unsigned hashes for every
 // platform. It also returns the size that they give the archive of platform own.
-func parseReported(raw json.RawMessage, own provider.Platform, checksum hashes.Hash) (map[provider.Platform]hashes.Set, int64, error) {
+func parseReported(
+	raw json.RawMessage, own provider.Platform, checksum hashes.Hash,
+) (map[provider.Platform]hashes.Set, int64, error) {
 	if len(raw) == 0 {
 		return nil, 0, nil
 	}
@@ -47,7 +49,8 @@ func parseReported(raw json.RawMessage, own provider.Platform, checksum hashes.H
 	case entry.Size <= 0:
 		return nil, 0, fmt.Errorf("%s has no positive package_size", own)
 	case !slices.Equal(entry.Hashes.Only(hashes.ZH), hashes.Set{checksum}):
-		return nil, 0, fmt.Errorf("%s has the zh hashes %.100q, but the shasum is %s", own, entry.Hashes.Only(hashes.ZH), checksum.Digest())
+		return nil, 0, fmt.Errorf("%s has the zh hashes %.100q, but the shasum is %s",
+			own, entry.Hashes.Only(hashes.ZH), checksum.Digest())
 	default:
 		return reported, entry.Size, nil
 	}
@@ -66,8 +69,12 @@ type sizedBody struct {
 
 func (b *sizedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.read += int64(n); b.read > b.want || err == io.EOF && b.read < b.want {
-		return 0, fmt.Errorf("%s is %w: its size is not the %d bytes that the registry's reply gives; tell whoever runs the registry",
+	b.read += int64(n)
+	tooLong := b.read > b.want
+	tooShort := err == io.EOF && b.read < b.want
+	if tooLong || tooShort {
+		return 0, fmt.Errorf("%s is %w: its size is not the %d bytes that the registry's reply gives; "+
+			"tell whoever runs the registry",
 			text.URL(b.url), provider.ErrUntrusted, b.want)
 	}
 	return n, err

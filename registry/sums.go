@@ -16,11 +16,15 @@ import (
 // may be from before the release was replaced, so they are fetched again.
 func (c *Client) addSums(ctx context.Context, e endpoint, o *offer) error {
 	fetched, err := c.loadSums(ctx, e, o)
-	if err != nil || fetched || bytes.Contains(bytes.ToLower(o.evidence.Sums), []byte(o.evidence.Checksum.Digest())) {
+	if err != nil || fetched {
 		return err
 	}
-	c.files.Forget(cacheKey{o.sums.String(), e.token})
-	c.files.Forget(cacheKey{o.signature.String(), e.token})
+	listsChecksum := bytes.Contains(bytes.ToLower(o.evidence.Sums), []byte(o.evidence.Checksum.Digest()))
+	if listsChecksum {
+		return nil
+	}
+	c.files.Forget(fileKey{o.sums.String(), e.token})
+	c.files.Forget(fileKey{o.signature.String(), e.token})
 	_, err = c.loadSums(ctx, e, o)
 	return err
 }
@@ -34,7 +38,7 @@ func (c *Client) loadSums(ctx context.Context, e endpoint, o *offer) (fetched bo
 	group, ctx := errgroup.WithContext(ctx)
 	load := func(reply **httpx.Reply, what string, req httpx.Request) {
 		group.Go(func() (err error) {
-			*reply, err = c.files.Do(ctx, cacheKey{req.URL.String(), e.token}, func() (*httpx.Reply, error) {
+			*reply, err = c.files.Do(ctx, fileKey{req.URL.String(), e.token}, func() (*httpx.Reply, error) {
 				requests.Add(1)
 				return c.http.Get(ctx, req)
 			})
@@ -49,7 +53,8 @@ func (c *Client) loadSums(ctx context.Context, e endpoint, o *offer) (fetched bo
 	if err := group.Wait(); err != nil {
 		return false, err
 	}
-	o.evidence.Sums, o.evidence.Signature = bytes.Clone(sums.Body), bytes.Clone(signature.Body)
+	o.evidence.Sums = bytes.Clone(sums.Body)
+	o.evidence.Signature = bytes.Clone(signature.Body)
 	o.evidence.Private = sums.Authenticated || signature.Authenticated
 	return requests.Load() == 2, nil
 }

@@ -102,13 +102,15 @@ func (r *versionsReply) list() *provider.VersionList {
 		list.Platforms[v] = slices.Compact(platforms)
 	}
 	if len(junk) > 0 {
-		list.Warnings = append(list.Warnings, fmt.Sprintf("skipped %d of the registry's entries as invalid versions, such as %.60q", len(junk), junk[:min(len(junk), 5)]))
+		examples := junk[:min(len(junk), 5)]
+		list.Warnings = append(list.Warnings,
+			fmt.Sprintf("skipped %d of the registry's entries as invalid versions, such as %.60q", len(junk), examples))
 	}
 	return list
 }
 
-// platforms leaves out invalid ones. A long list repeats the same few thousands of
-// times, so known remembers what each name parsed to.
+// platforms returns the entry's valid platforms. A long list of versions repeats the
+// same few names thousands of times, so known remembers what each name parsed to.
 func (e versionEntry) platforms(known map[platformName]provider.Platform) []provider.Platform {
 	var platforms []provider.Platform
 	for _, name := range e.Platforms {
@@ -124,16 +126,20 @@ func (e versionEntry) platforms(known map[platformName]provider.Platform) []prov
 	return platforms
 }
 
-// newestCompatible prefers any release to a prerelease.
+// newestCompatible returns the newest version that the real tools can run, other
+// than except. It prefers any release to a prerelease.
 func (r *versionsReply) newestCompatible(except provider.Version) provider.Version {
 	var release, prerelease provider.Version
 	for _, entry := range r.Versions {
 		v, err := provider.ParseVersion(string(entry.Version))
+		if err != nil || v == except || !compatible(entry.Protocols) {
+			continue
+		}
 		newest := &release
 		if v.Prerelease != "" {
 			newest = &prerelease
 		}
-		if err == nil && v != except && compatible(entry.Protocols) && v.Compare(*newest) > 0 {
+		if v.Compare(*newest) > 0 {
 			*newest = v
 		}
 	}

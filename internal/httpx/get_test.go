@@ -398,7 +398,8 @@ func TestCertificates(t *testing.T) {
 		"NONE=":                              "name its certificate in SSL_CERT_FILE",
 	} {
 		_, err := New(Options{Env: []string{variable}}).Get(t.Context(), Request{URL: parse(t, s.URL)})
-		if wantError(t, err, want); strings.Contains(err.Error(), "tried") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "tried") {
 			t.Errorf("tried again: %v", err)
 		}
 	}
@@ -415,7 +416,8 @@ func TestProxyComesFromEnv(t *testing.T) {
 		}
 	}
 	_, err = NewHTTPClient([]string{"HTTPS_PROXY=http://u:SECRET%@127.0.0.1"})
-	if wantError(t, err, "HTTPS_PROXY"); strings.Contains(err.Error(), "SECRET") {
+	wantError(t, err, "HTTPS_PROXY")
+	if strings.Contains(err.Error(), "SECRET") {
 		t.Error(err)
 	}
 }

@@ -17,15 +17,19 @@ type Map[K comparable, V any] struct {
 
 	mu      sync.Mutex
 	calls   map[K]*call[V]
-	sweepAt int
+	sweepAt int // When calls has grown to this size, the expired ones are dropped.
 }
 
+// A call is one run of the work for a key.
 type call[V any] struct {
-	done      chan struct{}
-	value     V
-	err       error
-	abandoned bool      // the caller that did the work gave up, so the result says nothing
-	expires   time.Time // guarded by Map.mu; zero while running or without a TTL
+	done  chan struct{}
+	value V
+	err   error
+	// abandoned says that the caller who did the work gave up or panicked, so the
+	// result is of no use to those who wait for it.
+	abandoned bool
+	// expires is zero while the work runs, and without a TTL. Map.mu guards it.
+	expires time.Time
 }
 
 // Do returns the result for key, calling work if no other caller has or is.
@@ -57,6 +61,7 @@ func (m *Map[K, V]) Forget(key K) {
 	delete(m.calls, key)
 }
 
+// join returns the call for key. If there was none, it adds one that the caller must run.
 func (m *Map[K, V]) join(key K) (c *call[V], mine bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -76,13 +81,15 @@ func (m *Map[K, V]) join(key K) (c *call[V], mine bool) {
 }
 
 func (m *Map[K, V]) run(ctx context.Context, key K, c *call[V], work func() (V, error)) {
-	defer func() { // deferred, so that a panic in work releases the waiters
+	defer func() { // This is deferred so that a panic in work also releases those who wait.
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.TTL > 0 {
 			c.expires = time.Now().Add(m.TTL)
 		}
-		if (c.abandoned || c.err != nil && m.TTL > 0) && m.calls[key] == c {
+		forgetFailure := c.err != nil && m.TTL > 0
+		stillCurrent := m.calls[key] == c // After Forget, another call may have the key.
+		if stillCurrent && (c.abandoned || forgetFailure) {
 			delete(m.calls, key)
 		}
 		close(c.done)

@@ -22,7 +22,8 @@ const format = 1
 func ReadPolicy(path string) (*Settings, error) {
 	s, err := readFile(path, true)
 	if err == nil && len(s.policies) == 0 {
-		return nil, fmt.Errorf("%s has no policy block, so it would enforce nothing; put its rules in policy { … }", text.Line(path))
+		return nil, fmt.Errorf("%s has no policy block, so it would enforce nothing; put its rules in policy { … }",
+			text.Line(path))
 	}
 	return s, err
 }
@@ -41,17 +42,21 @@ func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {
 		return nil, err
 	}
 	r.FormatVersion(format)
-	content := known(r, r.Body, []string{"format_version", "dialect", "platforms"}, hcl.BlockHeaderSchema{Type: "policy"})
-	dialect, platforms := content.Attributes["dialect"], content.Attributes["platforms"]
+	policyBlock := hcl.BlockHeaderSchema{Type: "policy"}
+	content := known(r, r.Body, []string{"format_version", "dialect", "platforms"}, policyBlock)
+	dialect := content.Attributes["dialect"]
+	platforms := content.Attributes["platforms"]
 	if arg := cmp.Or(dialect, platforms); arg != nil && onlyPolicy {
 		r.Fail(arg.Range, fmt.Errorf("a policy file may hold only policy blocks; move %s to %s", arg.Name, FileName))
 	}
 	s := &Settings{Files: []string{path}}
 	if dialect != nil {
-		s.Dialect, s.DialectFile = hclarg.String(r, dialect, provider.ParseDialect), path
+		s.DialectFile = path
+		s.Dialect = hclarg.String(r, dialect, provider.ParseDialect)
 	}
 	if platforms != nil {
-		s.Platforms, s.PlatformsFile = hclarg.List(r, platforms, "", provider.ParsePlatform), path
+		s.PlatformsFile = path
+		s.Platforms = hclarg.List(r, platforms, "", provider.ParsePlatform)
 		slices.SortFunc(s.Platforms, provider.Platform.Compare)
 		s.Platforms = slices.Compact(s.Platforms)
 	}
@@ -66,8 +71,8 @@ func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {
 
 // A policy keeps its patterns as they were written, until the dialect is known.
 type policy struct {
-	rules verify.Policy // without Allow and Pins
-	allow []string      // nil allows all
+	rules verify.Policy // Its Allow and Pins are left for resolve to fill in.
+	allow []string      // Nil allows every provider.
 	pins  []pin
 }
 
@@ -122,8 +127,10 @@ func parseTier(s string) (provider.Tier, error) {
 // parseFingerprint leaves it to the verify package to say what a fingerprint is.
 func parseFingerprint(s string) (string, error) {
 	everything := provider.Pattern{Host: "*", Namespace: "*", Type: "*"}
-	if (verify.Policy{Pins: []verify.Pin{{Pattern: everything, Fingerprints: []string{s}}}}).Validate() != nil {
-		return "", fmt.Errorf("%q is not a whole fingerprint; give all 40 or 64 hex digits, since a key ID can be forged", s)
+	trial := verify.Policy{Pins: []verify.Pin{{Pattern: everything, Fingerprints: []string{s}}}}
+	if trial.Validate() != nil {
+		return "", fmt.Errorf("%q is not a whole fingerprint; "+
+			"give all 40 or 64 hex digits, since a key ID can be forged", s)
 	}
 	return s, nil
 }
@@ -152,8 +159,8 @@ func (p policy) resolve(d provider.Dialect) (verify.Policy, error) {
 	return rules, nil
 }
 
-// onBothRegistries gives a pattern without a host each meaning that it can have.
-// A repository chooses its dialect, and must not escape a pin by that.
+// onBothRegistries parses a pin's pattern. One without a host applies to the public
+// registries of both dialects, or a repository could escape the pin by changing dialect.
 func onBothRegistries(s string) (patterns []provider.Pattern, err error) {
 	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
 		pattern, err := provider.ParsePattern(s, d)

@@ -148,8 +148,8 @@ func outermost(dir, start string) string {
 	}
 }
 
-// readFolder takes only a missing file for no settings. A broken link is an
-// error, since passing over it would drop a policy.
+// readFolder reads a folder's own settings, which are empty if it has no file. A
+// broken link is an error, since passing over it would drop a policy.
 func readFolder(dir string) (*Settings, error) {
 	path := filepath.Join(dir, FileName)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
@@ -161,6 +161,7 @@ func readFolder(dir string) (*Settings, error) {
 	return readFile(path, false)
 }
 
+// physical returns the absolute path of dir, with all links resolved.
 func physical(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

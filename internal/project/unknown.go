@@ -15,7 +15,8 @@ import (
 // known returns the content of a body that may hold only these arguments and
 // blocks. Anything else is an error, so that a typo cannot turn a rule off.
 func known(r *hclarg.Reader, body hcl.Body, args []string, blocks ...hcl.BlockHeaderSchema) *hcl.BodyContent {
-	schema, names := &hcl.BodySchema{Blocks: blocks}, slices.Clone(args)
+	schema := &hcl.BodySchema{Blocks: blocks}
+	names := slices.Clone(args)
 	for _, name := range args {
 		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
 	}
@@ -27,14 +28,16 @@ func known(r *hclarg.Reader, body hcl.Body, args []string, blocks ...hcl.BlockHe
 		if nearest := text.Nearest(strings.ToLower(name), names); nearest != "" {
 			advice = fmt.Sprintf("; did you mean %q?", nearest)
 		}
-		r.Fail(place, fmt.Errorf("unknown setting %q%s The settings here are: %s", name, advice, strings.Join(names, ", ")))
+		choices := strings.Join(names, ", ")
+		r.Fail(place, fmt.Errorf("unknown setting %q%s The settings here are: %s", name, advice, choices))
 	}
 	return r.Content(body, schema)
 }
 
 func firstUnknown(body *hclsyntax.Body, names []string) (first string, place hcl.Range) {
 	consider := func(name string, at hcl.Range) {
-		if !slices.Contains(names, name) && (first == "" || at.Start.Byte < place.Start.Byte) {
+		isEarliest := first == "" || at.Start.Byte < place.Start.Byte
+		if isEarliest && !slices.Contains(names, name) {
 			first, place = name, at
 		}
 	}

@@ -17,7 +17,8 @@ import (
 // ends with an error unless the bytes have the descriptor's size and digest.
 func (r *repository) open(ctx context.Context, d ocispec.Descriptor) (io.ReadCloser, error) {
 	ctx, call := r.begin(ctx)
-	body, _, err := r.client.http.Download(ctx, httpx.Request{URL: r.url("blobs", d.Digest.String()), Limit: limits.Archive})
+	req := httpx.Request{URL: r.url("blobs", d.Digest.String()), Limit: limits.Archive}
+	body, _, err := r.client.http.Download(ctx, req)
 	if err != nil {
 		return nil, notAbsence(call.explain(err))
 	}
@@ -36,9 +37,12 @@ func (b *blob) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.digester.Hash().Write(p[:n])
 	b.size += int64(n)
+	tooLong := b.size > b.want.Size
+	tooShort := err == io.EOF && b.size < b.want.Size
 	switch {
-	case b.size > b.want.Size || err == io.EOF && b.size < b.want.Size:
-		return 0, fmt.Errorf("%w: %s does not have the %d bytes that its manifest gives; tell whoever runs the registry", provider.ErrUntrusted, b.name(), b.want.Size)
+	case tooLong || tooShort:
+		return 0, fmt.Errorf("%w: %s does not have the %d bytes that its manifest gives; "+
+			"tell whoever runs the registry", provider.ErrUntrusted, b.name(), b.want.Size)
 	case b.size == b.want.Size && b.digester.Digest() != b.want.Digest:
 		return 0, corrupt(b.name(), b.want.Digest, b.digester.Digest())
 	case err == nil || err == io.EOF:

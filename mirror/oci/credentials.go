@@ -35,24 +35,26 @@ const helperMemory = time.Minute
 type keychain struct {
 	config  cliconfig.OCIConfig
 	env     env.List
-	answers memo.Map[[2]string, auth.Credential] // by helper and registry
+	answers memo.Map[helperQuestion, auth.Credential]
 }
 
+// A helperQuestion asks one credential helper about one registry.
+type helperQuestion struct{ program, registry string }
+
 func newKeychain(config cliconfig.OCIConfig, environ []string) *keychain {
-	// A helper's environment is never nil, which would mean that of this process.
-	k := &keychain{config: config, env: append(env.List{}, environ...)}
+	k := &keychain{config: config, env: slices.Clone(environ)}
 	k.answers.TTL = helperMemory
 	return k
 }
 
 // A login is one entry of the configuration or of a Docker-style file.
 type login struct {
-	prefix string // "" for all registries
-	origin string // for messages
+	prefix string // This is a registry and perhaps a path, or "" for all registries.
+	origin string // This tells messages where the entry is.
 	// One of these is set, unless the entry asks for no credentials.
 	helper     string
 	credential auth.Credential
-	err        error // the entry is malformed, which matters only if it is chosen
+	err        error // The entry is malformed, which matters only if it is chosen.
 }
 
 // rank says how closely l matches a repository, or is 0 if it does not.
@@ -88,7 +90,8 @@ func (k *keychain) lookUp(ctx context.Context, name registry.Reference) (auth.Cr
 	}
 	program := "docker-credential-" + best.helper
 	origin := text.Line(program) + ", named in " + best.origin
-	credential, err := k.answers.Do(ctx, [2]string{program, name.Registry}, func() (auth.Credential, error) {
+	question := helperQuestion{program: program, registry: name.Registry}
+	credential, err := k.answers.Do(ctx, question, func() (auth.Credential, error) {
 		return askHelper(ctx, program, name.Registry, k.env)
 	})
 	if err != nil {
@@ -105,8 +108,13 @@ func (k *keychain) logins() ([]login, error) {
 			return nil, errors.New("an oci_credentials block names no registry")
 		}
 		logins = append(logins, login{
-			prefix: c.Prefix, origin: fmt.Sprintf("the block oci_credentials %q", c.Prefix), helper: c.DockerHelper,
-			credential: auth.Credential{Username: c.Username, Password: c.Password, AccessToken: c.AccessToken, RefreshToken: c.RefreshToken},
+			prefix: c.Prefix,
+			origin: fmt.Sprintf("the block oci_credentials %q", c.Prefix),
+			helper: c.DockerHelper,
+			credential: auth.Credential{
+				Username: c.Username, Password: c.Password,
+				AccessToken: c.AccessToken, RefreshToken: c.RefreshToken,
+			},
 		})
 	}
 	if k.config.DockerHelper != "" {
@@ -115,14 +123,20 @@ func (k *keychain) logins() ([]login, error) {
 	if k.config.NoAmbient {
 		return logins, nil
 	}
-	files, named := k.config.DockerConfigFiles, true
-	if files == nil {
-		files, named = ambientFiles(k.env, runtime.GOOS), false
+	files := k.config.DockerConfigFiles
+	ambient := files == nil
+	if ambient {
+		files = ambientFiles(k.env, runtime.GOOS)
 	}
 	for _, path := range files {
 		more, err := readDockerFile(path)
-		if absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); err != nil && (named || !absent) {
-			return nil, fmt.Errorf("reading a Docker-style credentials file: %w; repair it, or list other files in docker_style_config_files", err)
+		absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+		if ambient && absent {
+			continue // Only a file that the user has named must exist.
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading a Docker-style credentials file: %w; "+
+				"repair it, or list other files in docker_style_config_files", err)
 		}
 		logins = append(logins, more...)
 	}
@@ -178,7 +192,8 @@ func parseDockerFile(name string, data []byte) ([]login, error) {
 	if err := json.Unmarshal(data, &file); err != nil {
 		// The decoder's own message may quote a part of a secret.
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("%s:%d is not valid JSON", name, 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")))
+			line := 1 + bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n"))
+			return nil, fmt.Errorf("%s:%d is not valid JSON", name, line)
 		}
 		return nil, fmt.Errorf("%s does not have the form of Docker's config.json", name)
 	}
@@ -190,7 +205,9 @@ func parseDockerFile(name string, data []byte) ([]login, error) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(file.CredHelpers)) {
-		if prefix := dockerPrefix(key); prefix != "" && !strings.Contains(prefix, "/") && file.CredHelpers[key] != "" {
+		prefix := dockerPrefix(key)
+		wholeRegistry := prefix != "" && !strings.Contains(prefix, "/")
+		if wholeRegistry && file.CredHelpers[key] != "" {
 			logins = append(logins, login{prefix: prefix, origin: name, helper: file.CredHelpers[key]})
 		}
 	}
@@ -220,6 +237,7 @@ func (a dockerAuth) login(origin, prefix string) login {
 		l.err = fmt.Errorf("%s: the auth value for %q is not the base64 of user:password; log in again", origin, prefix)
 	}
 	// "echo user:password | base64" leaves a line break at the end.
-	l.credential = auth.Credential{Username: user, Password: strings.TrimRight(password, "\r\n"), RefreshToken: a.IdentityToken}
+	password = strings.TrimRight(password, "\r\n")
+	l.credential = auth.Credential{Username: user, Password: password, RefreshToken: a.IdentityToken}
 	return l
 }

@@ -136,7 +136,8 @@ func TestProcessEnvironmentIsNotUsed(t *testing.T) {
 	helper := cliconfig.OCIConfig{DockerHelper: "one"}
 	t.Chdir(dir)
 	_, err = s.source(oci.Options{Credentials: helper, Env: []string{"PATH=bin"}}).Versions(t.Context(), widget.Addr)
-	if wantError(t, err, "docker-credential-one", "not on the PATH"); user() != "" {
+	wantError(t, err, "docker-credential-one", "not on the PATH")
+	if user() != "" {
 		t.Errorf("logged in as %s", user())
 	}
 }
@@ -153,7 +154,8 @@ func TestRepositoriesShareAHelperButNoLogin(t *testing.T) {
 	dir, environ := home(t, s.host, block("HOST/acme", "a")+defaults(`docker_credentials_helper = "one"`), nil)
 	source := s.source(optionsFrom(dir, environ))
 	for namespace, want := range map[string]string{"acme": "a", "globex": "one", "initech": "one"} {
-		if must(source.Versions(t.Context(), provider.Addr{Namespace: namespace, Type: "widget"})); user() != want {
+		must(source.Versions(t.Context(), provider.Addr{Namespace: namespace, Type: "widget"}))
+		if user() != want {
 			t.Errorf("%s was asked by %s, want %s", namespace, user(), want)
 		}
 	}
@@ -257,7 +259,8 @@ func TestBearerTokens(t *testing.T) {
 	for _, fault := range []http.HandlerFunc{status(http.StatusForbidden), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }} {
 		storage.intercept(func(w http.ResponseWriter, r *http.Request) bool { fault(w, r); return true })
 		_, err := download(t, s.source(oci.Options{DownloadRetries: -1}), widget)
-		if wantError(t, err, storage.host); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, storage.host)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a query is in %v", err)
 		}
 	}

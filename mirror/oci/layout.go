@@ -26,14 +26,19 @@ type entry struct {
 // always gives one digest.
 func newTarget(platform provider.Platform, layer ocispec.Descriptor) (*entry, []byte, error) {
 	data, err := json.Marshal(ocispec.Manifest{
-		Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: ocispec.MediaTypeImageManifest, ArtifactType: targetArtifact,
-		Config: ocispec.DescriptorEmptyJSON, Layers: []ocispec.Descriptor{layer},
+		Versioned:    specs.Versioned{SchemaVersion: 2},
+		MediaType:    ocispec.MediaTypeImageManifest,
+		ArtifactType: targetArtifact,
+		Config:       ocispec.DescriptorEmptyJSON,
+		Layers:       []ocispec.Descriptor{layer},
 	})
 	d := content.NewDescriptorFromBytes(ocispec.MediaTypeImageManifest, data)
-	d.ArtifactType, d.Platform = targetArtifact, &ocispec.Platform{OS: platform.OS, Architecture: platform.Arch}
+	d.ArtifactType = targetArtifact
+	d.Platform = &ocispec.Platform{OS: platform.OS, Architecture: platform.Arch}
 	return &entry{d, platform}, data, err
 }
 
+// has reports whether each of the entries is the index's only one for its platform.
 func (ix *index) has(entries []*entry) bool {
 	return !slices.ContainsFunc(entries, func(e *entry) bool {
 		found := ix.entries(e.platform)
@@ -48,17 +53,20 @@ func (ix *index) with(addr provider.Addr, entries []*entry) (ocispec.Descriptor,
 		members map[string]json.RawMessage
 		old     struct{ Manifests []json.RawMessage }
 	)
-	if ix.raw != nil { // it was decoded before, and so decodes again
-		_, _ = json.Unmarshal(ix.raw, &members), json.Unmarshal(ix.raw, &old)
+	if ix.raw != nil { // It was decoded once before, so decoding cannot fail.
+		_ = json.Unmarshal(ix.raw, &members)
+		_ = json.Unmarshal(ix.raw, &old)
 	}
 	var list []any
 	for i, raw := range old.Manifests {
 		p, ok := platformOf(ix.Manifests[i])
-		if !ok || !slices.ContainsFunc(entries, func(e *entry) bool { return e.platform == p }) {
+		replaced := ok && slices.ContainsFunc(entries, func(e *entry) bool { return e.platform == p })
+		if !replaced {
 			list = append(list, raw)
 		}
 	}
-	for _, e := range slices.SortedFunc(slices.Values(entries), func(a, b *entry) int { return a.platform.Compare(b.platform) }) {
+	byPlatform := func(a, b *entry) int { return a.platform.Compare(b.platform) }
+	for _, e := range slices.SortedFunc(slices.Values(entries), byPlatform) {
 		list = append(list, e.Descriptor)
 	}
 	annotations := map[string]string{}
@@ -69,7 +77,8 @@ func (ix *index) with(addr provider.Addr, entries []*entry) (ocispec.Descriptor,
 	for name, raw := range members {
 		doc[name] = raw
 	}
-	doc["manifests"], doc["annotations"] = list, annotations
+	doc["manifests"] = list
+	doc["annotations"] = annotations
 	data, err := json.Marshal(doc)
 	if err == nil && len(data) > limits.OCIManifest {
 		err = limits.TooLarge("the new index", limits.OCIManifest)

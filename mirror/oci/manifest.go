@@ -30,7 +30,8 @@ const (
 // anyManifest also names Docker's types: a registry hides what is not accepted,
 // and a tag that holds a container image must not pass for a free one.
 const anyManifest = ocispec.MediaTypeImageIndex + ", " + ocispec.MediaTypeImageManifest +
-	", application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
+	", application/vnd.docker.distribution.manifest.list.v2+json" +
+	", application/vnd.docker.distribution.manifest.v2+json"
 
 // A manifest is an index or an image manifest whose digest was checked.
 type manifest struct {
@@ -40,7 +41,7 @@ type manifest struct {
 	Layers       []ocispec.Descriptor `json:"layers"`
 	Annotations  map[string]string    `json:"annotations"`
 
-	name string // for messages
+	name string // This is what messages call the manifest.
 	raw  []byte
 }
 
@@ -62,22 +63,27 @@ func (r *repository) manifest(ctx context.Context, reference, mediaType, artifac
 		return nil, fmt.Errorf("%s is not a valid OCI manifest: %w", m.name, discreet{err})
 	}
 	served, _, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-	if got := cmp.Or(m.MediaType, served); got != mediaType || m.ArtifactType != artifactType {
-		return nil, fmt.Errorf("%s has the media type %.100q and the artifact type %.100q, where %q and %q are needed; check the repository's name and how it was published",
+	got := cmp.Or(m.MediaType, served)
+	if got != mediaType || m.ArtifactType != artifactType {
+		return nil, fmt.Errorf("%s has the media type %.100q and the artifact type %.100q, "+
+			"where %q and %q are needed; check the repository's name and how it was published",
 			m.name, got, m.ArtifactType, mediaType, artifactType)
 	}
 	return m, nil
 }
 
 func corrupt(what string, want, got digest.Digest) error {
-	return fmt.Errorf("%w: %s should have the digest %s, but has %s; try again, and if it persists tell whoever runs the registry", provider.ErrUntrusted, what, want, got)
+	return fmt.Errorf("%w: %s should have the digest %s, but has %s; "+
+		"try again, and if it persists tell whoever runs the registry", provider.ErrUntrusted, what, want, got)
 }
 
 // zip returns the manifest's one package layer.
 func (m *manifest) zip() (ocispec.Descriptor, error) {
-	zips := slices.DeleteFunc(slices.Clone(m.Layers), func(d ocispec.Descriptor) bool { return d.MediaType != zipLayer })
+	isNoZip := func(d ocispec.Descriptor) bool { return d.MediaType != zipLayer }
+	zips := slices.DeleteFunc(slices.Clone(m.Layers), isNoZip)
 	if len(zips) != 1 {
-		return ocispec.Descriptor{}, fmt.Errorf("%s has %d layers of the type %s, and must have one; publish it again", m.name, len(zips), zipLayer)
+		return ocispec.Descriptor{}, fmt.Errorf("%s has %d layers of the type %s, and must have one; publish it again",
+			m.name, len(zips), zipLayer)
 	}
 	return zips[0], checkDescriptor(zips[0], "the zip of "+m.name, limits.Archive)
 }
@@ -140,14 +146,18 @@ func (ix *index) entries(platform provider.Platform) []ocispec.Descriptor {
 var errNoPlatform = errors.New("no package for the platform")
 
 // layer returns the zip of one platform, or errNoPlatform.
-func (r *repository) layer(ctx context.Context, ix *index, platform provider.Platform) (none ocispec.Descriptor, err error) {
+func (r *repository) layer(ctx context.Context, ix *index, platform provider.Platform) (ocispec.Descriptor, error) {
+	var none ocispec.Descriptor
 	entries := ix.entries(platform)
 	if len(entries) == 0 {
 		return none, errNoPlatform
-	} else if len(entries) > 1 {
-		return none, fmt.Errorf("%s has %d entries for %s, and must have one; publish it again", ix.name, len(entries), platform)
 	}
-	entry, what := entries[0], fmt.Sprintf("the entry for %s in %s", platform, ix.name)
+	if len(entries) > 1 {
+		return none, fmt.Errorf("%s has %d entries for %s, and must have one; publish it again",
+			ix.name, len(entries), platform)
+	}
+	entry := entries[0]
+	what := fmt.Sprintf("the entry for %s in %s", platform, ix.name)
 	if err := checkDescriptor(entry, what, limits.OCIManifest); err != nil {
 		return none, err
 	}
@@ -160,7 +170,8 @@ func (r *repository) layer(ctx context.Context, ix *index, platform provider.Pla
 	}
 	layer, err := m.zip()
 	if err == nil && layer.Digest.Algorithm() != digest.SHA256 {
-		err = fmt.Errorf("the zip of %s has a %s digest, and a lock file needs sha256; publish it again", m.name, layer.Digest.Algorithm())
+		err = fmt.Errorf("the zip of %s has a %s digest, and a lock file needs sha256; publish it again",
+			m.name, layer.Digest.Algorithm())
 	}
 	return layer, err
 }

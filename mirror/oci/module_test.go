@@ -96,7 +96,8 @@ func TestInvalidModuleSources(t *testing.T) {
 		"https://r.example/m":                     "must begin with oci://",
 	} {
 		_, err := client.Fetch(t.Context(), modules.FetchRequest{URL: must(url.Parse(source))})
-		if wantError(t, err, says); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, says)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a secret is in %v", err)
 		}
 	}

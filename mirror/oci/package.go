@@ -13,13 +13,15 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // pushPackage puts a job's zip and manifest in the repository. Unless ix lists
 // that zip already, it leaves an entry in the job.
 func (p *publisher) pushPackage(ctx context.Context, r *repository, ix *index, j *job) error {
-	if parsed, err := provider.ParsePlatform(j.Ref.Platform.String()); err != nil || parsed != j.Ref.Platform {
+	parsed, err := provider.ParsePlatform(j.Ref.Platform.String())
+	if err != nil || parsed != j.Ref.Platform {
 		return errors.New("its platform is not valid")
 	}
 	dir, err := os.MkdirTemp(p.scratch, "")
@@ -40,7 +42,8 @@ func (p *publisher) pushPackage(ctx context.Context, r *repository, ix *index, j
 		}
 	}
 	if archive != "" {
-		if j.Uploaded, err = r.pushFile(ctx, layer, archive); err != nil {
+		j.Uploaded, err = r.pushFile(ctx, layer, archive)
+		if err != nil {
 			return err
 		}
 	}
@@ -52,19 +55,22 @@ func (p *publisher) pushPackage(ctx context.Context, r *repository, ix *index, j
 	return err
 }
 
-// mayReplace decides on a platform that the index has with another zip, or in a
-// form that cannot be read. Others may have locked what is there.
+// mayReplace decides whether to replace a platform that the index lists with another
+// zip, or in a form that cannot be read. Others may have locked what is there, so
+// it is replaced only if a lock file vouches for the new zip.
 func (j *job) mayReplace(old ocispec.Descriptor, unreadable error) error {
 	vouched := len(j.locks) > 0 && !j.Unverified
+	replacing := fmt.Sprintf("replacing the entry for %s in %s", j.Ref.Platform, j.Reference)
 	switch {
 	case vouched && unreadable != nil:
-		j.Warnings = append(j.Warnings, fmt.Sprintf("replacing the entry for %s in %s, which could not be read", j.Ref.Platform, j.Reference))
+		j.Warnings = append(j.Warnings, replacing+", which could not be read")
 	case vouched:
-		j.Warnings = append(j.Warnings, fmt.Sprintf("replacing the entry for %s in %s, which had %s", j.Ref.Platform, j.Reference, zhOf(old)))
+		j.Warnings = append(j.Warnings, replacing+", which had "+string(zhOf(old)))
 	case unreadable != nil:
 		return fmt.Errorf("%w (to replace the entry, publish with a lock file that has the package's hash)", unreadable)
 	default:
-		return fmt.Errorf("%w: %s has it with %s, but %s offers %s; find out why, and to replace it publish with a lock file that has the new hash",
+		return fmt.Errorf("%w: %s has it with %s, but %s offers %s; "+
+			"find out why, and to replace it publish with a lock file that has the new hash",
 			provider.ErrUntrusted, j.Reference, zhOf(old), j.Origin, j.Digests.ZH)
 	}
 	return nil
@@ -72,27 +78,36 @@ func (j *job) mayReplace(old ocispec.Descriptor, unreadable error) error {
 
 // obtain checks a job's package against its locks and describes it as a layer.
 // It saves the archive below dir only if the repository may lack it.
-func (p *publisher) obtain(ctx context.Context, r *repository, j *job, dir string) (layer ocispec.Descriptor, archive string, err error) {
+func (p *publisher) obtain(
+	ctx context.Context, r *repository, j *job, dir string,
+) (layer ocispec.Descriptor, archive string, err error) {
 	pkg, err := p.installer.Describe(ctx, j.Ref)
 	if err != nil {
 		return layer, "", err
 	}
-	j.Origin, j.Signer, j.Digests = pkg.Origin, pkg.Verdict.Signer, pkg.Digests
+	j.Origin = pkg.Origin
+	j.Signer = pkg.Verdict.Signer
+	j.Digests = pkg.Digests
 	j.Warnings = append(j.Warnings, pkg.Verdict.Warnings...)
 	if zh := announced(pkg); zh != "" {
 		j.Digests.ZH = zh
-		if layer.Size, err = r.stat(ctx, digestOf(zh)); err != nil {
+		layer.Size, err = r.stat(ctx, digestOf(zh))
+		if err != nil {
 			return layer, "", err
 		}
 	}
 	locks := j.locks
-	if layer.Size <= 0 {
+	inRepository := layer.Size > 0
+	if !inRepository {
 		archive = filepath.Join(dir, "package.zip")
 		opts := install.FetchOptions{Archive: archive}
 		if len(locks) > 0 {
-			opts.Locked, locks = locks[0], locks[1:]
+			// The download itself checks the first lock.
+			opts.Locked = locks[0]
+			locks = locks[1:]
 		}
-		if layer.Size, err = p.download(ctx, j, opts); err != nil {
+		layer.Size, err = p.download(ctx, j, opts)
+		if err != nil {
 			return layer, "", err
 		}
 	}
@@ -103,23 +118,24 @@ func (p *publisher) obtain(ctx context.Context, r *repository, j *job, dir strin
 			}
 		}
 	}
-	layer.MediaType, layer.Digest = zipLayer, digestOf(j.Digests.ZH)
+	layer.MediaType = zipLayer
+	layer.Digest = digestOf(j.Digests.ZH)
 	layer.Annotations = map[string]string{ocispec.AnnotationTitle: j.Ref.Filename()}
 	return layer, archive, nil
 }
 
-// announced returns the zh hash of the archive on offer, if all that is known of
-// it agrees on one.
+// announced returns the zh hash of the archive on offer, by which it can be looked
+// for in the repository. It returns "" if only a download can tell.
 func announced(pkg *install.Package) hashes.Hash {
-	all := pkg.Evidence.Listed.With(pkg.Digests.ZH, pkg.Verdict.Archive, pkg.Evidence.Checksum).Only(hashes.ZH)
-	if len(all) != 1 || digestOf(all[0]).Validate() != nil {
-		return ""
+	zh := trust.ClaimsOf(pkg.Evidence, pkg.Verdict).SoleZH(pkg.Digests.ZH)
+	if digestOf(zh).Validate() != nil {
+		return "" // A malformed hash must not go into a URL.
 	}
-	return all[0]
+	return zh
 }
 
 func (p *publisher) download(ctx context.Context, j *job, opts install.FetchOptions) (size int64, err error) {
-	j.Digests = provider.Digests{} // the download decides
+	j.Digests = provider.Digests{} // Forget what was announced, and use the hashes of the bytes that arrive.
 	if err := p.fetch(ctx, j, opts); err != nil {
 		return 0, err
 	}
@@ -136,9 +152,14 @@ func (p *publisher) fetch(ctx context.Context, j *job, opts install.FetchOptions
 		return err
 	}
 	if zh := j.Digests.ZH; zh != "" && zh != pkg.Digests.ZH {
-		return &provider.ChecksumError{Ref: j.Ref, Origin: pkg.Origin, Cause: provider.MismatchSource, Found: pkg.Digests.Set(), Expected: hashes.NewSet(zh)}
+		return &provider.ChecksumError{
+			Ref: j.Ref, Origin: pkg.Origin, Cause: provider.MismatchSource,
+			Found: pkg.Digests.Set(), Expected: hashes.NewSet(zh),
+		}
 	}
-	j.Digests, j.Downloaded, j.Unverified = pkg.Digests, j.Downloaded || pkg.Downloaded, j.Unverified || pkg.Unverified
+	j.Digests = pkg.Digests
+	j.Downloaded = j.Downloaded || pkg.Downloaded
+	j.Unverified = j.Unverified || pkg.Unverified
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -165,7 +166,7 @@ func plan(wants []mirror.Want) (map[mirror.Release]*release, []*job) {
 			byRef[want.Ref] = j
 			releases[key].jobs = append(releases[key].jobs, j)
 		}
-		lock := want.Locked.Only(hashes.H1, hashes.ZH)
+		lock := trust.Checkable(want.Locked)
 		seen := slices.ContainsFunc(j.locks, func(s hashes.Set) bool { return slices.Equal(s, lock) })
 		if len(lock) > 0 && !seen {
 			j.locks = append(j.locks, lock)

@@ -101,7 +101,8 @@ func TestReplacingNeedsALock(t *testing.T) {
 	s.mustPublish(want(old))
 	pkg, source := s.release("new").Packages["linux_amd64"], must(s.client.Source(s.template()))
 	_, err := s.publish(want(pkg))
-	if wantError(t, err, string(old.ZH), string(pkg.ZH)); !errors.Is(err, provider.ErrUntrusted) || !bytes.Equal(must(download(t, source, widget)), old.Zip) {
+	wantError(t, err, string(old.ZH), string(pkg.ZH))
+	if !errors.Is(err, provider.ErrUntrusted) || !bytes.Equal(must(download(t, source, widget)), old.Zip) {
 		t.Errorf("the old package did not stay: %v", err)
 	}
 	if p := s.mustPublish(want(pkg, pkg.ZH))[0]; len(p.Warnings) != 1 || !bytes.Equal(must(download(t, source, widget)), pkg.Zip) {
@@ -140,7 +141,8 @@ func TestOneProviderToARepository(t *testing.T) {
 	pkg := s.release("").Packages["linux_amd64"]
 	twin := s.origin.MustPublish(registrytest.Release{Addr: "other.example.com/acme/widget", Version: "2.0.0"}).Current()
 	_, err := s.publish(want(pkg), want(twin))
-	if wantError(t, err, "registry.example.com/acme/widget", "other.example.com/acme/widget", "${hostname}"); s.count("", "") != 0 {
+	wantError(t, err, "registry.example.com/acme/widget", "other.example.com/acme/widget", "${hostname}")
+	if s.count("", "") != 0 {
 		t.Error("requests were made")
 	}
 	s.mustPublish(want(pkg))

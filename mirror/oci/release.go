@@ -29,24 +29,31 @@ func (p *publisher) limited(work func() error) error {
 	return work()
 }
 
-// publish leaves the outcomes in the release's jobs.
+// publish pushes a release's packages and then its index. It leaves the outcomes in the jobs.
 func (p *publisher) publish(ctx context.Context, rel *release) {
 	var (
 		r  *repository
 		ix *index
 	)
 	err := p.limited(func() (err error) {
-		if r, err = p.claim(ctx, rel.Addr); err == nil {
-			ix, err = r.ownIndex(ctx, rel.Addr, rel.Version)
+		r, err = p.claim(ctx, rel.Addr)
+		if err != nil {
+			return err
 		}
+		ix, err = r.ownIndex(ctx, rel.Addr, rel.Version)
 		return err
 	})
 	if err == nil {
 		p.pushPackages(ctx, r, ix, rel)
 		err = p.limited(func() error { return r.list(ctx, rel) })
 	}
+	if err == nil {
+		return
+	}
 	for _, j := range rel.jobs {
-		if err != nil && j.Err == nil && (ix == nil || j.entry != nil) {
+		// A package that the index lists already is not harmed by a failure to write the index.
+		affected := ix == nil || j.entry != nil
+		if affected && j.Err == nil {
 			j.fail(fmt.Errorf("publishing %s: %w", rel.Release, err))
 		}
 	}
@@ -86,7 +93,7 @@ func (p *publisher) claim(ctx context.Context, addr provider.Addr) (*repository,
 		}
 		newest, err := r.index(ctx, slices.MaxFunc(versions, provider.Version.Compare))
 		if err != nil {
-			return r, nil // a tag that is no release says nothing of the owner
+			return r, nil // A tag that is no release says nothing about who owns the repository.
 		}
 		return r, r.checkOwner(newest, addr)
 	})
@@ -113,7 +120,8 @@ func (r *repository) ownIndex(ctx context.Context, addr provider.Addr, v provide
 	return ix, r.checkOwner(ix, addr)
 }
 
-// list adds the jobs' entries to the release's index, until it reads them back.
+// list adds the jobs' entries to the release's index. Another publisher may overwrite
+// the index at the same moment, so list reads it back and writes again if need be.
 func (r *repository) list(ctx context.Context, rel *release) error {
 	var entries []*entry
 	for _, j := range rel.jobs {
@@ -126,7 +134,8 @@ func (r *repository) list(ctx context.Context, rel *release) error {
 	}
 	r.tagging.Lock()
 	defer r.tagging.Unlock()
-	defer r.client.indexes.Forget(at(r.name, tagOf(rel.Version)))
+	tagged := at(r.name, tagOf(rel.Version))
+	defer r.client.indexes.Forget(tagged)
 
 	const maxWrites = 5
 	for writes := 0; ; writes++ {
@@ -135,13 +144,13 @@ func (r *repository) list(ctx context.Context, rel *release) error {
 		case err != nil || ix.has(entries):
 			return err
 		case writes == maxWrites:
-			return fmt.Errorf("%s keeps losing what was added to it; publish again when no one else does", at(r.name, tagOf(rel.Version)))
+			return fmt.Errorf("%s keeps losing what was added to it; publish again when no one else does", tagged)
 		}
 		d, data, err := ix.with(rel.Addr, entries)
-		if err == nil {
-			err = r.pushManifest(ctx, d, data, tagOf(rel.Version))
-		}
 		if err != nil {
+			return err
+		}
+		if err := r.pushManifest(ctx, d, data, tagged.Reference); err != nil {
 			return err
 		}
 	}

@@ -26,13 +26,13 @@ type repository struct {
 	name    registry.Reference
 	actions []string
 	auth    *auth.Client
-	origin  atomic.Pointer[string] // of the credentials, once some were sent
+	origin  atomic.Pointer[string] // Once credentials were sent, this says where they came from.
 
-	renewable atomic.Bool // the credentials have an access token and a refresh token
-	expired   atomic.Bool // that access token was refused
+	renewable atomic.Bool // The credentials have an access token and a refresh token.
+	expired   atomic.Bool // That access token was refused.
 
-	tagging     sync.Mutex // held from reading an index to replacing it
-	configuring sync.Mutex // held while pushing the empty config, which all manifests share
+	tagging     sync.Mutex // It is held from reading an index to replacing it.
+	configuring sync.Mutex // It is held while pushing the empty config, which all manifests share.
 }
 
 func newRepository(c *Client, name registry.Reference, push bool) *repository {
@@ -45,21 +45,25 @@ func newRepository(c *Client, name registry.Reference, push bool) *repository {
 	return r
 }
 
-// send has oras-go answer the registry's challenge. That never uses a refresh
-// token while it has an access token, so a refused one is withheld from then on.
+// send sends a request, and has oras-go log in if the registry asks for that. While
+// oras-go has an access token, it never uses a refresh token. So once an access token
+// is refused, send withholds it and sends the request again.
 func (r *repository) send(req *http.Request) (*http.Response, error) {
 	renewed := r.expired.Load()
 	resp, err := r.auth.Do(req)
-	if err != nil || resp.StatusCode != http.StatusUnauthorized || renewed || !r.renewable.Load() {
+	refused := err == nil && resp.StatusCode == http.StatusUnauthorized
+	canRenew := r.renewable.Load() && !renewed
+	if !refused || !canRenew {
 		return resp, err
 	}
 	r.expired.Store(true)
 	if req.ContentLength != 0 && req.GetBody == nil {
-		return resp, nil // it cannot be sent again
+		return resp, nil // The body was consumed, so the request cannot be sent again.
 	}
 	_ = resp.Body.Close()
 	if req.GetBody != nil {
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,14 +101,17 @@ func (r *repository) loginOrigin() string {
 func (r *repository) private() bool { return r.loginOrigin() != "" }
 
 func (r *repository) url(elem ...string) *url.URL {
-	return &url.URL{Scheme: "https", Host: r.name.Host(), Path: "/v2/" + r.name.Repository + "/" + strings.Join(elem, "/")}
+	path := "/v2/" + r.name.Repository + "/" + strings.Join(elem, "/")
+	return &url.URL{Scheme: "https", Host: r.name.Host(), Path: path}
 }
 
 // get reads a manifest or a page of tags.
 func (r *repository) get(ctx context.Context, u *url.URL, accept string) (*httpx.Reply, error) {
 	callCtx, call := r.begin(ctx)
-	reply, err := r.client.http.Get(callCtx, httpx.Request{URL: u, Header: http.Header{"Accept": {accept}}, Limit: limits.OCIManifest})
-	if f := call.failure(); errors.Is(err, provider.ErrNotFound) && len(f.codes) == 0 {
+	req := httpx.Request{URL: u, Header: http.Header{"Accept": {accept}}, Limit: limits.OCIManifest}
+	reply, err := r.client.http.Get(callCtx, req)
+	bare404 := errors.Is(err, provider.ErrNotFound) && len(call.failure().codes) == 0
+	if bare404 {
 		if err := r.ping(ctx); err != nil {
 			return nil, err
 		}
@@ -112,7 +119,8 @@ func (r *repository) get(ctx context.Context, u *url.URL, accept string) (*httpx
 	return reply, call.explain(err)
 }
 
-// ping tells a registry's bare 404 from that of a server that is no registry.
+// ping fails if the server is not an OCI registry. A 404 that carries no error code
+// leaves that open.
 func (r *repository) ping(ctx context.Context) error {
 	ctx, call := r.begin(ctx)
 	u := r.url()
@@ -127,7 +135,8 @@ func (r *repository) ping(ctx context.Context) error {
 // versions lists the tags that are versions.
 func (r *repository) versions(ctx context.Context) ([]provider.Version, error) {
 	var versions []provider.Version
-	next, tags := r.url("tags", "list"), 0
+	next := r.url("tags", "list")
+	tags := 0
 	for range limits.OCITagPages {
 		reply, err := r.get(ctx, next, "application/json")
 		if err != nil && tags > 0 {
@@ -139,7 +148,8 @@ func (r *repository) versions(ctx context.Context) ([]provider.Version, error) {
 		if err := reply.Decode(&page); err != nil {
 			return nil, err
 		}
-		if tags += len(page.Tags); tags > limits.OCITags {
+		tags += len(page.Tags)
+		if tags > limits.OCITags {
 			return nil, limits.TooMany("tags in "+r.name.String(), limits.OCITags)
 		}
 		for _, tag := range page.Tags {
@@ -147,7 +157,8 @@ func (r *repository) versions(ctx context.Context) ([]provider.Version, error) {
 				versions = append(versions, v)
 			}
 		}
-		if next, err = nextPage(next, reply.Header); next == nil {
+		next, err = nextPage(next, reply.Header)
+		if next == nil {
 			return versions, err
 		}
 	}
@@ -162,20 +173,23 @@ var (
 // nextPage returns the target of the link that is marked "next" or not at all, if any.
 func nextPage(page *url.URL, header http.Header) (*url.URL, error) {
 	for _, link := range linkSyntax.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
-		if rel := relSyntax.FindStringSubmatch(link[2]); rel != nil && !strings.Contains(strings.ToLower(rel[1]), "next") {
+		rel := relSyntax.FindStringSubmatch(link[2])
+		if rel != nil && !strings.Contains(strings.ToLower(rel[1]), "next") {
 			continue
 		}
 		next, err := httpx.Resolve(page, link[1])
 		if err != nil || !httpx.SameOrigin(next, page) {
-			return nil, fmt.Errorf("the list of tags at %s goes on at a URL that is malformed or on another server; tell whoever runs the registry", page.Host)
+			return nil, fmt.Errorf("the list of tags at %s goes on at a URL that is malformed or on another server; "+
+				"tell whoever runs the registry", page.Host)
 		}
 		return next, nil
 	}
 	return nil, nil
 }
 
-// notAbsence is for what the registry itself said it has. If that is missing the
-// registry is damaged, and no other source should be tried in its place.
+// notAbsence keeps an error from counting as [provider.ErrNotFound]. It is for things
+// that the registry itself has listed. If one of those is missing, the registry is
+// damaged, and no other source should be tried in its place.
 func notAbsence(err error) error {
 	if errors.Is(err, provider.ErrNotFound) {
 		return errors.New(err.Error() + ", although the registry lists it; tell whoever runs the registry")

@@ -71,7 +71,8 @@ func (s *Source) Package(ctx context.Context, ref provider.Ref) (*provider.Packa
 	}
 	layer, err := r.layer(ctx, ix, ref.Platform)
 	if errors.Is(err, errNoPlatform) {
-		return nil, fmt.Errorf("%s: %w in %s, whose platforms are [%s]; publish this platform too", ref, provider.ErrNotFound, ix.name, text.Join(ix.platforms()))
+		return nil, fmt.Errorf("%s: %w in %s, whose platforms are [%s]; publish this platform too",
+			ref, provider.ErrNotFound, ix.name, text.Join(ix.platforms()))
 	} else if err != nil {
 		return nil, fmt.Errorf("looking up %s: %w", ref, err)
 	}
@@ -100,7 +101,9 @@ func (s *Source) index(ctx context.Context, addr provider.Addr, version provider
 	if err != nil {
 		return nil, nil, err
 	}
-	ix, err := s.client.indexes.Do(ctx, at(r.name, tagOf(version)), func() (*index, error) { return r.index(ctx, version) })
+	ix, err := s.client.indexes.Do(ctx, at(r.name, tagOf(version)), func() (*index, error) {
+		return r.index(ctx, version)
+	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("looking up %s %s: %w", addr, version, err)
 	}

@@ -235,7 +235,8 @@ func TestTemplates(t *testing.T) {
 	for _, template := range []string{"", "r.example", "https://r.example/${type}", "r.example/${version}", "r.example/${type", "r.example/${type}:1",
 		"r.example/A/${type}", "${1}", "me:hunter2@r.example/${type}", "r.example/${type}?hunter2"} {
 		_, err := client.Source(template)
-		if wantError(t, err, "invalid repository template"); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, "invalid repository template")
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a secret is in %v", err)
 		}
 	}

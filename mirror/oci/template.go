@@ -26,7 +26,8 @@ func parseTemplate(s string) (template, error) {
 		_, err = parseRepository(sample)
 	}
 	if err != nil {
-		return "", fmt.Errorf(`invalid repository template: %w; write it like "example.com/providers/${namespace}/${type}"`, err)
+		return "", fmt.Errorf(`invalid repository template: %w; `+
+			`write it like "example.com/providers/${namespace}/${type}"`, err)
 	}
 	return t, nil
 }
@@ -76,11 +77,13 @@ func parseRepository(s string) (registry.Reference, error) {
 	name := registry.Reference{Registry: strings.ToLower(host), Repository: path}
 	switch {
 	case strings.Contains(host, "@"):
-		return registry.Reference{}, errors.New("it holds a user name or password, which belong in an oci_credentials block")
+		return registry.Reference{}, errors.New("it holds a user name or password, " +
+			"which belong in an oci_credentials block")
 	case name.ValidateRegistry() != nil || strings.HasSuffix(host, ":"):
 		return registry.Reference{}, errors.New("it must begin with a registry's host name")
 	case name.ValidateRepository() != nil:
-		return registry.Reference{}, errors.New(`a path must follow the registry, of lower-case ASCII letters and digits with ".", "_", "-" or "/" between them, and with no tag or port`)
+		return registry.Reference{}, errors.New(`a path must follow the registry, ` +
+			`of lower-case ASCII letters and digits with ".", "_", "-" or "/" between them, and with no tag or port`)
 	}
 	return name, nil
 }
@@ -92,6 +95,7 @@ func versionOf(tag string) (provider.Version, bool) {
 	return v, err == nil && !v.IsZero()
 }
 
+// at returns a repository's name with a tag or a digest.
 func at(name registry.Reference, reference string) registry.Reference {
 	name.Reference = reference
 	return name

@@ -59,7 +59,8 @@ func (a Archive) blob() (blob, error) {
 		data, err := pack(a.Files)
 		return newBlob(data), err
 	}
-	b, sum := blob{path: a.Path}, sha256.New()
+	b := blob{path: a.Path}
+	sum := sha256.New()
 	err := b.read(func(content content) (err error) {
 		b.size, err = io.Copy(sum, content)
 		return err
@@ -105,7 +106,8 @@ func (b blob) h1() (h1 hashes.Hash, err error) {
 		if err != nil {
 			return err
 		}
-		files, room := map[string]*zip.File{}, uint64(limits.Unpacked)
+		files := map[string]*zip.File{}
+		room := uint64(limits.Unpacked)
 		for _, f := range z.File {
 			if f.UncompressedSize64 > room {
 				return limits.ErrExceeded
@@ -115,7 +117,8 @@ func (b blob) h1() (h1 hashes.Hash, err error) {
 				files[path.Clean(f.Name)] = f
 			}
 		}
-		sum, err := dirhash.Hash1(slices.Collect(maps.Keys(files)), func(name string) (io.ReadCloser, error) { return files[name].Open() })
+		open := func(name string) (io.ReadCloser, error) { return files[name].Open() }
+		sum, err := dirhash.Hash1(slices.Collect(maps.Keys(files)), open)
 		h1 = hashes.Hash(sum)
 		return err
 	})

@@ -46,7 +46,7 @@ const (
 
 type moduleRelease struct {
 	spec    Module
-	version string // without a "v"
+	version string // It has no leading "v".
 	path    string // of the archive
 	archive blob
 }
@@ -132,7 +132,8 @@ func (r *Registry) serveModuleLocation(w http.ResponseWriter, req *http.Request)
 	if m == nil {
 		return
 	}
-	form, location := m.spec.Reply, cmp.Or(m.spec.Location, r.fileURL("https://"+req.Host, m.path))
+	form := m.spec.Reply
+	location := cmp.Or(m.spec.Location, r.fileURL("https://"+req.Host, m.path))
 	if form == ReplyHeader || form == ReplyHeaderAndJSON || form == ReplyHeaderOK {
 		w.Header().Set("X-Terraform-Get", location)
 	}

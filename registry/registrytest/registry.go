@@ -56,8 +56,8 @@ type Registry struct {
 	cancel    context.CancelFunc
 
 	mu         sync.Mutex
-	providers  map[string][]*release       // by path, oldest publication first
-	modules    map[string][]*moduleRelease // likewise
+	providers  map[string][]*release       // The key is the path, and the oldest publication is first.
+	modules    map[string][]*moduleRelease // These are kept in the same way.
 	middleware []*Middleware
 	log        []*Request
 }

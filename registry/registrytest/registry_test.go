@@ -197,7 +197,8 @@ func TestToken(t *testing.T) {
 			"https://example.com/.well-known/terraform.json": false, widgetURL + "versions": true, widgetURL + "1.0.0/download/linux/amd64": true,
 			reg.URL() + "/v1/modules/example.com/a/b/c/versions": true, p.Archive: forFiles, p.Sums: forFiles, p.Signature: forFiles, module: forFiles,
 		} {
-			wrong, right := get(t, reg, url, "Authorization", "Bearer other"), get(t, reg, url, "Authorization", "Bearer secret")
+			wrong := get(t, reg, url, "Authorization", "Bearer other")
+			right := get(t, reg, url, "Authorization", "Bearer secret")
 			if (wrong.status == http.StatusUnauthorized) != private || right.status != http.StatusOK {
 				t.Errorf("%s: %d with a wrong token and %d with the right one", url, wrong.status, right.status)
 			}
@@ -218,7 +219,8 @@ func TestDirectModuleReply(t *testing.T) {
 
 func TestLog(t *testing.T) {
 	reg, published := startWith(t, registrytest.Options{FilesURL: "https://cdn.example"}, registrytest.Release{})
-	module, moduleURL := reg.MustPublishModule(registrytest.Module{Addr: "example.com/a/b/c", Version: "1.0.0"}), reg.URL()+"/v1/modules/example.com/a/b/c/"
+	module := reg.MustPublishModule(registrytest.Module{Addr: "example.com/a/b/c", Version: "1.0.0"})
+	moduleURL := reg.URL() + "/v1/modules/example.com/a/b/c/"
 	p := describe(t, reg)
 	for _, url := range []string{widgetURL + "versions", p.Sums, p.Signature, p.Archive, moduleURL + "versions", moduleURL + "1.0.0/download", module, reg.URL()} {
 		get(t, reg, url)
@@ -233,7 +235,8 @@ func TestLog(t *testing.T) {
 	if archives := reg.Requests().Only(registrytest.KindArchive); archives.Bytes() != published.Packages["linux_amd64"].Size || archives[0].Host != "cdn.example" {
 		t.Errorf("the archive requests are %+v", archives)
 	}
-	if reg.ResetRequests(); len(reg.Requests()) > 0 {
+	reg.ResetRequests()
+	if len(reg.Requests()) > 0 {
 		t.Error("the log was not emptied")
 	}
 }

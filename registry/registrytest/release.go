@@ -84,9 +84,9 @@ type Package struct {
 type release struct {
 	spec      Release
 	version   provider.Version
-	prefix    string           // of its files' names
-	offers    map[string]offer // by platform
-	files     map[string]blob  // by name
+	prefix    string           // The names of its files begin with this.
+	offers    map[string]offer // The key is the platform.
+	files     map[string]blob  // The key is the file's name.
 	listedKey *Key
 }
 
@@ -159,7 +159,8 @@ func build(spec Release, defaultKey *Key) (*Published, *release, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if err := rel.add(provider.Ref{Addr: addr, Version: version, Platform: platform}, spec.Archives[name], spec.Build); err != nil {
+		ref := provider.Ref{Addr: addr, Version: version, Platform: platform}
+		if err := rel.add(ref, spec.Archives[name], spec.Build); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", name, err)
 		}
 		p.Packages[name] = rel.offers[name].Package
@@ -170,12 +171,14 @@ func build(spec Release, defaultKey *Key) (*Published, *release, error) {
 	p.Sums, p.ZH = rel.sums()
 	if !spec.Unsigned {
 		p.Key = cmp.Or(spec.Key, defaultKey)
-		if p.Signature, err = p.Key.Sign(p.Sums); err != nil {
+		p.Signature, err = p.Key.Sign(p.Sums)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	rel.listedKey = p.Key
-	rel.files[rel.prefix+sumsName], rel.files[rel.prefix+signatureName] = newBlob(p.Sums), newBlob(p.Signature)
+	rel.files[rel.prefix+sumsName] = newBlob(p.Sums)
+	rel.files[rel.prefix+signatureName] = newBlob(p.Signature)
 	return p, rel, rel.tamper()
 }
 

@@ -100,7 +100,8 @@ func (r *Registry) serveVersions(w http.ResponseWriter, req *http.Request) {
 		http.NotFound(w, req)
 		return
 	}
-	versions, warnings := []object{}, []string(nil)
+	versions := []object{}
+	var warnings []string
 	for _, rel := range list {
 		var platforms []object
 		for _, name := range slices.Sorted(maps.Keys(rel.offers)) {
@@ -118,14 +119,16 @@ func (r *Registry) serveVersions(w http.ResponseWriter, req *http.Request) {
 }
 
 func (r *Registry) servePackage(w http.ResponseWriter, req *http.Request) {
-	rel, os, arch := r.release(req), req.PathValue("os"), req.PathValue("arch")
+	rel := r.release(req)
+	os, arch := req.PathValue("os"), req.PathValue("arch")
 	offer, ok := rel.offers[os+"_"+arch]
 	if !ok {
 		http.NotFound(w, req)
 		return
 	}
 	fileURL := func(name string) string {
-		return r.fileURL("https://"+req.Host, filesPath+pathValues(req, "host", "namespace", "type", "version")+"/"+name)
+		folder := filesPath + pathValues(req, "host", "namespace", "type", "version")
+		return r.fileURL("https://"+req.Host, folder+"/"+name)
 	}
 	keys := []object{}
 	if key := rel.listedKey; key != nil {

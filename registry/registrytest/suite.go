@@ -97,7 +97,7 @@ type suite struct {
 	source    provider.Source
 	packages  []FixturePackage
 	platforms map[provider.Addr]map[provider.Version][]provider.Platform
-	origins   map[provider.Addr]string // before the source was used
+	origins   map[provider.Addr]string // These were noted before the source was used.
 }
 
 func newSuite(f *Fixture, source provider.Source) *suite {
@@ -108,7 +108,8 @@ func newSuite(f *Fixture, source provider.Source) *suite {
 	for _, pkg := range f.Packages {
 		ref := pkg.Ref
 		if s.platforms[ref.Addr] == nil {
-			s.platforms[ref.Addr], s.origins[ref.Addr] = map[provider.Version][]provider.Platform{}, source.Origin(ref.Addr)
+			s.platforms[ref.Addr] = map[provider.Version][]provider.Platform{}
+			s.origins[ref.Addr] = source.Origin(ref.Addr)
 		}
 		s.platforms[ref.Addr][ref.Version] = append(s.platforms[ref.Addr][ref.Version], ref.Platform)
 	}
@@ -137,7 +138,8 @@ func (s *suite) versions(ctx context.Context) error {
 			return fmt.Errorf("the versions are %v, want %v", got, want)
 		}
 		for version, platforms := range list.Platforms {
-			got, want := slices.SortedFunc(slices.Values(platforms), provider.Platform.Compare), s.platforms[addr][version]
+			got := slices.SortedFunc(slices.Values(platforms), provider.Platform.Compare)
+			want := s.platforms[addr][version]
 			if len(got) > 0 && !slices.Equal(got, want) {
 				return fmt.Errorf("the platforms of %s are %v, want %v or none", version, got, want)
 			}
@@ -158,10 +160,10 @@ func (s *suite) notFound(ctx context.Context) error {
 		func(r *provider.Ref) { r.Addr.Namespace = "absent" },
 		func(r *provider.Ref) { r.Addr.Host, r.Addr.Namespace = "other.example.com", "globex" },
 		func(r *provider.Ref) { r.Version = provider.Version{Major: 9} },
-		func(r *provider.Ref) { r.Version = provider.Version{Major: 2} }, // only its prerelease exists
+		func(r *provider.Ref) { r.Version = provider.Version{Major: 2} }, // Only its prerelease exists.
 		func(r *provider.Ref) { r.Version.Prerelease = "rc1" },
 		func(r *provider.Ref) { r.Platform.OS = "plan9" },
-		func(r *provider.Ref) { r.Platform.Arch = "arm64" }, // another version has it
+		func(r *provider.Ref) { r.Platform.Arch = "arm64" }, // Another version has this platform.
 	} {
 		ref := s.packages[0].Ref
 		ref.Platform = provider.Platform{OS: "linux", Arch: "amd64"}

@@ -80,13 +80,14 @@ func checkPath(ctx context.Context, hash func(context.Context, string) (hashes.H
 }
 
 func download(ctx context.Context, pkg *provider.Package) ([]byte, error) {
-	const limit = 1 << 20 // far more than any fixture, and an end to an endless reader
+	const limit = 1 << 20 // This is far more than any fixture holds, and it stops an endless reader.
 	archive, size, err := pkg.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	data, err := io.ReadAll(io.LimitReader(archive, limit))
-	if err = errors.Join(err, archive.Close()); err == nil && size != -1 && size != int64(len(data)) {
+	err = errors.Join(err, archive.Close())
+	if err == nil && size != -1 && size != int64(len(data)) {
 		err = fmt.Errorf("the size was given as %d, and %d bytes came", size, len(data))
 	}
 	return data, err
