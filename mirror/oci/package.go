@@ -127,11 +127,16 @@ func (p *publisher) obtain(
 // announced returns the zh hash of the archive on offer, by which it can be looked
 // for in the repository. It returns "" if only a download can tell.
 func announced(pkg *install.Package) hashes.Hash {
-	zh := trust.ClaimsOf(pkg.Evidence, pkg.Verdict).SoleZH(pkg.Digests.ZH)
-	if digestOf(zh).Validate() != nil {
-		return "" // A malformed hash must not go into a URL.
+	claims := trust.ClaimsOf(pkg.Evidence, pkg.Verdict)
+	known := pkg.Digests
+	known.ZH = claims.SoleZH(known.ZH)
+	if digestOf(known.ZH).Validate() != nil {
+		return "" // A missing or malformed hash must not go into a URL.
 	}
-	return zh
+	if !claims.Admits(known) {
+		return "" // The source also lists an h1 hash, which only the archive's content can meet.
+	}
+	return known.ZH
 }
 
 func (p *publisher) download(ctx context.Context, j *job, opts install.FetchOptions) (size int64, err error) {

@@ -53,7 +53,8 @@ type PublishedPackage struct {
 
 // Publish checks packages with installer and puts them in the repositories that
 // a template names, as for [Client.Source]. An archive that is there already is
-// not uploaded, nor downloaded unless the lock cannot be checked without it.
+// not uploaded, nor downloaded unless the lock or the source's own hashes cannot
+// be checked without it.
 //
 // A release's index is written last. It keeps its other platforms and whatever
 // else it holds. A platform that is listed with other bytes is replaced only if

@@ -2,6 +2,7 @@ package oci_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,6 +69,45 @@ func TestLockIsEnforcedOnBlobsThatAreThere(t *testing.T) {
 	}
 	if p := s.mustPublish(want(pkg, pkg.H1))[0]; !p.Downloaded || p.Uploaded {
 		t.Errorf("an h1 needs the bytes and no upload: %+v", p)
+	}
+}
+
+// A listingSource adds a list of hashes to each package's evidence, as a mirror does.
+type listingSource struct {
+	provider.Source
+	listed hashes.Set
+}
+
+func (s listingSource) Package(ctx context.Context, ref provider.Ref) (*provider.Package, error) {
+	pkg, err := s.Source.Package(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	pkg.Evidence.Listed = s.listed
+	return pkg, nil
+}
+
+func TestSourcesHashesAreEnforcedOnBlobsThatAreThere(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	other := s.release("old").Packages["linux_amd64"]
+	pkg := s.release("new").Packages["linux_amd64"]
+	s.mustPublish(want(pkg))
+	for name, c := range map[string]struct {
+		listed    hashes.Set
+		err       error
+		downloads int
+	}{
+		"its zh and h1": {listed: hashes.NewSet(pkg.H1, pkg.ZH)},
+		"its h1":        {listed: hashes.NewSet(pkg.H1), downloads: 1},
+		"another h1":    {listed: hashes.NewSet(other.H1), downloads: 1, err: provider.ErrUntrusted},
+	} {
+		s.origin.ResetRequests()
+		installer := installerFor(t, listingSource{originSource(s.origin), c.listed})
+		_, err := s.client.Publish(t.Context(), s.template(), installer, []mirror.Want{want(pkg)})
+		if !errors.Is(err, c.err) || s.downloads() != c.downloads {
+			t.Errorf("%s: got %v after %d downloads, want %v after %d", name, err, s.downloads(), c.err, c.downloads)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ const (
 type moduleRelease struct {
 	spec    Module
 	version string // It has no leading "v".
-	path    string // of the archive
+	path    string // The archive is served at this path.
 	archive blob
 }
 
