@@ -9,12 +9,20 @@ import (
 )
 
 func TestExtraArgs(t *testing.T) {
-	env := []string{"TF_CLI_ARGS=-all", "TF_CLI_ARGS_init= -a  'b c'\t\"\"\n", "TF_CLI_ARGS_providers_lock=-p", "TF_CLI_ARGS_providers=-no"}
+	env := []string{
+		"TF_CLI_ARGS=-all",
+		"TF_CLI_ARGS_init= -a  'b c'\t\"\"\n",
+		"TF_CLI_ARGS_providers_lock=-p",
+		"TF_CLI_ARGS_providers=-no",
+	}
 	equal(t, []string{"-a", "b c", "", "-all"}, must(ExtraArgs(env, "init")))
 	equal(t, []string{"-p", "-all"}, must(ExtraArgs(env, "providers", "lock")))
 	equal(t, []string{"-all"}, must(ExtraArgs(env)))
 	equal(t, nil, must(ExtraArgs(nil, "init")))
-	for value, want := range map[string]string{`-var "a=` + secret: `TF_CLI_ARGS: a " quote is never closed`, secret + `\`: "ends in a backslash"} {
+	for value, want := range map[string]string{
+		`-var "a=` + secret: `TF_CLI_ARGS: a " quote is never closed`,
+		secret + `\`:        "ends in a backslash",
+	} {
 		_, err := ExtraArgs([]string{"TF_CLI_ARGS=" + value}, "init")
 		wantError(t, err, want)
 	}
@@ -23,7 +31,14 @@ func TestExtraArgs(t *testing.T) {
 // The real tool's fmt names an argument that is not a file, which shows how it split.
 func TestWordsAreSplitAsTheRealToolDoes(t *testing.T) {
 	for value, want := range map[string]string{
-		`a"b c"'d e'`: "ab cd e", `a\ b`: "a b", `"a\"b"`: `a"b`, `'a\b'`: `a\b`, `"a\d"`: "ad", `"it's"`: "it's", `$HOME`: "$HOME", `é#`: "é#",
+		`a"b c"'d e'`: "ab cd e",
+		`a\ b`:        "a b",
+		`"a\"b"`:      `a"b`,
+		`'a\b'`:       `a\b`,
+		`"a\d"`:       "ad",
+		`"it's"`:      "it's",
+		`$HOME`:       "$HOME",
+		`é#`:          "é#",
 	} {
 		t.Run(value, func(t *testing.T) {
 			t.Parallel()

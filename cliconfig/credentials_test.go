@@ -38,12 +38,18 @@ func TestTokenPrecedence(t *testing.T) {
 		credentials "saved.example" { token = "file" }
 		credentials "out.example" { token = "file" }
 		credentials = { "none.example" = { token = 5 } }`)
-	c := must(Load(h.options(terraform, "TF_TOKEN_ENV_example=first", "TF_TOKEN_env.example=env\r", "TF_TOKEN_empty_example=",
-		"TF_TOKEN_a__b_example=dash", "TF_TOKEN_xn____caf__dma_fr=punycode", "TF_TOKEN_port_example:8443=port",
-		"TF_TOKEN_=x", "TF_TOKEN____=x", "tf_token_lower_example=x")))
+	c := must(
+		Load(h.options(terraform, "TF_TOKEN_ENV_example=first", "TF_TOKEN_env.example=env\r", "TF_TOKEN_empty_example=",
+			"TF_TOKEN_a__b_example=dash", "TF_TOKEN_xn____caf__dma_fr=punycode", "TF_TOKEN_port_example:8443=port",
+			"TF_TOKEN_=x", "TF_TOKEN____=x", "tf_token_lower_example=x")),
+	)
 	for host, want := range map[provider.Host]string{
-		"env.example": "env", "empty.example": "", "a-b.example": "dash", "café.fr": "punycode", "port.example:8443": "port",
-		"file.example": "$file", "saved.example": "login", "out.example": "", "none.example": "",
+		"env.example":       "env",
+		"empty.example":     "",
+		"a-b.example":       "dash",
+		"café.fr":           "punycode",
+		"port.example:8443": "port",
+		"file.example":      "$file", "saved.example": "login", "out.example": "", "none.example": "",
 		"port.example": "helper", "lower.example": "helper",
 	} {
 		equal(t, string(host)+" "+want, string(host)+" "+must(c.Token(t.Context(), host)))
@@ -87,8 +93,16 @@ func TestWhichHelperIsRun(t *testing.T) {
 		d           provider.Dialect
 		exist, want string
 	}{
-		{terraform, own + name + "," + own + name + "_v1.9.0," + own + "linux_amd64/" + name + "_v1.10.0_x4.exe", own + "linux_amd64/" + name + "_v1.10.0_x4.exe"},
-		{terraform, own + name + "y," + own + name + "_vnext," + own + name + "/," + own + "darwin_arm64/" + name + ",bin/" + name, ""},
+		{
+			terraform,
+			own + name + "," + own + name + "_v1.9.0," + own + "linux_amd64/" + name + "_v1.10.0_x4.exe",
+			own + "linux_amd64/" + name + "_v1.10.0_x4.exe",
+		},
+		{
+			terraform,
+			own + name + "y," + own + name + "_vnext," + own + name + "/," + own + "darwin_arm64/" + name + ",bin/" + name,
+			"",
+		},
 		{terraform, "data/opentofu/plugins/" + name, ""},
 		{tofu, "data/opentofu/plugins/" + name, "data/opentofu/plugins/" + name},
 	} {
@@ -104,7 +118,11 @@ func TestWhichHelperIsRun(t *testing.T) {
 }
 
 func TestSettingsShowOriginsAndNoSecret(t *testing.T) {
-	h := newHome(t, map[string]string{"cache/": "", ".tofurc": ociBlocks + strings.ReplaceAll(`credentials "a.b" { token = "SECRET" }
+	h := newHome(
+		t,
+		map[string]string{
+			"cache/": "",
+			".tofurc": ociBlocks + strings.ReplaceAll(`credentials "a.b" { token = "SECRET" }
 credentials_helper "x" { args = ["SECRET"] }
 host "a.b" { services = { "providers.v1" = "https://u:SECRET@c.d/p/?SECRET", "modules.v1" = "u:SECRET@c.d" } }
 provider_installation {
@@ -112,8 +130,12 @@ provider_installation {
   network_mirror { url = "https://u:SECRET@m.example/x?SECRET", include = ["a.b/*/*"] }
 }
 registry_protocols { retry_count = 0 }
-oci_default_credentials { discover_ambient_credentials = false }`, "SECRET", secret)})
-	c := must(Load(h.options(tofu, "TF_TOKEN_e_f="+secret, "TF_PLUGIN_CACHE_DIR=cache", "TF_REGISTRY_CLIENT_TIMEOUT=5")))
+oci_default_credentials { discover_ambient_credentials = false }`, "SECRET", secret),
+		},
+	)
+	c := must(
+		Load(h.options(tofu, "TF_TOKEN_e_f="+secret, "TF_PLUGIN_CACHE_DIR=cache", "TF_REGISTRY_CLIENT_TIMEOUT=5")),
+	)
 	equal(t, `plugin_cache_dir = cache (TF_PLUGIN_CACHE_DIR)
 dev_overrides a.b/c/d = dev (.tofurc:8)
 provider_installation = network_mirror https://m.example/x/; include a.b/*/* (.tofurc:9)

@@ -36,7 +36,10 @@ func ExampleConfig_Token() {
 }
 
 func ExampleExtraArgs() {
-	args, err := cliconfig.ExtraArgs([]string{"TF_CLI_ARGS=-no-color", `TF_CLI_ARGS_init=-plugin-dir="my plugins"`}, "init")
+	args, err := cliconfig.ExtraArgs(
+		[]string{"TF_CLI_ARGS=-no-color", `TF_CLI_ARGS_init=-plugin-dir="my plugins"`},
+		"init",
+	)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -140,7 +140,15 @@ func TestWhichFilesAreRead(t *testing.T) {
 }
 
 func TestNamedFile(t *testing.T) {
-	h := newHome(t, map[string]string{".terraformrc": "", ".terraform.d/a.tfrc": "", "rc": `plugin_cache_dir = "cache"`, "sub/cache/": ""})
+	h := newHome(
+		t,
+		map[string]string{
+			".terraformrc":        "",
+			".terraform.d/a.tfrc": "",
+			"rc":                  `plugin_cache_dir = "cache"`,
+			"sub/cache/":          "",
+		},
+	)
 	c := must(Load(h.options(tofu, "TF_CLI_CONFIG_FILE=gone", "TOFU_CLI_CONFIG_FILE=rc")))
 	equal(t, nil, c.Files)
 	wantWarnings(t, c, "TOFU_CLI_CONFIG_FILE: this variable is ignored", "gone does not exist")
@@ -172,17 +180,33 @@ func TestNothingComesFromTheProcess(t *testing.T) {
 
 func TestImpliedMirrors(t *testing.T) {
 	const mac = "Library/Application Support/io.terraform/plugins"
-	h := newHome(t, empty(".terraform.d/plugins/,terraform.d/plugins/,.local/share/terraform/plugins/,shared/terraform/plugins/,"+
-		"data/opentofu/plugins/,data/terraform/plugins/,HashiCorp/Terraform/plugins/,"+mac+"/"))
-	dirs := "XDG_DATA_DIRS=" + strings.Join([]string{"~/gone", "shared", "~/data", "~/shared"}, string(os.PathListSeparator))
+	h := newHome(
+		t,
+		empty(".terraform.d/plugins/,terraform.d/plugins/,.local/share/terraform/plugins/,shared/terraform/plugins/,"+
+			"data/opentofu/plugins/,data/terraform/plugins/,HashiCorp/Terraform/plugins/,"+mac+"/"),
+	)
+	dirs := "XDG_DATA_DIRS=" + strings.Join(
+		[]string{"~/gone", "shared", "~/data", "~/shared"},
+		string(os.PathListSeparator),
+	)
 	for _, c := range []struct {
 		d            provider.Dialect
 		system, want string
 		env          []string
 	}{
 		{terraform, "linux", ".terraform.d/plugins,.local/share/terraform/plugins,shared/terraform/plugins", nil},
-		{terraform, "linux", ".terraform.d/plugins,data/terraform/plugins,shared/terraform/plugins", []string{"XDG_DATA_HOME=~/data", dirs}},
-		{tofu, "freebsd", ".terraform.d/plugins,data/opentofu/plugins,data/terraform/plugins,shared/terraform/plugins", []string{"XDG_DATA_HOME=~/data"}},
+		{
+			terraform,
+			"linux",
+			".terraform.d/plugins,data/terraform/plugins,shared/terraform/plugins",
+			[]string{"XDG_DATA_HOME=~/data", dirs},
+		},
+		{
+			tofu,
+			"freebsd",
+			".terraform.d/plugins,data/opentofu/plugins,data/terraform/plugins,shared/terraform/plugins",
+			[]string{"XDG_DATA_HOME=~/data"},
+		},
 		{terraform, "linux", "shared/terraform/plugins", []string{"HOME="}},
 		{terraform, "darwin", ".terraform.d/plugins," + mac, nil},
 		{terraform, "windows", "terraform.d/plugins,HashiCorp/Terraform/plugins", []string{"APPDATA=~"}},
@@ -202,7 +226,8 @@ func TestMerging(t *testing.T) {
 	h := newHome(t, map[string]string{
 		".terraformrc": `host "a.b" { services = { "providers.v1" = "p", "modules.v1" = "m" } }
 			host "C.d:443" { services { "providers.v1" = "kept", "login.v1" = { client = "x" } } }`,
-		".terraform.d/1.tfrc": `plugin_cache_dir = "no" Plugin_Cache_Dir = "$HOME/${UNSET}one" plugin_cache_may_break_dependency_lock_file = true`,
+		".terraform.d/1.tfrc": `plugin_cache_dir = "no" Plugin_Cache_Dir = "$HOME/${UNSET}one" ` +
+			`plugin_cache_may_break_dependency_lock_file = true`,
 		".terraform.d/2.tfrc": `{"plugin_cache_dir": "two", "plugin_cache_may_break_dependency_lock_file": false,
 			"host": {"a.b": {"services": {"modules.v1": "later"}}}}`,
 		".terraform.d/3.tfrc": `registry_protocols { retry_count = 9 }`,
@@ -211,7 +236,11 @@ func TestMerging(t *testing.T) {
 	c := must(Load(h.options(tofu, "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=0")))
 	equal(t, h.path("one"), c.PluginCacheDir)
 	equal(t, true, c.PluginCacheMayBreakLock)
-	equal(t, map[provider.Host]map[string]string{"a.b": {"modules.v1": "later"}, "c.d": {"providers.v1": "kept"}}, c.Hosts)
+	equal(
+		t,
+		map[provider.Host]map[string]string{"a.b": {"modules.v1": "later"}, "c.d": {"providers.v1": "kept"}},
+		c.Hosts,
+	)
 	equal(t, 0, c.Retries)
 	wantWarnings(t, c, "3.tfrc:1: registry_protocols is ignored here")
 
@@ -221,8 +250,19 @@ func TestMerging(t *testing.T) {
 	_, err := Load(h.options(terraform, "TF_PLUGIN_CACHE_DIR=.terraformrc"))
 	wantError(t, err, "is not a folder")
 
-	for _, block := range []string{"provider_installation {}", `credentials_helper "%d" {}`, "oci_default_credentials {}", `oci_credentials "a.b" { docker_credentials_helper = "x" }`} {
-		h := newHome(t, map[string]string{".tofurc": strings.ReplaceAll(block, "%d", "a"), ".terraform.d/a.tfrc": "\n" + strings.ReplaceAll(block, "%d", "b")})
+	for _, block := range []string{
+		"provider_installation {}",
+		`credentials_helper "%d" {}`,
+		"oci_default_credentials {}",
+		`oci_credentials "a.b" { docker_credentials_helper = "x" }`,
+	} {
+		h := newHome(
+			t,
+			map[string]string{
+				".tofurc":             strings.ReplaceAll(block, "%d", "a"),
+				".terraform.d/a.tfrc": "\n" + strings.ReplaceAll(block, "%d", "b"),
+			},
+		)
 		_, err := Load(h.options(tofu))
 		wantError(t, err, "a.tfrc:2: a second ")
 		wantError(t, err, "the first is at "+h.path(".tofurc")+":1")
@@ -235,7 +275,12 @@ func TestNumbersAndSwitches(t *testing.T) {
 		c := must(loadText(t, d, src, env...))
 		return fmt.Sprint(c.Retries, c.Timeout, c.DownloadRetries, c.PluginCacheMayBreakLock, len(c.Warnings))
 	}
-	set := []string{"TF_REGISTRY_DISCOVERY_RETRY=4", "TF_REGISTRY_CLIENT_TIMEOUT=30", "TF_PROVIDER_DOWNLOAD_RETRY=5", "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=false"}
+	set := []string{
+		"TF_REGISTRY_DISCOVERY_RETRY=4",
+		"TF_REGISTRY_CLIENT_TIMEOUT=30",
+		"TF_PROVIDER_DOWNLOAD_RETRY=5",
+		"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=false",
+	}
 	equal(t, "0 0s 0 false 0", show(terraform))
 	equal(t, "4 30s 0 true 0", show(terraform, set...))
 	equal(t, "-1 7s 0 false 0", show(tofu))
@@ -264,7 +309,8 @@ provider_installation {
 const methodsJSON = `{"provider_installation": [{
   "dev_overrides": {"Acme/dev": "$HOME/dev"},
   "filesystem_mirror": [{"path": "$HOME/m", "include": ["*/*"]}],
-  "network_mirror": [{"url": "https://m.example/a%2Fb?k=v", "exclude": ["a.b/c/*"], "download_retry_count": 0, "trust_all_hashes": true,}],
+  "network_mirror": [{"url": "https://m.example/a%2Fb?k=v", "exclude": ["a.b/c/*"], ` +
+	`"download_retry_count": 0, "trust_all_hashes": true,}],
   "direct": [{"download_retry_count": 5}]
 }]}
 `
@@ -279,15 +325,30 @@ func TestMethodsAsPeopleSaveThem(t *testing.T) {
 				h := newHome(t, map[string]string{".terraformrc": src})
 				c := must(Load(h.options(d)))
 				want, dev := []Method{
-					{Kind: FilesystemMirror, Location: h.path("$HOME/m"), Include: []provider.Pattern{{Host: d.DefaultHost(), Namespace: "*", Type: "*"}}},
-					{Kind: NetworkMirror, Location: "https://m.example/a%2Fb/?k=v", Exclude: []provider.Pattern{{Host: "a.b", Namespace: "c", Type: "*"}}},
+					{
+						Kind:     FilesystemMirror,
+						Location: h.path("$HOME/m"),
+						Include:  []provider.Pattern{{Host: d.DefaultHost(), Namespace: "*", Type: "*"}},
+					},
+					{
+						Kind:     NetworkMirror,
+						Location: "https://m.example/a%2Fb/?k=v",
+						Exclude:  []provider.Pattern{{Host: "a.b", Namespace: "c", Type: "*"}},
+					},
 					{Kind: Direct},
 				}, h.path("dev")
 				if d == tofu {
-					want[1].DownloadRetries, want[1].TrustAllHashes, want[2].DownloadRetries, dev = -1, true, 5, h.path("$HOME/dev")
+					want[1].DownloadRetries = -1
+					want[1].TrustAllHashes = true
+					want[2].DownloadRetries = 5
+					dev = h.path("$HOME/dev")
 				}
 				equal(t, want, c.Methods, cmpopts.IgnoreFields(Method{}, "Origin"))
-				equal(t, map[provider.Addr]string{{Host: d.DefaultHost(), Namespace: "acme", Type: "dev"}: dev}, c.DevOverrides)
+				equal(
+					t,
+					map[provider.Addr]string{{Host: d.DefaultHost(), Namespace: "acme", Type: "dev"}: dev},
+					c.DevOverrides,
+				)
 				wantWarnings(t, c, "a final slash was added to https://m.example/a%2Fb;")
 			}
 		}
@@ -309,7 +370,13 @@ oci_credentials "a.b" { docker_credentials_helper = "pass" }
 `
 
 func TestOCI(t *testing.T) {
-	h := newHome(t, map[string]string{".terraform.d/a.tfrc": ociBlocks + `oci_default_credentials { docker_style_config_files = ["auth.json"], docker_credentials_helper = "all" }`})
+	h := newHome(
+		t,
+		map[string]string{
+			".terraform.d/a.tfrc": ociBlocks +
+				`oci_default_credentials { docker_style_config_files = ["auth.json"], docker_credentials_helper = "all" }`,
+		},
+	)
 	equal(t, OCIConfig{
 		Credentials: []OCICredentials{
 			{Prefix: "a.b/team", Username: "u", Password: secret},
@@ -319,6 +386,14 @@ func TestOCI(t *testing.T) {
 		DockerConfigFiles: h.paths(".terraform.d/auth.json"), DockerHelper: "all",
 	}, must(Load(h.options(tofu))).OCI)
 	equal(t, OCIConfig{}, must(Load(h.options(terraform))).OCI)
-	equal(t, OCIConfig{DockerConfigFiles: []string{}}, must(loadText(t, tofu, `oci_default_credentials { docker_style_config_files = [] }`)).OCI)
-	equal(t, OCIConfig{NoAmbient: true}, must(loadText(t, tofu, `oci_default_credentials { discover_ambient_credentials = false }`)).OCI)
+	equal(
+		t,
+		OCIConfig{DockerConfigFiles: []string{}},
+		must(loadText(t, tofu, `oci_default_credentials { docker_style_config_files = [] }`)).OCI,
+	)
+	equal(
+		t,
+		OCIConfig{NoAmbient: true},
+		must(loadText(t, tofu, `oci_default_credentials { discover_ambient_credentials = false }`)).OCI,
+	)
 }

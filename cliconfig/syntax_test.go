@@ -38,14 +38,22 @@ var verdicts = []verdict{
 	{terraform, `{"plugin_cache_dir": null, "provider_installation": {},} ignored`, ""},
 	{terraform, `{"credentials": [{"a.b": [{"token": "x"}]}], "credentials_helper": {"a": {}}}`, ""},
 	{terraform, `{"provider_installation": {"dev_overrides": {"a/b": "/x"}, "direct": [{}]}}`, ""},
-	{tofu, `{"oci_credentials": {"a.b": {"username": "a", "password": "b"}}, "registry_protocols": {"retry_count": 2}}`, ""},
+	{
+		tofu,
+		`{"oci_credentials": {"a.b": {"username": "a", "password": "b"}}, "registry_protocols": {"retry_count": 2}}`,
+		"",
+	},
 	{tofu, ociMirror("a.b/${hostname}/${namespace}/${type}", ""), ""},
 	{tofu, ociMirror("a.b:5000/${type}", `"n/a", "n/b"`), ""},
 	{tofu, ociMirror(`${hostname == "a" ? "a.b" : "c.d"}/${namespace}/${type}`, ""), ""},
 
 	{terraform, "\ncredentials \"a.b\" { token = " + secret + " }", ":2: syntax error"},
 	{terraform, `credentials "a.b" { token "` + secret + `" }`, ":1: syntax error"},
-	{terraform, "credentials \"a.b\" {\ntoken = \"" + secret + "\n}", ":2: syntax error: a string has no closing quote"},
+	{
+		terraform,
+		"credentials \"a.b\" {\ntoken = \"" + secret + "\n}",
+		":2: syntax error: a string has no closing quote",
+	},
 	{terraform, `credentials "a.b" { token = “` + secret + `” }`, "straight double quotes"},
 	{terraform, `credentials "a.b" { token = "` + secret + `\777" }`, "malformed"},
 	{terraform, `"` + secret + `"`, "syntax error"},
@@ -78,7 +86,11 @@ var verdicts = []verdict{
 	{terraform, methods(`direct {} dev_overrides {}`), "must come before"},
 	{terraform, methods(`dev_overrides { "a/b" = "$UNSET/x" }`), "UNSET, which is not set"},
 	{terraform, ociMirror("a.b/${hostname}/${namespace}/${type}", ""), "a method of tofu"},
-	{terraform, `{"provider_installation": {"filesystem_mirror": {"path": "/x"}, "direct": {}}}`, "put each in an array"},
+	{
+		terraform,
+		`{"provider_installation": {"filesystem_mirror": {"path": "/x"}, "direct": {}}}`,
+		"put each in an array",
+	},
 	{terraform, `{"provider_installation": [{"direct": [{}]}, {"direct": [{}]}]}`, "a second provider_installation"},
 	{tofu, ociMirror("a.b/${namespace}/${type}", ""), "must use ${hostname}"},
 	{tofu, ociMirror("a.b/${type}", `"n/a", "m/a"`), "must use ${namespace}"},
@@ -88,11 +100,19 @@ var verdicts = []verdict{
 	{tofu, ociMirror("a.b/x:tag", `"n/a"`), "must give a registry and a repository"},
 	{tofu, `oci_credentials "a.b" {}`, "exactly one of"},
 	{tofu, `oci_credentials "a.b" { password = "` + secret + `" }`, "username and password together"},
-	{tofu, `oci_credentials "a.b" { username = "u", password = "p", docker_credentials_helper = "x" }`, "exactly one of"},
+	{
+		tofu,
+		`oci_credentials "a.b" { username = "u", password = "p", docker_credentials_helper = "x" }`,
+		"exactly one of",
+	},
 	{tofu, `oci_credentials "a.b/c" { docker_credentials_helper = "x" }`, "a whole registry"},
 	{tofu, `oci_credentials "a.b" { docker_credentials_helper = "../x" }`, "not a path"},
 	{tofu, `oci_credentials "https://u:` + secret + `@a.b" { docker_credentials_helper = "x" }`, "with no scheme"},
-	{tofu, `oci_default_credentials { discover_ambient_credentials = false, docker_style_config_files = [] }`, "has no effect"},
+	{
+		tofu,
+		`oci_default_credentials { discover_ambient_credentials = false, docker_style_config_files = [] }`,
+		"has no effect",
+	},
 	{tofu, `registry_protocols { retry_count = "many" }`, "whole number"},
 	{tofu, `registry_protocols {} registry_protocols {}`, "a second registry_protocols"},
 }
@@ -183,7 +203,8 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, src string) {
 		root, fault := parse([]byte(src))
 		if fault != nil {
-			if fault.Line < 1 || fault.Line > strings.Count(src, "\n")+strings.Count(src, "\r")+1 || strings.Contains(fault.Error(), secret) {
+			if fault.Line < 1 || fault.Line > strings.Count(src, "\n")+strings.Count(src, "\r")+1 ||
+				strings.Contains(fault.Error(), secret) {
 				t.Errorf("bad fault %v", fault)
 			}
 			return

@@ -25,7 +25,10 @@ import (
 )
 
 var widget = registrytest.Release{
-	Addr: "example.com/acme/widget", Version: "1.0.0", Platforms: []string{"darwin_arm64", "linux_amd64", "windows_amd64"}, ReportHashes: true,
+	Addr:         "example.com/acme/widget",
+	Version:      "1.0.0",
+	Platforms:    []string{"darwin_arm64", "linux_amd64", "windows_amd64"},
+	ReportHashes: true,
 }
 
 // A fixture is a registry that holds widget, and a client of it.
@@ -71,7 +74,12 @@ func (f *fixture) patch(t *testing.T, members string) {
 		recorded := httptest.NewRecorder()
 		next.ServeHTTP(recorded, r)
 		var reply map[string]json.RawMessage
-		if err := errors.Join(json.Unmarshal(recorded.Body.Bytes(), &reply), json.Unmarshal([]byte(members), &reply), json.NewEncoder(w).Encode(reply)); err != nil {
+		err := errors.Join(
+			json.Unmarshal(recorded.Body.Bytes(), &reply),
+			json.Unmarshal([]byte(members), &reply),
+			json.NewEncoder(w).Encode(reply),
+		)
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -115,7 +123,8 @@ func token(value string) provider.Credentials {
 
 func wantError(t *testing.T, err error, part string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "SECRET") || strings.ContainsFunc(err.Error(), text.Unsafe) {
+	if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "SECRET") ||
+		strings.ContainsFunc(err.Error(), text.Unsafe) {
 		t.Errorf("got the error %q, want a clean one with %q", err, part)
 	}
 }
@@ -158,10 +167,15 @@ func TestPlatformsShareRequests(t *testing.T) {
 	}
 	wg.Wait()
 	e := f.mustInstall(t)
-	if !e.Authoritative || e.Private || e.Checksum != f.linux.ZH || !slices.Equal(e.Reported[f.linux.Ref.Platform], hashes.NewSet(f.linux.H1, f.linux.ZH)) {
+	if !e.Authoritative || e.Private || e.Checksum != f.linux.ZH ||
+		!slices.Equal(e.Reported[f.linux.Ref.Platform], hashes.NewSet(f.linux.H1, f.linux.ZH)) {
 		t.Errorf("%+v", e)
 	}
-	for _, kind := range []registrytest.Kind{registrytest.KindDiscovery, registrytest.KindSums, registrytest.KindSignature} {
+	for _, kind := range []registrytest.Kind{
+		registrytest.KindDiscovery,
+		registrytest.KindSums,
+		registrytest.KindSignature,
+	} {
 		if n := f.Requests().Count(kind); n != 1 {
 			t.Errorf("%d %s requests", n, kind)
 		}
@@ -192,7 +206,10 @@ func TestEveryEndpointIsRetried(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
-	for _, server := range []registrytest.Options{{Token: "SECRET", TokenForFiles: true, FilesURL: "/"}, {Token: "SECRET", FilesURL: "https://cdn.example.com"}} {
+	for _, server := range []registrytest.Options{
+		{Token: "SECRET", TokenForFiles: true, FilesURL: "/"},
+		{Token: "SECRET", FilesURL: "https://cdn.example.com"},
+	} {
 		f := start(t, server, registry.Options{Credentials: token("SECRET\n")})
 		if !f.mustInstall(t).Private {
 			t.Error("the package is not private")
@@ -214,7 +231,11 @@ func TestTokens(t *testing.T) {
 
 func TestTokenFollowsDiscovery(t *testing.T) {
 	f := start(t, registrytest.Options{Token: "t"}, registry.Options{Credentials: token("t")})
-	f.answer(registrytest.KindDiscovery, "application/json", fmt.Sprintf(`{"providers.v1":%q}`, f.Hosts("example.com")["example.com"]["providers.v1"]))
+	f.answer(
+		registrytest.KindDiscovery,
+		"application/json",
+		fmt.Sprintf(`{"providers.v1":%q}`, f.Hosts("example.com")["example.com"]["providers.v1"]),
+	)
 	f.mustInstall(t)
 	if got := f.Requests().Only(registrytest.KindVersions)[0].Host; got != string(f.Host()) {
 		t.Errorf("asked %s", got)
@@ -226,19 +247,29 @@ func TestNetrcMakesAPackagePrivate(t *testing.T) {
 	if err := os.WriteFile(netrc, []byte("machine cdn.example.com login u password p"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	f := start(t, registrytest.Options{FilesURL: "https://cdn.example.com"}, registry.Options{Env: []string{"NETRC=" + netrc}})
-	if e := f.mustInstall(t); !e.Private || f.Requests().Only(registrytest.KindArchive)[0].Header.Get("Authorization") != "Basic dTpw" {
+	f := start(
+		t,
+		registrytest.Options{FilesURL: "https://cdn.example.com"},
+		registry.Options{Env: []string{"NETRC=" + netrc}},
+	)
+	e := f.mustInstall(t)
+	if !e.Private || f.Requests().Only(registrytest.KindArchive)[0].Header.Get("Authorization") != "Basic dTpw" {
 		t.Errorf("private: %v; requests: %v", e.Private, f.Requests())
 	}
 }
 
 func TestFailingCredentialsStopOnlyProviders(t *testing.T) {
 	broken := errors.New("the helper failed")
-	f := start(t, registrytest.Options{}, registry.Options{Credentials: func(context.Context, provider.Host) (string, error) { return "", broken }})
+	f := start(
+		t,
+		registrytest.Options{},
+		registry.Options{Credentials: func(context.Context, provider.Host) (string, error) { return "", broken }},
+	)
 	if _, err := f.install(t); !errors.Is(err, broken) {
 		t.Error(err)
 	}
-	if _, err := f.client.ModuleVersions(t.Context(), network); !errors.Is(err, broken) || !errors.Is(err, provider.ErrNotFound) {
+	_, err := f.client.ModuleVersions(t.Context(), network)
+	if !errors.Is(err, broken) || !errors.Is(err, provider.ErrNotFound) {
 		t.Error(err)
 	}
 	f.MustPublishModule(registrytest.Module{Addr: network.String(), Version: "1.0.0"})
@@ -269,14 +300,23 @@ func TestOnlyAMissingPackageIsNotFound(t *testing.T) {
 	for _, kind := range []registrytest.Kind{"discovery", "versions", "package", "sums", "signature", "archive"} {
 		f := public(t)
 		f.Inject(registrytest.Fault{Kind: kind, Status: http.StatusNotFound})
-		if _, err := f.install(t); err == nil || errors.Is(err, provider.ErrNotFound) != (kind == "versions" || kind == "package") {
+		_, err := f.install(t)
+		if err == nil || errors.Is(err, provider.ErrNotFound) != (kind == "versions" || kind == "package") {
 			t.Errorf("404 for %s: %v", kind, err)
 		}
 	}
 }
 
 func TestHostBlocks(t *testing.T) {
-	f := start(t, registrytest.Options{}, registry.Options{Hosts: map[provider.Host]map[string]string{"example.com": {"providers.v1": "https://other.example/a/b?SECRET"}}})
+	f := start(
+		t,
+		registrytest.Options{},
+		registry.Options{
+			Hosts: map[provider.Host]map[string]string{
+				"example.com": {"providers.v1": "https://other.example/a/b?SECRET"},
+			},
+		},
+	)
 	addr := f.linux.Ref.Addr
 	_, err := f.client.Versions(t.Context(), addr)
 	wantError(t, err, "final slash")
@@ -285,15 +325,20 @@ func TestHostBlocks(t *testing.T) {
 	if log := f.Requests(); len(log) != 1 || log[0].Host+log[0].Path != "other.example/a/acme/widget/versions" {
 		t.Errorf("%+v", log)
 	}
-	if got := f.client.Origin(addr) + " " + public(t).client.Origin(addr); got != "https://other.example/a/b https://example.com" {
+	got := f.client.Origin(addr) + " " + public(t).client.Origin(addr)
+	if got != "https://other.example/a/b https://example.com" {
 		t.Error(got)
 	}
 }
 
 func TestJunkVersions(t *testing.T) {
 	f := public(t)
-	f.answer(registrytest.KindVersions, "text/plain", "\ufeff"+`{"warnings":["old\u001b[2J"],"versions":[{"version":"v1.0.1-alpha1"},{"version":2},null,{"version":"1.0"},
-		{"version":"1.0.0","platforms":[{"os":"../x","arch":"y"},{"os":"linux","arch":"arm"}]}]}`)
+	f.answer(
+		registrytest.KindVersions,
+		"text/plain",
+		"\ufeff"+`{"warnings":["old\u001b[2J"],"versions":[{"version":"v1.0.1-alpha1"},{"version":2},null,{"version":"1.0"},
+		{"version":"1.0.0","platforms":[{"os":"../x","arch":"y"},{"os":"linux","arch":"arm"}]}]}`,
+	)
 	list, err := f.client.Versions(t.Context(), f.linux.Ref.Addr)
 	if err != nil {
 		t.Fatal(err)
@@ -301,7 +346,9 @@ func TestJunkVersions(t *testing.T) {
 	if got := fmt.Sprint(list.Versions, list.Platforms); got != "[1.0.0] map[1.0.0:[linux_arm]]" {
 		t.Error(got)
 	}
-	if w := list.Warnings; len(w) != 2 || !strings.HasSuffix(w[0], `old\x1b[2J`) || !strings.Contains(w[1], "skipped 3") || !strings.Contains(w[1], "v1.0.1-alpha1") {
+	w := list.Warnings
+	if len(w) != 2 || !strings.HasSuffix(w[0], `old\x1b[2J`) || !strings.Contains(w[1], "skipped 3") ||
+		!strings.Contains(w[1], "v1.0.1-alpha1") {
 		t.Errorf("%q", w)
 	}
 }
@@ -357,10 +404,20 @@ func TestURLsAreRelativeToTheLastHop(t *testing.T) {
 		http.Redirect(w, r, "https://static.example/x/amd64", http.StatusFound)
 	})
 	files := map[string][]byte{
-		"/x/amd64":     fmt.Appendf(nil, `{"os":"linux","arch":"amd64","filename":"f","shasum":%q,"download_url":"amd64/zip","shasums_url":"amd64/sums","shasums_signature_url":"../sig"}`, strings.ToUpper(f.linux.ZH.Digest())),
-		"/x/amd64/zip": f.linux.Zip, "/x/amd64/sums": []byte("sums"), "/sig": []byte("sig"),
+		"/x/amd64": fmt.Appendf(
+			nil,
+			`{"os":"linux","arch":"amd64","filename":"f","shasum":%q,`+
+				`"download_url":"amd64/zip","shasums_url":"amd64/sums","shasums_signature_url":"../sig"}`,
+			strings.ToUpper(f.linux.ZH.Digest()),
+		),
+		"/x/amd64/zip":  f.linux.Zip,
+		"/x/amd64/sums": []byte("sums"),
+		"/sig":          []byte("sig"),
 	}
-	f.intercept(registrytest.KindOther, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { _, _ = w.Write(files[r.URL.Path]) })
+	f.intercept(
+		registrytest.KindOther,
+		func(w http.ResponseWriter, r *http.Request, _ http.Handler) { _, _ = w.Write(files[r.URL.Path]) },
+	)
 	if e := f.mustInstall(t); string(e.Sums) != "sums" || string(e.Signature) != "sig" || e.Checksum != f.linux.ZH {
 		t.Errorf("%+v", e)
 	}

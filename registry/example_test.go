@@ -23,7 +23,10 @@ func ExampleClient_Versions() {
 		HTTPClient:  reg.Client(),
 		Credentials: func(_ context.Context, host provider.Host) (string, error) { return tokens[host], nil },
 	})
-	list, err := client.Versions(context.Background(), provider.Addr{Host: "example.com", Namespace: "acme", Type: "widget"})
+	list, err := client.Versions(
+		context.Background(),
+		provider.Addr{Host: "example.com", Namespace: "acme", Type: "widget"},
+	)
 	if err != nil {
 		panic(err)
 	}
@@ -37,10 +40,22 @@ func ExampleClient_ModuleLocation() {
 		panic(err)
 	}
 	defer reg.Close()
-	reg.MustPublishModule(registrytest.Module{Addr: "example.com/acme/network/aws", Version: "2.0.0", Location: "git::https://example.com/network.git?ref=v2.0.0"})
+	reg.MustPublishModule(
+		registrytest.Module{
+			Addr:     "example.com/acme/network/aws",
+			Version:  "2.0.0",
+			Location: "git::https://example.com/network.git?ref=v2.0.0",
+		},
+	)
 
 	addr := registry.ModuleAddr{Host: "example.com", Namespace: "acme", Name: "network", System: "aws"}
-	location, err := registry.New(registry.Options{HTTPClient: reg.Client()}).ModuleLocation(context.Background(), addr, "2.0.0")
+	location, err := registry.New(
+		registry.Options{HTTPClient: reg.Client()},
+	).ModuleLocation(
+		context.Background(),
+		addr,
+		"2.0.0",
+	)
 	if err != nil {
 		panic(err)
 	}

@@ -129,7 +129,11 @@ func (c *Client) readLocation(reply *httpx.Reply) (ModuleLocation, error) {
 	switch {
 	case inBody && preferBody:
 		direct := body.UseCredentials != nil
-		return ModuleLocation{Source: body.Location, Direct: direct, UseCredentials: direct && *body.UseCredentials}, nil
+		return ModuleLocation{
+			Source:         body.Location,
+			Direct:         direct,
+			UseCredentials: direct && *body.UseCredentials,
+		}, nil
 	case header != "":
 		return ModuleLocation{Source: header}, nil
 	case err != nil:

@@ -27,11 +27,22 @@ func TestModuleVersions(t *testing.T) {
 	if _, err := f.client.ModuleVersions(t.Context(), network); !errors.Is(err, provider.ErrNotFound) {
 		t.Error(err)
 	}
-	f.answer(registrytest.KindModuleVersions, "text/plain", `{"modules":[{"versions":[{"version":"v1.2.0"},{"version":"junk"}]},{"versions":[{"version":"9.0.0"}]}]}`)
-	if got, err := f.client.ModuleVersions(t.Context(), network); err != nil || !slices.Equal(got, []string{"v1.2.0", "junk"}) {
+	f.answer(
+		registrytest.KindModuleVersions,
+		"text/plain",
+		`{"modules":[{"versions":[{"version":"v1.2.0"},{"version":"junk"}]},{"versions":[{"version":"9.0.0"}]}]}`,
+	)
+	got, err := f.client.ModuleVersions(t.Context(), network)
+	if err != nil || !slices.Equal(got, []string{"v1.2.0", "junk"}) {
 		t.Errorf("%q, %v", got, err)
 	}
-	_, err := canned("", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"modules":[]}`) }).ModuleVersions(t.Context(), network)
+	_, err = canned(
+		"",
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"modules":[]}`) },
+	).ModuleVersions(
+		t.Context(),
+		network,
+	)
 	wantError(t, err, "lists no module")
 }
 
@@ -49,8 +60,14 @@ func TestModuleLocations(t *testing.T) {
 		{header: "../a.zip", want: location{Source: base + "a.zip"}},
 		{body: `{"location":"./a.zip"}`, want: location{Source: base + "1.0.0/a.zip"}},
 		{header: "h", body: `{"location":"b"}`, want: location{Source: "h"}, tofu: location{Source: "b"}},
-		{body: `{"location":"blob","use_registry_credentials":true}`, want: location{Source: base + "1.0.0/blob", Direct: true, UseCredentials: true}},
-		{body: `{"location":"https://h/b","use_registry_credentials":false}`, want: location{Source: "https://h/b", Direct: true}},
+		{
+			body: `{"location":"blob","use_registry_credentials":true}`,
+			want: location{Source: base + "1.0.0/blob", Direct: true, UseCredentials: true},
+		},
+		{
+			body: `{"location":"https://h/b","use_registry_credentials":false}`,
+			want: location{Source: "https://h/b", Direct: true},
+		},
 		{body: `{"location":"file:///b?SECRET","use_registry_credentials":true}`, fails: "must start with"},
 		{body: "<html>", fails: "JSON"},
 		{fails: "neither"},
@@ -90,7 +107,12 @@ func TestNamesStayOneSegment(t *testing.T) {
 	}
 	_, err := client.ModuleLocation(t.Context(), network, "..")
 	wantError(t, err, "cannot be part")
-	if want := []string{"https://example.com/v1/m/a:b/..%2F%C3%A9/c%3Fd%23/1.0.0+x/download"}; !slices.Equal(asked, want) {
+	if want := []string{
+		"https://example.com/v1/m/a:b/..%2F%C3%A9/c%3Fd%23/1.0.0+x/download",
+	}; !slices.Equal(
+		asked,
+		want,
+	) {
 		t.Errorf("asked for %q", asked)
 	}
 }

@@ -75,10 +75,15 @@ func TestBrokenDownload(t *testing.T) {
 		ranges      []string
 		changed     bool
 	}{
-		"ranges":              {withRanges(data, `"a"`), withRanges(data, `"a"`), resumed, false},
-		"ranges, no ETag":     {withRanges(data, ""), withRanges(data, ""), resumed, false},
-		"ranges ignored":      {whole(data), whole(data), resumed, false},
-		"ranges refused":      {whole(data), ifRanged(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }), restarted, false},
+		"ranges":          {withRanges(data, `"a"`), withRanges(data, `"a"`), resumed, false},
+		"ranges, no ETag": {withRanges(data, ""), withRanges(data, ""), resumed, false},
+		"ranges ignored":  {whole(data), whole(data), resumed, false},
+		"ranges refused": {
+			whole(data),
+			ifRanged(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }),
+			restarted,
+			false,
+		},
 		"new ETag, same file": {withRanges(data, `"a"`), withRanges(data, `"b"`), resumed, false},
 		"wrong range": {whole(data), ifRanged(func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Set("Range", "bytes=1-")
@@ -137,7 +142,11 @@ func TestStalledDownload(t *testing.T) {
 			withRanges(data, "")(w, r)
 		}
 	})
-	got, err := fetch(t, instant(Options{Timeout: 50 * time.Millisecond, DownloadRetries: 20}), Request{URL: parse(t, s.URL)})
+	got, err := fetch(
+		t,
+		instant(Options{Timeout: 50 * time.Millisecond, DownloadRetries: 20}),
+		Request{URL: parse(t, s.URL)},
+	)
 	if err != nil || !bytes.Equal(got, data) {
 		t.Errorf("%d bytes, %v", len(got), err)
 	}

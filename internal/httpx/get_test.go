@@ -122,7 +122,8 @@ func TestWaitsAsRetryAfterSays(t *testing.T) {
 	var logged strings.Builder
 	c := New(Options{Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	c.sleep = func(_ context.Context, d time.Duration) error { waits = append(waits, d); return nil }
-	if _, err := c.Get(t.Context(), Request{URL: parse(t, s.URL)}); err != nil || !slices.Equal(waits, []time.Duration{7 * time.Second}) {
+	_, err := c.Get(t.Context(), Request{URL: parse(t, s.URL)})
+	if err != nil || !slices.Equal(waits, []time.Duration{7 * time.Second}) {
 		t.Errorf("waited %v, error %v", waits, err)
 	}
 	if !strings.Contains(logged.String(), "wait=7s") {
@@ -134,7 +135,9 @@ func TestWaits(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	for header, want := range map[string]time.Duration{
 		"2": 2 * time.Second, "86400": time.Minute, "99999999999999999999999": time.Minute, "-1": 0, "soon": 0, "": 0,
-		"Wed, 02 Jan 2030 03:04:15 GMT": 10 * time.Second, "Wed, 02 Jan 2030 01:00:00 GMT": 0, "Thu, 02 Jan 2031 01:00:00 GMT": time.Minute,
+		"Wed, 02 Jan 2030 03:04:15 GMT": 10 * time.Second,
+		"Wed, 02 Jan 2030 01:00:00 GMT": 0,
+		"Thu, 02 Jan 2031 01:00:00 GMT": time.Minute,
 	} {
 		if got := retryAfter(header, now); got != want {
 			t.Errorf("retryAfter(%q) = %s, want %s", header, got, want)
@@ -152,7 +155,12 @@ func TestTimeoutCoversTheBody(t *testing.T) {
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})
-	_, err := instant(Options{Timeout: 20 * time.Millisecond, Retries: 1}).Get(t.Context(), Request{URL: parse(t, s.URL)})
+	_, err := instant(
+		Options{Timeout: 20 * time.Millisecond, Retries: 1},
+	).Get(
+		t.Context(),
+		Request{URL: parse(t, s.URL)},
+	)
 	wantError(t, err, "timed out after 20ms", "tried 2 times")
 }
 
@@ -171,12 +179,14 @@ func TestTokenStaysAtItsOrigin(t *testing.T) {
 	home := serve(t, func(n int, w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, []string{"/next?sig=1", other.URL + "/end"}[n], http.StatusFound)
 	})
-	reply, err := New(Options{}).Get(t.Context(), Request{URL: parse(t, home.URL+"?sig=0"), Token: "t", TokenOrigin: parse(t, home.URL)})
+	req := Request{URL: parse(t, home.URL+"?sig=0"), Token: "t", TokenOrigin: parse(t, home.URL)}
+	reply, err := New(Options{}).Get(t.Context(), req)
 	if err != nil || !reply.Authenticated || reply.URL.String() != other.URL+"/end" {
 		t.Fatalf("%+v, %v", reply, err)
 	}
-	if got := slices.Concat(home.headers("Authorization"), other.headers("Authorization")); !slices.Equal(got, []string{"Bearer t", "Bearer t", ""}) {
-		t.Errorf("Authorization on each hop: %q", got)
+	sent := slices.Concat(home.headers("Authorization"), other.headers("Authorization"))
+	if !slices.Equal(sent, []string{"Bearer t", "Bearer t", ""}) {
+		t.Errorf("Authorization on each hop: %q", sent)
 	}
 	if got := strings.Join(slices.Concat(home.headers("Referer"), other.headers("Referer")), ""); got != "" {
 		t.Errorf("Referer: %q", got)
@@ -222,10 +232,14 @@ func TestFilesTryEachCredential(t *testing.T) {
 
 func TestLoginStaysAtItsOrigin(t *testing.T) {
 	other := serve(t, func(int, http.ResponseWriter, *http.Request) {})
-	home := serve(t, func(_ int, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other.URL, http.StatusFound) })
+	home := serve(
+		t,
+		func(_ int, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other.URL, http.StatusFound) },
+	)
 	c := New(Options{Env: []string{"NETRC=" + writeFile(t, "netrc", "default login u password p")}})
 	reply, err := c.Get(t.Context(), Request{URL: parse(t, home.URL), Netrc: true})
-	if got := slices.Concat(home.headers("Authorization"), other.headers("Authorization")); err != nil || !reply.Authenticated || !slices.Equal(got, []string{"Basic dTpw", ""}) {
+	got := slices.Concat(home.headers("Authorization"), other.headers("Authorization"))
+	if err != nil || !reply.Authenticated || !slices.Equal(got, []string{"Basic dTpw", ""}) {
 		t.Errorf("sent %q, %v", got, err)
 	}
 }
@@ -277,7 +291,9 @@ func TestNoSecretOrControlCharacterIsShown(t *testing.T) {
 		},
 	} {
 		var logged bytes.Buffer
-		c := instant(Options{Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+		c := instant(
+			Options{Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug}))},
+		)
 		u := parse(t, serve(t, h).URL+"/x?sig=SECRET")
 		u.User = url.UserPassword("SECRET", "SECRET")
 		req := Request{URL: u, Token: "SECRET", TokenOrigin: u}
@@ -285,7 +301,8 @@ func TestNoSecretOrControlCharacterIsShown(t *testing.T) {
 		_, _, downloadErr := c.Download(t.Context(), req)
 		wantError(t, getErr, want, u.Host)
 		wantError(t, downloadErr, want, u.Host)
-		if all := fmt.Sprint(getErr, downloadErr, &logged); strings.Contains(all, "SECRET") || strings.Contains(all, "\x1b") {
+		all := fmt.Sprint(getErr, downloadErr, &logged)
+		if strings.Contains(all, "SECRET") || strings.Contains(all, "\x1b") {
 			t.Errorf("shown: %q", all)
 		}
 	}
@@ -304,7 +321,9 @@ func TestBadTokenIsNotSentOrShown(t *testing.T) {
 func TestCallersRedirectPolicyHolds(t *testing.T) {
 	s := serve(t, func(_ int, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusFound) })
 	refused := errors.New("refused")
-	c := New(Options{Client: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return refused }}})
+	c := New(
+		Options{Client: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return refused }}},
+	)
 	if _, err := c.Get(t.Context(), Request{URL: parse(t, s.URL)}); !errors.Is(err, refused) || s.count() != 1 {
 		t.Errorf("%d requests, %v", s.count(), err)
 	}
@@ -390,7 +409,11 @@ func TestCertificates(t *testing.T) {
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	defer s.Close()
-	file := writeFile(t, "é ca.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})))
+	file := writeFile(
+		t,
+		"é ca.pem",
+		"\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})),
+	)
 	for variable, want := range map[string]string{
 		"SSL_CERT_FILE=" + file:              "answered 404",
 		"SSL_CERT_DIR=" + filepath.Dir(file): "answered 404",
@@ -410,7 +433,11 @@ func TestProxyComesFromEnv(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for target, want := range map[string]string{"https://a.example": "http://127.0.0.1:3128", "https://a.inside.example": "<nil>", "http://a.example": "<nil>"} {
+	for target, want := range map[string]string{
+		"https://a.example":        "http://127.0.0.1:3128",
+		"https://a.inside.example": "<nil>",
+		"http://a.example":         "<nil>",
+	} {
 		if got, err := proxy(parse(t, target)); err != nil || fmt.Sprint(got) != want {
 			t.Errorf("%s goes through %v, %v", target, got, err)
 		}
@@ -424,7 +451,12 @@ func TestProxyComesFromEnv(t *testing.T) {
 
 func TestUserAgent(t *testing.T) {
 	s := serve(t, func(int, http.ResponseWriter, *http.Request) {})
-	_, err := New(Options{Env: []string{"TF_APPEND_USER_AGENT= ci/1\nX: y"}}).Get(t.Context(), Request{URL: parse(t, s.URL)})
+	_, err := New(
+		Options{Env: []string{"TF_APPEND_USER_AGENT= ci/1\nX: y"}},
+	).Get(
+		t.Context(),
+		Request{URL: parse(t, s.URL)},
+	)
 	if got := s.headers("User-Agent"); err != nil || !slices.Equal(got, []string{`tfdeps ci/1\nX: y`}) {
 		t.Errorf("%q, %v", got, err)
 	}

@@ -90,7 +90,12 @@ func refusesCredentials(status int) bool {
 	return status == http.StatusBadRequest || status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
-func (c *Client) exchange(ctx context.Context, req Request, extra http.Header, cred credential) (*http.Response, error) {
+func (c *Client) exchange(
+	ctx context.Context,
+	req Request,
+	extra http.Header,
+	cred credential,
+) (*http.Response, error) {
 	if err := checkURL(req.URL); err != nil {
 		return nil, req.failed(permanent{err})
 	}

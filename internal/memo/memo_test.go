@@ -16,7 +16,8 @@ func TestWorkIsDoneOnce(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 50 {
 		wg.Go(func() {
-			if got, err := m.Do(t.Context(), "k", func() (int32, error) { return calls.Add(1), nil }); got != 1 || err != nil {
+			got, err := m.Do(t.Context(), "k", func() (int32, error) { return calls.Add(1), nil })
+			if got != 1 || err != nil {
 				t.Errorf("got %d, %v", got, err)
 			}
 		})
@@ -35,7 +36,8 @@ func TestAWaiterTakesOverFromACallerThatGaveUp(t *testing.T) {
 		defer cancel()
 		go func() { _, _ = m.Do(ctx, "k", func() (string, error) { <-ctx.Done(); return "", ctx.Err() }) }()
 		synctest.Wait()
-		if got, err := m.Do(t.Context(), "k", func() (string, error) { return "second", nil }); got != "second" || err != nil {
+		got, err := m.Do(t.Context(), "k", func() (string, error) { return "second", nil })
+		if got != "second" || err != nil {
 			t.Errorf("got %q, %v", got, err)
 		}
 	})

@@ -52,7 +52,12 @@ func TestStoredSampleAsPeopleSaveIt(t *testing.T) {
 	sample, err := os.ReadFile("testdata/v1.hcl")
 	must(t, err)
 	clean := strings.ReplaceAll(string(sample), "\r", "")
-	for _, src := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean)} {
+	for _, src := range []string{
+		clean,
+		"\ufeff" + clean,
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.TrimSpace(clean),
+	} {
 		s, err := parse("f", []byte(src), false)
 		must(t, err)
 		want := &Settings{
@@ -70,8 +75,14 @@ func TestStoredSampleAsPeopleSaveIt(t *testing.T) {
 				Name: "f:5", MinTier: provider.TierSelfSigned, DenyUnsigned: true, DenyDevOverrides: true,
 				Allow: []provider.Pattern{acme, {Host: "example.com", Namespace: "*", Type: "*"}},
 				Pins: []verify.Pin{
-					{Pattern: provider.Pattern{Host: "registry.terraform.io", Namespace: "acme", Type: "*"}, Fingerprints: []string{fingerprint}},
-					{Pattern: provider.Pattern{Host: "registry.opentofu.org", Namespace: "acme", Type: "*"}, Fingerprints: []string{fingerprint}},
+					{
+						Pattern:      provider.Pattern{Host: "registry.terraform.io", Namespace: "acme", Type: "*"},
+						Fingerprints: []string{fingerprint},
+					},
+					{
+						Pattern:      provider.Pattern{Host: "registry.opentofu.org", Namespace: "acme", Type: "*"},
+						Fingerprints: []string{fingerprint},
+					},
 				},
 			}}, got); diff != "" {
 				t.Error(diff)
@@ -82,12 +93,18 @@ func TestStoredSampleAsPeopleSaveIt(t *testing.T) {
 
 func TestEmptyAllowAllowsNothing(t *testing.T) {
 	addr := provider.Addr{Host: "example.com", Namespace: "a", Type: "b"}
-	for src, refused := range map[string]bool{"policy { allow = [] }": true, "policy {}": false, `policy { allow = ["*/*"] }`: true, `policy { allow = ["*/*/*"] }`: false} {
+	for src, refused := range map[string]bool{
+		"policy { allow = [] }":        true,
+		"policy {}":                    false,
+		`policy { allow = ["*/*"] }`:   true,
+		`policy { allow = ["*/*/*"] }`: false,
+	} {
 		s, err := parse("f", []byte(src), false)
 		must(t, err)
 		policies, err := s.Policies(provider.Terraform)
 		must(t, err)
-		if err := policies[0].CheckAddr(addr); (err != nil) != refused || policies[0].DenyUnsigned || policies[0].DenyDevOverrides {
+		err = policies[0].CheckAddr(addr)
+		if (err != nil) != refused || policies[0].DenyUnsigned || policies[0].DenyDevOverrides {
 			t.Errorf("%s: got %+v, %v", src, policies[0], err)
 		}
 	}
@@ -161,7 +178,12 @@ func TestNearestWinsAndEveryPolicyApplies(t *testing.T) {
 			Dialect: provider.Tofu, DialectFile: outer, Files: []string{inner, outer},
 			Platforms: []provider.Platform{{OS: "c", Arch: "d"}}, PlatformsFile: inner,
 		},
-		"repo/none":                {Dialect: provider.Terraform, DialectFile: none, PlatformsFile: none, Files: []string{none, outer}},
+		"repo/none": {
+			Dialect:       provider.Terraform,
+			DialectFile:   none,
+			PlatformsFile: none,
+			Files:         []string{none, outer},
+		},
 		"repo/submodule/somewhere": {},
 	} {
 		for _, from := range [][2]string{{dir, top}, {".", filepath.Join(top, dir)}, {filepath.Join(top, dir), ""}} {
@@ -176,7 +198,12 @@ func TestNearestWinsAndEveryPolicyApplies(t *testing.T) {
 	must(t, err)
 	got, err := s.Policies(provider.Tofu)
 	must(t, err)
-	if diff := cmp.Diff([]verify.Policy{{Name: inner + ":2"}, {Name: inner + ":3"}, {Name: outer + ":3", MinTier: provider.TierPartner}}, got); diff != "" {
+	wantPolicies := []verify.Policy{
+		{Name: inner + ":2"},
+		{Name: inner + ":3"},
+		{Name: outer + ":3", MinTier: provider.TierPartner},
+	}
+	if diff := cmp.Diff(wantPolicies, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -200,7 +227,16 @@ func TestOutsideARepository(t *testing.T) {
 }
 
 func TestLinks(t *testing.T) {
-	top := tree(t, map[string]string{"repo/.git/": "", "repo/" + FileName: `dialect = "tofu"`, "repo/a/": "", "repo/b/": "", "repo/c/" + FileName + "/": ""})
+	top := tree(
+		t,
+		map[string]string{
+			"repo/.git/":               "",
+			"repo/" + FileName:         `dialect = "tofu"`,
+			"repo/a/":                  "",
+			"repo/b/":                  "",
+			"repo/c/" + FileName + "/": "",
+		},
+	)
 	if err := os.Symlink(filepath.Join(top, "repo", "a"), filepath.Join(top, "link")); err != nil {
 		t.Skip(err)
 	}
@@ -250,7 +286,10 @@ func TestReadPolicy(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for name, want := range map[string]string{
-		"empty": "has no policy block", "dialect": ":2: a policy file may hold only policy blocks", "platforms": ":1: a policy file", "missing": "missing",
+		"empty":     "has no policy block",
+		"dialect":   ":2: a policy file may hold only policy blocks",
+		"platforms": ":1: a policy file",
+		"missing":   "missing",
 	} {
 		_, err := ReadPolicy(filepath.Join(top, name))
 		wantError(t, err, want)

@@ -29,7 +29,10 @@ const (
 func auths(pairs ...string) string {
 	var entries []string
 	for i := 0; i < len(pairs); i += 2 {
-		entries = append(entries, fmt.Sprintf(`%q:{"auth":%q}`, pairs[i], base64.StdEncoding.EncodeToString([]byte(pairs[i+1]+":hunter2"))))
+		entries = append(
+			entries,
+			fmt.Sprintf(`%q:{"auth":%q}`, pairs[i], base64.StdEncoding.EncodeToString([]byte(pairs[i+1]+":hunter2"))),
+		)
 	}
 	return `{"auths":{` + strings.Join(entries, ",") + `}}`
 }
@@ -48,27 +51,72 @@ var precedence = map[string]struct {
 	user    string
 	departs bool
 }{
-	"nothing":            {},
-	"longest block":      {config: block("HOST", "a") + block("HOST/acme/widget", "b") + block("HOST/acme", "c"), user: "b"},
-	"whole segments":     {config: block("HOST/acme/wid", "a") + block("HOST/ac", "b") + block("other.example", "c")},
-	"block wins a tie":   {config: block("HOST", "a"), files: map[string]string{runtimeFile: auths("HOST", "b")}, user: "a"},
-	"closer file":        {config: block("HOST", "a"), files: map[string]string{dockerFile: auths("HOST/acme", "b")}, user: "b"},
-	"runtime file first": {files: map[string]string{runtimeFile: auths("HOST", "a"), configFile: auths("HOST", "b")}, user: "a"},
-	"config file next":   {files: map[string]string{configFile: auths("HOST", "a"), dockerFile: auths("HOST", "b")}, user: "a"},
-	"docker file next":   {files: map[string]string{dockerFile: auths("HOST", "a"), ".dockercfg": auths("HOST", "b")}, user: "a"},
-	"dockercfg last":     {files: map[string]string{".dockercfg": auths("HOST", "a")}, user: "a"},
-	"no DOCKER_CONFIG":   {files: map[string]string{"docker/config.json": auths("HOST", "a")}},
-	"no ambient":         {config: defaults("discover_ambient_credentials = false"), files: map[string]string{dockerFile: auths("HOST", "a")}},
+	"nothing": {},
+	"longest block": {
+		config: block("HOST", "a") + block("HOST/acme/widget", "b") + block("HOST/acme", "c"),
+		user:   "b",
+	},
+	"whole segments": {config: block("HOST/acme/wid", "a") + block("HOST/ac", "b") + block("other.example", "c")},
+	"block wins a tie": {
+		config: block("HOST", "a"),
+		files:  map[string]string{runtimeFile: auths("HOST", "b")},
+		user:   "a",
+	},
+	"closer file": {
+		config: block("HOST", "a"),
+		files:  map[string]string{dockerFile: auths("HOST/acme", "b")},
+		user:   "b",
+	},
+	"runtime file first": {
+		files: map[string]string{runtimeFile: auths("HOST", "a"), configFile: auths("HOST", "b")},
+		user:  "a",
+	},
+	"config file next": {
+		files: map[string]string{configFile: auths("HOST", "a"), dockerFile: auths("HOST", "b")},
+		user:  "a",
+	},
+	"docker file next": {
+		files: map[string]string{dockerFile: auths("HOST", "a"), ".dockercfg": auths("HOST", "b")},
+		user:  "a",
+	},
+	"dockercfg last":   {files: map[string]string{".dockercfg": auths("HOST", "a")}, user: "a"},
+	"no DOCKER_CONFIG": {files: map[string]string{"docker/config.json": auths("HOST", "a")}},
+	"no ambient": {
+		config: defaults("discover_ambient_credentials = false"),
+		files:  map[string]string{dockerFile: auths("HOST", "a")},
+	},
 	"named files": {config: defaults(`docker_style_config_files = ["own.json"]`), user: "b",
 		files: map[string]string{dockerFile: auths("HOST/acme", "a"), "own.json": auths("HOST", "b")}},
-	"helper in a block":   {config: `oci_credentials "HOST" { docker_credentials_helper = "one" }`, user: "one"},
-	"registry over all":   {config: defaults(`docker_credentials_helper = "one"`), files: map[string]string{dockerFile: `{"credHelpers":{"HOST":"two"}}`}, user: "two"},
-	"default over store":  {config: defaults(`docker_credentials_helper = "one"`), files: map[string]string{dockerFile: `{"credsStore":"two"}`}, user: "one"},
-	"empty entry":         {files: map[string]string{dockerFile: `{"auths":{"HOST":{}},"credsStore":"two"}`}, user: "two"},
-	"auth before helper":  {files: map[string]string{dockerFile: `{"credHelpers":{"HOST":"two"},` + auths("HOST", "a")[1:]}, user: "a"},
+	"helper in a block": {config: `oci_credentials "HOST" { docker_credentials_helper = "one" }`, user: "one"},
+	"registry over all": {
+		config: defaults(`docker_credentials_helper = "one"`),
+		files:  map[string]string{dockerFile: `{"credHelpers":{"HOST":"two"}}`},
+		user:   "two",
+	},
+	"default over store": {
+		config: defaults(`docker_credentials_helper = "one"`),
+		files:  map[string]string{dockerFile: `{"credsStore":"two"}`},
+		user:   "one",
+	},
+	"empty entry": {
+		files: map[string]string{dockerFile: `{"auths":{"HOST":{}},"credsStore":"two"}`},
+		user:  "two",
+	},
+	"auth before helper": {
+		files: map[string]string{dockerFile: `{"credHelpers":{"HOST":"two"},` + auths("HOST", "a")[1:]},
+		user:  "a",
+	},
 	"helper knows nobody": {files: map[string]string{dockerFile: `{"credsStore":"none"}`}},
-	"URL as key":          {files: map[string]string{dockerFile: auths("https://HOST/v1/", "a")}, user: "a", departs: true},
-	"BOM and CRLF":        {files: map[string]string{dockerFile: "\ufeff" + auths("HOST", "a") + "\r\n", configFile: ""}, user: "a", departs: true},
+	"URL as key": {
+		files:   map[string]string{dockerFile: auths("https://HOST/v1/", "a")},
+		user:    "a",
+		departs: true,
+	},
+	"BOM and CRLF": {
+		files:   map[string]string{dockerFile: "\ufeff" + auths("HOST", "a") + "\r\n", configFile: ""},
+		user:    "a",
+		departs: true,
+	},
 }
 
 // home makes a home folder with credential helpers, and returns its environment.
@@ -78,7 +126,12 @@ func home(t *testing.T, host, config string, files map[string]string) (dir strin
 	}
 	dir = filepath.Join(t.TempDir(), "é home")
 	helper := func(user string) string {
-		return fmt.Sprintf("#!/bin/sh\nread url\n[ \"$1 $url\" = 'get https://%s' ] && echo run >>\"$HOME/runs\" && echo '{\"Username\":%q,\"Secret\":\"hunter2\"}'\n", host, user)
+		return fmt.Sprintf(
+			"#!/bin/sh\nread url\n[ \"$1 $url\" = 'get https://%s' ] && echo run >>\"$HOME/runs\" && "+
+				"echo '{\"Username\":%q,\"Secret\":\"hunter2\"}'\n",
+			host,
+			user,
+		)
 	}
 	all := map[string]string{
 		".tofurc": config, "bin/docker-credential-one": helper("one"), "bin/docker-credential-two": helper("two"),
@@ -91,11 +144,19 @@ func home(t *testing.T, host, config string, files map[string]string) (dir strin
 		all[name] = strings.ReplaceAll(content, "HOST", host)
 	}
 	writeFiles(t, dir, all)
-	return dir, append(realtools.Env(dir), "PATH="+dir+"/bin", "XDG_RUNTIME_DIR="+dir+"/run", "DOCKER_CONFIG="+dir+"/docker")
+	return dir, append(
+		realtools.Env(dir),
+		"PATH="+dir+"/bin",
+		"XDG_RUNTIME_DIR="+dir+"/run",
+		"DOCKER_CONFIG="+dir+"/docker",
+	)
 }
 
 func optionsFrom(dir string, environ []string) oci.Options {
-	return oci.Options{Env: environ, Credentials: must(cliconfig.Load(cliconfig.Options{Dialect: provider.Tofu, Env: environ, Dir: dir})).OCI}
+	return oci.Options{
+		Env:         environ,
+		Credentials: must(cliconfig.Load(cliconfig.Options{Dialect: provider.Tofu, Env: environ, Dir: dir})).OCI,
+	}
 }
 
 // gate wants the password hunter2, and notes who gave it.
@@ -172,11 +233,13 @@ func TestFailuresShowNoSecret(t *testing.T) {
 		"config.json:2 is not valid JSON": {dockerFile: "{\n\"auths\": hunter3}"},
 		"does not have the form":          {dockerFile: `{"auths":"hunter3"}`},
 		"is not the base64":               {dockerFile: `{"auths":{"HOST":{"auth":"hunter3"}}}`},
-		"they came from":                  {dockerFile: `{"auths":{"HOST":{"auth":"` + base64.StdEncoding.EncodeToString([]byte("a:hunter3")) + `"}}}`},
-		"must not be a path":              {dockerFile: `{"credsStore":"/../docker-credential-one"}`},
-		"exit status 3":                   script("echo hunter3; echo hunter3 >&2; exit 3"),
-		"is not a JSON object":            script("echo hunter3"),
-		"larger than 1 MiB":               script("while :; do echo " + strings.Repeat("hunter3", 999) + "; done"),
+		"they came from": {
+			dockerFile: `{"auths":{"HOST":{"auth":"` + base64.StdEncoding.EncodeToString([]byte("a:hunter3")) + `"}}}`,
+		},
+		"must not be a path":   {dockerFile: `{"credsStore":"/../docker-credential-one"}`},
+		"exit status 3":        script("echo hunter3; echo hunter3 >&2; exit 3"),
+		"is not a JSON object": script("echo hunter3"),
+		"larger than 1 MiB":    script("while :; do echo " + strings.Repeat("hunter3", 999) + "; done"),
 	} {
 		s, _ := gate(t)
 		var log bytes.Buffer
@@ -196,7 +259,8 @@ func TestARefreshTokenIsExchanged(t *testing.T) {
 	files := l.handler()
 	s := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case r.URL.Path == "/token" && r.PostFormValue("grant_type") == "refresh_token" && r.PostFormValue("refresh_token") == "hunter2":
+		case r.URL.Path == "/token" && r.PostFormValue("grant_type") == "refresh_token" &&
+			r.PostFormValue("refresh_token") == "hunter2":
 			fmt.Fprint(w, `{"access_token":"granted"}`)
 		case r.Header.Get("Authorization") != "Bearer granted":
 			w.Header().Set("Www-Authenticate", fmt.Sprintf(`Bearer realm="https://%s/token",service="test"`, r.Host))
@@ -207,7 +271,11 @@ func TestARefreshTokenIsExchanged(t *testing.T) {
 	}))
 	with := func(refresh string) ([]byte, error) {
 		expired := cliconfig.OCICredentials{Prefix: s.host, AccessToken: "expired", RefreshToken: refresh}
-		return download(t, s.source(oci.Options{Credentials: cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{expired}}}), widget)
+		return download(
+			t,
+			s.source(oci.Options{Credentials: cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{expired}}}),
+			widget,
+		)
 	}
 	if got, err := with("hunter2"); !bytes.Equal(got, l.zip) {
 		t.Errorf("the right refresh token gave %v", err)
@@ -240,23 +308,31 @@ func TestBearerTokens(t *testing.T) {
 			files.ServeHTTP(w, r)
 		}
 	}))
-	token := cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{{Prefix: s.host, AccessToken: "granted", RefreshToken: "r"}}}
+	token := cliconfig.OCIConfig{
+		Credentials: []cliconfig.OCICredentials{{Prefix: s.host, AccessToken: "granted", RefreshToken: "r"}},
+	}
 	for _, config := range []cliconfig.OCIConfig{{}, account(s.host, "a", "right"), token} {
 		s.once(http.MethodGet, "/token", status(http.StatusTooManyRequests))
 		source := s.source(oci.Options{Credentials: config})
 		got, err := download(t, source, widget)
-		if !bytes.Equal(got, l.zip) || must(source.Package(t.Context(), widget)).Evidence.Private != (config.Credentials != nil) || s.count("", "/token") > 2 {
+		if !bytes.Equal(got, l.zip) ||
+			must(source.Package(t.Context(), widget)).Evidence.Private != (config.Credentials != nil) ||
+			s.count("", "/token") > 2 {
 			t.Errorf("%v: %v after %d token requests", config, err, s.count("", "/token"))
 		}
 	}
-	if _, err := download(t, s.source(oci.Options{Credentials: account(s.host, "a", "wrong")}), widget); !errors.Is(err, provider.ErrUnauthorized) {
+	wrongPassword := s.source(oci.Options{Credentials: account(s.host, "a", "wrong")})
+	if _, err := download(t, wrongPassword, widget); !errors.Is(err, provider.ErrUnauthorized) {
 		t.Errorf("a wrong password gave %v", err)
 	}
 	s.once(http.MethodGet, "/token", status(http.StatusNotFound))
 	if _, err := download(t, s.source(oci.Options{}), widget); err == nil || errors.Is(err, provider.ErrNotFound) {
 		t.Errorf("a missing token service gave %v", err)
 	}
-	for _, fault := range []http.HandlerFunc{status(http.StatusForbidden), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }} {
+	for _, fault := range []http.HandlerFunc{
+		status(http.StatusForbidden),
+		func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
 		storage.intercept(func(w http.ResponseWriter, r *http.Request) bool { fault(w, r); return true })
 		_, err := download(t, s.source(oci.Options{DownloadRetries: -1}), widget)
 		wantError(t, err, storage.host)

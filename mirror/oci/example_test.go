@@ -43,13 +43,18 @@ func ExampleClient_Publish() {
 	}
 	defer installer.Close()
 
-	published, err := client.Publish(context.Background(), "harbor.example.com/providers/${namespace}/${type}", installer, []mirror.Want{{
-		Ref: provider.Ref{
-			Addr:     provider.Addr{Host: "registry.opentofu.org", Namespace: "hashicorp", Type: "null"},
-			Version:  provider.Version{Major: 3, Minor: 2, Patch: 4},
-			Platform: provider.Platform{OS: "linux", Arch: "amd64"},
-		},
-	}})
+	published, err := client.Publish(
+		context.Background(),
+		"harbor.example.com/providers/${namespace}/${type}",
+		installer,
+		[]mirror.Want{{
+			Ref: provider.Ref{
+				Addr:     provider.Addr{Host: "registry.opentofu.org", Namespace: "hashicorp", Type: "null"},
+				Version:  provider.Version{Major: 3, Minor: 2, Patch: 4},
+				Platform: provider.Platform{OS: "linux", Arch: "amd64"},
+			},
+		}},
+	)
 	if err != nil {
 		log.Print(err)
 	}

@@ -133,7 +133,9 @@ func (s *server) source(opts oci.Options) *oci.Source {
 }
 
 func account(host, user, password string) cliconfig.OCIConfig {
-	return cliconfig.OCIConfig{Credentials: []cliconfig.OCICredentials{{Prefix: host, Username: user, Password: password}}}
+	return cliconfig.OCIConfig{
+		Credentials: []cliconfig.OCICredentials{{Prefix: host, Username: user, Password: password}},
+	}
 }
 
 func status(code int) http.HandlerFunc {
@@ -159,12 +161,17 @@ func newSite(t *testing.T) *site {
 }
 
 func (s *site) newClient() *oci.Client {
-	return must(oci.New(oci.Options{HTTPClient: s.Client(), Credentials: account(s.host, ocitest.Username, ocitest.Password)}))
+	return must(
+		oci.New(oci.Options{HTTPClient: s.Client(), Credentials: account(s.host, ocitest.Username, ocitest.Password)}),
+	)
 }
 
 func (s *site) release(build string) *registrytest.Published {
 	return s.origin.MustPublish(registrytest.Release{
-		Addr: widget.Addr.String(), Version: "1.0.0", Build: build, Platforms: []string{"darwin_arm64", "linux_amd64", "linux_arm64"},
+		Addr:      widget.Addr.String(),
+		Version:   "1.0.0",
+		Build:     build,
+		Platforms: []string{"darwin_arm64", "linux_amd64", "linux_arm64"},
 	})
 }
 
@@ -208,7 +215,15 @@ func originSource(origin *registrytest.Registry) provider.Source {
 }
 
 func installerFor(t *testing.T, source provider.Source) *install.Installer {
-	in := must(install.New(install.Options{Dialect: provider.Tofu, Source: source, Verifier: verify.New(verify.Options{Dialect: provider.Tofu})}))
+	in := must(
+		install.New(
+			install.Options{
+				Dialect:  provider.Tofu,
+				Source:   source,
+				Verifier: verify.New(verify.Options{Dialect: provider.Tofu}),
+			},
+		),
+	)
 	t.Cleanup(func() { _ = in.Close() })
 	return in
 }
@@ -243,9 +258,23 @@ type layout struct {
 func newLayout(t *testing.T) *layout {
 	l := &layout{zip: ocitest.Zip(t, map[string]string{"terraform-provider-widget": "widget"})}
 	l.layer = object{"mediaType": "archive/zip", "digest": digest.FromBytes(l.zip), "size": len(l.zip)}
-	l.manifest = object{"schemaVersion": 2, "mediaType": manifestType, "artifactType": "application/vnd.opentofu.provider-target", "layers": []object{l.layer}}
-	l.entry = object{"mediaType": manifestType, "artifactType": "application/vnd.opentofu.provider-target", "platform": object{"os": "linux", "architecture": "amd64"}}
-	l.index = object{"schemaVersion": 2, "mediaType": indexType, "artifactType": "application/vnd.opentofu.provider", "manifests": []object{l.entry}}
+	l.manifest = object{
+		"schemaVersion": 2,
+		"mediaType":     manifestType,
+		"artifactType":  "application/vnd.opentofu.provider-target",
+		"layers":        []object{l.layer},
+	}
+	l.entry = object{
+		"mediaType":    manifestType,
+		"artifactType": "application/vnd.opentofu.provider-target",
+		"platform":     object{"os": "linux", "architecture": "amd64"},
+	}
+	l.index = object{
+		"schemaVersion": 2,
+		"mediaType":     indexType,
+		"artifactType":  "application/vnd.opentofu.provider",
+		"manifests":     []object{l.entry},
+	}
 	return l
 }
 

@@ -13,7 +13,9 @@ import (
 
 // Whatever an index held, adding a platform lists it once and drops no stranger.
 func FuzzIndex(f *testing.F) {
-	f.Add(`{"manifests":[{"artifactType":"` + targetArtifact + `","platform":{"os":"linux","architecture":"amd64"}},{"x":1},null]}`)
+	f.Add(
+		`{"manifests":[{"artifactType":"` + targetArtifact + `","platform":{"os":"linux","architecture":"amd64"}},{"x":1},null]}`,
+	)
 	f.Add(`{"Manifests":[{}],"manifests":[],"annotations":null}`)
 	f.Fuzz(func(t *testing.T, raw string) {
 		before, after := &index{manifest: &manifest{raw: []byte(raw)}}, &index{manifest: &manifest{}}
@@ -25,7 +27,8 @@ func FuzzIndex(f *testing.F) {
 		if err == nil {
 			err = json.Unmarshal(data, after.manifest)
 		}
-		if err != nil || !after.has([]*entry{e}) || len(after.Manifests) != len(before.Manifests)-len(before.entries(e.platform))+1 {
+		if err != nil || !after.has([]*entry{e}) ||
+			len(after.Manifests) != len(before.Manifests)-len(before.entries(e.platform))+1 {
 			t.Errorf("got %s, %v", data, err)
 		}
 	})
@@ -41,7 +44,8 @@ func FuzzModuleSource(f *testing.F) {
 			return
 		}
 		name, err := parseModule(u, "")
-		if err == nil && (name.Validate() != nil || name.Registry != strings.ToLower(u.Host) || strings.ContainsAny(name.Reference, "/?#")) {
+		if err == nil &&
+			(name.Validate() != nil || name.Registry != strings.ToLower(u.Host) || strings.ContainsAny(name.Reference, "/?#")) {
 			t.Errorf("got %#v", name)
 		}
 	})

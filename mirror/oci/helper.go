@@ -52,7 +52,9 @@ func askHelper(ctx context.Context, program, host string, vars env.List) (auth.C
 func parseHelperAnswer(data []byte) (auth.Credential, error) {
 	var answer struct{ Username, Secret string }
 	if json.Unmarshal(text.TrimBOM(data), &answer) != nil {
-		return auth.EmptyCredential, errors.New(`its answer is not a JSON object such as {"Username": "…", "Secret": "…"}`)
+		return auth.EmptyCredential, errors.New(
+			`its answer is not a JSON object such as {"Username": "…", "Secret": "…"}`,
+		)
 	}
 	if answer.Username == "<token>" {
 		return auth.Credential{RefreshToken: answer.Secret}, nil

@@ -73,7 +73,11 @@ func (ix *index) with(addr provider.Addr, entries []*entry) (ocispec.Descriptor,
 	maps.Copy(annotations, ix.Annotations)
 	annotations[addressAnnotation] = addr.String()
 
-	doc := map[string]any{"schemaVersion": 2, "mediaType": ocispec.MediaTypeImageIndex, "artifactType": providerArtifact}
+	doc := map[string]any{
+		"schemaVersion": 2,
+		"mediaType":     ocispec.MediaTypeImageIndex,
+		"artifactType":  providerArtifact,
+	}
 	for name, raw := range members {
 		doc[name] = raw
 	}

@@ -26,7 +26,10 @@ func TestFetch(t *testing.T) {
 	r.PushModule(t, "m/net", "unsafe", map[string]string{"../main.tf": ""})
 	fetch := func(query, commit string) (content, digest string, err error) {
 		dir := t.TempDir()
-		result, err := client.Fetch(t.Context(), modules.FetchRequest{URL: must(url.Parse("oci://" + r.Host + "/m/net" + query)), Dir: dir, Commit: commit})
+		result, err := client.Fetch(
+			t.Context(),
+			modules.FetchRequest{URL: must(url.Parse("oci://" + r.Host + "/m/net" + query)), Dir: dir, Commit: commit},
+		)
 		data, _ := os.ReadFile(filepath.Join(dir, "main.tf"))
 		return string(data), result.Commit, err
 	}

@@ -39,8 +39,10 @@ func TestPublishAgainDoesNothing(t *testing.T) {
 	rel := s.release("")
 	pkg := rel.Packages["linux_amd64"]
 	first := s.mustPublish(want(pkg), want(pkg, rel.ZH...))
-	if p := first[1]; len(first) != 2 || !p.Downloaded || !p.Uploaded || !p.Listed || p.Digests.H1 != pkg.H1 || s.downloads() != 1 ||
-		p.Reference != s.host+"/acme/widget:1.0.0" || p.Signer.Tier != provider.TierSelfSigned {
+	if p := first[1]; len(first) != 2 || !p.Downloaded || !p.Uploaded || !p.Listed || p.Digests.H1 != pkg.H1 ||
+		s.downloads() != 1 ||
+		p.Reference != s.host+"/acme/widget:1.0.0" ||
+		p.Signer.Tier != provider.TierSelfSigned {
 		t.Errorf("first: %+v after %d downloads", first, s.downloads())
 	}
 	for _, locked := range []hashes.Set{nil, rel.ZH} {
@@ -145,7 +147,8 @@ func TestReplacingNeedsALock(t *testing.T) {
 	if !errors.Is(err, provider.ErrUntrusted) || !bytes.Equal(must(download(t, source, widget)), old.Zip) {
 		t.Errorf("the old package did not stay: %v", err)
 	}
-	if p := s.mustPublish(want(pkg, pkg.ZH))[0]; len(p.Warnings) != 1 || !bytes.Equal(must(download(t, source, widget)), pkg.Zip) {
+	p := s.mustPublish(want(pkg, pkg.ZH))[0]
+	if len(p.Warnings) != 1 || !bytes.Equal(must(download(t, source, widget)), pkg.Zip) {
 		t.Errorf("it was not replaced with a warning: %+v", p)
 	}
 }
@@ -154,7 +157,13 @@ func TestPublishGoesOnPastFailures(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	pkg := s.release("").Packages["linux_amd64"]
-	swapped := s.origin.MustPublish(registrytest.Release{Addr: "registry.example.com/acme/bad", Version: "1.0.0", Tamper: registrytest.SwappedArchive})
+	swapped := s.origin.MustPublish(
+		registrytest.Release{
+			Addr:    "registry.example.com/acme/bad",
+			Version: "1.0.0",
+			Tamper:  registrytest.SwappedArchive,
+		},
+	)
 	taken := s.origin.MustPublish(registrytest.Release{Addr: "registry.example.com/acme/taken", Version: "1.0.0"})
 	s.real.PushModule(t, "acme/taken", "1.0.0", map[string]string{"main.tf": ""})
 	missing := pkg
@@ -162,7 +171,8 @@ func TestPublishGoesOnPastFailures(t *testing.T) {
 
 	published, err := s.publish(want(swapped.Current()), want(missing), want(taken.Current()), want(pkg))
 	p := published.Packages
-	if err == nil || !errors.Is(p[0].Err, provider.ErrUntrusted) || !errors.Is(p[1].Err, provider.ErrNotFound) || p[3].Err != nil {
+	if err == nil || !errors.Is(p[0].Err, provider.ErrUntrusted) || !errors.Is(p[1].Err, provider.ErrNotFound) ||
+		p[3].Err != nil {
 		t.Fatalf("got %+v, %v", p, err)
 	}
 	wantError(t, p[2].Err, "modulepkg")
@@ -170,7 +180,8 @@ func TestPublishGoesOnPastFailures(t *testing.T) {
 	if n := s.count("P", "acme/bad") + s.count("P", "acme/taken"); n != 0 {
 		t.Errorf("%d writes for refused packages", n)
 	}
-	if got := string(must(json.Marshal(published))); strings.Count(got, `"error":`) != 3 || strings.Count(got, `"uploaded":true`) != 1 {
+	got := string(must(json.Marshal(published)))
+	if strings.Count(got, `"error":`) != 3 || strings.Count(got, `"uploaded":true`) != 1 {
 		t.Errorf("as JSON: %s", got)
 	}
 }
@@ -179,7 +190,9 @@ func TestOneProviderToARepository(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	pkg := s.release("").Packages["linux_amd64"]
-	twin := s.origin.MustPublish(registrytest.Release{Addr: "other.example.com/acme/widget", Version: "2.0.0"}).Current()
+	twin := s.origin.MustPublish(
+		registrytest.Release{Addr: "other.example.com/acme/widget", Version: "2.0.0"},
+	).Current()
 	_, err := s.publish(want(pkg), want(twin))
 	wantError(t, err, "registry.example.com/acme/widget", "other.example.com/acme/widget", "${hostname}")
 	if s.count("", "") != 0 {
@@ -213,7 +226,16 @@ func TestWritesAreRetried(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	}
-	s.client = must(oci.New(oci.Options{HTTPClient: s.Client(), Credentials: account(s.host, ocitest.Username, ocitest.Password), Timeout: time.Second, Retries: 8}))
+	s.client = must(
+		oci.New(
+			oci.Options{
+				HTTPClient:  s.Client(),
+				Credentials: account(s.host, ocitest.Username, ocitest.Password),
+				Timeout:     time.Second,
+				Retries:     8,
+			},
+		),
+	)
 	for i, c := range []struct {
 		method, path string
 		fault        http.HandlerFunc
@@ -226,10 +248,13 @@ func TestWritesAreRetried(t *testing.T) {
 		{"PUT", "/manifests/sha256", status(http.StatusTooManyRequests)},
 		{"PUT", "/manifests/1.", status(http.StatusCreated)}, // as if another publisher overwrote it
 	} {
-		pkg := s.origin.MustPublish(registrytest.Release{Addr: widget.Addr.String(), Version: fmt.Sprintf("1.%d.0", i)}).Current()
+		pkg := s.origin.MustPublish(
+			registrytest.Release{Addr: widget.Addr.String(), Version: fmt.Sprintf("1.%d.0", i)},
+		).Current()
 		s.once(c.method, c.path, c.fault)
 		s.mustPublish(want(pkg))
-		if got, err := download(t, must(s.client.Source(s.template())), pkg.Ref); !bytes.Equal(got, pkg.Zip) || s.count(c.method, c.path) < 2 {
+		got, err := download(t, must(s.client.Source(s.template())), pkg.Ref)
+		if !bytes.Equal(got, pkg.Zip) || s.count(c.method, c.path) < 2 {
 			t.Errorf("%s %s: %v after %d requests", c.method, c.path, err, s.count(c.method, c.path))
 		}
 	}
@@ -271,13 +296,18 @@ func TestRefusedUpload(t *testing.T) {
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodPut {
 			refused.Add(1)
-			http.Error(w, fmt.Sprintf(`{"errors":[{"code":"DENIED","message":%q}]}`, r.Header.Get("Authorization")), http.StatusForbidden)
+			http.Error(
+				w,
+				fmt.Sprintf(`{"errors":[{"code":"DENIED","message":%q}]}`, r.Header.Get("Authorization")),
+				http.StatusForbidden,
+			)
 		}
 		return r.Method == http.MethodPut
 	})
 	published, err := s.publish(want(s.release("").Packages["linux_amd64"]))
 	wantError(t, err, "403", "DENIED", "oci_credentials")
-	if p := published.Packages[0]; !errors.Is(err, provider.ErrUnauthorized) || refused.Load() != 1 || p.Uploaded || p.Listed ||
+	p := published.Packages[0]
+	if !errors.Is(err, provider.ErrUnauthorized) || refused.Load() != 1 || p.Uploaded || p.Listed ||
 		strings.Contains(err.Error(), "Basic") || strings.Contains(err.Error(), "_state") {
 		t.Errorf("got %+v after %d tries", p, refused.Load())
 	}

@@ -52,10 +52,18 @@ func tofuInit(t *testing.T, dir string, environ []string) ([]byte, error) {
 
 func pushWithOras(t *testing.T, r *ocitest.Registry, repository, tag string, files map[string]string) {
 	repo := must(remote.NewRepository(r.Host + "/" + repository))
-	repo.Client = &auth.Client{Client: r.Client, Credential: auth.StaticCredential(r.Host, auth.Credential{Username: ocitest.Username, Password: ocitest.Password})}
+	repo.Client = &auth.Client{
+		Client: r.Client,
+		Credential: auth.StaticCredential(
+			r.Host,
+			auth.Credential{Username: ocitest.Username, Password: ocitest.Password},
+		),
+	}
 	layer := must(oras.PushBytes(t.Context(), repo, "archive/zip", ocitest.Zip(t, files)))
-	manifest := must(oras.PackManifest(t.Context(), repo, oras.PackManifestVersion1_1, "application/vnd.opentofu.modulepkg",
-		oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}}))
+	manifest := must(
+		oras.PackManifest(t.Context(), repo, oras.PackManifestVersion1_1, "application/vnd.opentofu.modulepkg",
+			oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}}),
+	)
 	if err := repo.Tag(t.Context(), manifest, tag); err != nil {
 		t.Fatal(err)
 	}
@@ -79,24 +87,44 @@ func TestTofuInstallsWhatWasPublished(t *testing.T) {
 	r.PushModule(t, "modules/plain", "latest", map[string]string{"main.tf": "# plain\n"})
 	for _, dir := range []string{theirs, ours} {
 		writeFiles(t, dir, map[string]string{"main.tf": fmt.Sprintf(
-			"module \"net\" { source = \"oci://%s/modules/net//inner?tag=v1\" }\nmodule \"plain\" { source = \"oci://%[1]s/modules/plain\" }\n", r.Host)})
+			"module \"net\" { source = \"oci://%s/modules/net//inner?tag=v1\" }\n"+
+				"module \"plain\" { source = \"oci://%[1]s/modules/plain\" }\n",
+			r.Host,
+		)})
 	}
 	if out, err := tofuInit(t, theirs, environ); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
-	fetching := modules.New(modules.Options{Dialect: provider.Tofu, Fetchers: map[string]modules.Fetcher{"oci": client}})
+	fetching := modules.New(
+		modules.Options{Dialect: provider.Tofu, Fetchers: map[string]modules.Fetcher{"oci": client}},
+	)
 	defer fetching.Close()
 	root := must(fetching.Open(ours, modules.RootOptions{}))
 	config := must(requirements.Load(t.Context(), ours, requirements.Options{Dialect: provider.Tofu, Resolver: root}))
 	must(root.Finish())
 	installer := installerFor(t, must(client.Source(template)))
-	result := must(installer.Install(t.Context(), filepath.Join(ours, ".terraform"), install.Request{Requirements: config.Requirements()}))
+	result := must(
+		installer.Install(
+			t.Context(),
+			filepath.Join(ours, ".terraform"),
+			install.Request{Requirements: config.Requirements()},
+		),
+	)
 	if err := result.Lock.Write(filepath.Join(ours, lockfile.Name)); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{lockfile.Name, ".terraform/modules/net/README.md", ".terraform/modules/net/inner/main.tf", ".terraform/modules/plain/main.tf"} {
-		if diff := cmp.Diff(string(must(os.ReadFile(filepath.Join(theirs, name)))), string(must(os.ReadFile(filepath.Join(ours, name))))); diff != "" {
+	for _, name := range []string{
+		lockfile.Name,
+		".terraform/modules/net/README.md",
+		".terraform/modules/net/inner/main.tf",
+		".terraform/modules/plain/main.tf",
+	} {
+		diff := cmp.Diff(
+			string(must(os.ReadFile(filepath.Join(theirs, name)))),
+			string(must(os.ReadFile(filepath.Join(ours, name)))),
+		)
+		if diff != "" {
 			t.Errorf("%s (-tofu +ours):\n%s", name, diff)
 		}
 	}
@@ -109,7 +137,11 @@ func TestTofuHasTheSamePrecedence(t *testing.T) {
 			dir, environ := home(t, s.host, c.config+mirrorBlock(s.host), c.files)
 			cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
 			writeFiles(t, dir, map[string]string{"root/main.tf": requireWidget, "cert.pem": string(cert)})
-			out, _ := tofuInit(t, dir+"/root", append(environ, "SSL_CERT_FILE="+dir+"/cert.pem")) // there are no versions
+			out, _ := tofuInit(
+				t,
+				dir+"/root",
+				append(environ, "SSL_CERT_FILE="+dir+"/cert.pem"),
+			) // there are no versions
 			if (user() == c.user) == c.departs || s.count("", "") == 0 && !c.departs {
 				t.Errorf("tofu logged in as %q, and we do as %q\n%s", user(), c.user, out)
 			}

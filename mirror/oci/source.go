@@ -54,7 +54,11 @@ func (s *Source) Versions(ctx context.Context, addr provider.Addr) (*provider.Ve
 }
 
 // Platforms lists the platforms for which the mirror has a version.
-func (s *Source) Platforms(ctx context.Context, addr provider.Addr, version provider.Version) ([]provider.Platform, error) {
+func (s *Source) Platforms(
+	ctx context.Context,
+	addr provider.Addr,
+	version provider.Version,
+) ([]provider.Platform, error) {
 	_, ix, err := s.index(ctx, addr, version)
 	if err != nil {
 		return nil, err

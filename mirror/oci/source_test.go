@@ -33,7 +33,8 @@ func TestConformance(t *testing.T) {
 			wants = append(wants, want(pkg.Package))
 		}
 		template := r.Host + "/p/${hostname}/${namespace}/${type}"
-		if _, err := client.Publish(t.Context(), template, installerFor(t, originSource(f.Registry)), wants); err != nil {
+		_, err := client.Publish(t.Context(), template, installerFor(t, originSource(f.Registry)), wants)
+		if err != nil {
 			t.Fatal(err)
 		}
 		return must(client.Source(template))
@@ -47,13 +48,15 @@ func TestEvidenceAndDamage(t *testing.T) {
 	s.mustPublish(want(pkg))
 	source := must(s.client.Source(s.template()))
 	e := must(source.Package(t.Context(), widget)).Evidence
-	if !slices.Equal(e.Listed, hashes.Set{pkg.ZH}) || !e.Private || e.Authoritative || !must(source.Versions(t.Context(), widget.Addr)).Private {
+	if !slices.Equal(e.Listed, hashes.Set{pkg.ZH}) || !e.Private || e.Authoritative ||
+		!must(source.Versions(t.Context(), widget.Addr)).Private {
 		t.Errorf("evidence %+v, want a private %s", e, pkg.ZH)
 	}
 	if got, want := source.Origin(widget.Addr), "oci://"+s.host+"/acme/widget"; got != want {
 		t.Errorf("origin %s, want %s", got, want)
 	}
-	if err := os.WriteFile(s.real.BlobPath(string(pkg.ZH)), bytes.Repeat([]byte("x"), len(pkg.Zip)), 0o644); err != nil {
+	junk := bytes.Repeat([]byte("x"), len(pkg.Zip))
+	if err := os.WriteFile(s.real.BlobPath(string(pkg.ZH)), junk, 0o644); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := download(t, source, widget); !errors.Is(err, provider.ErrUntrusted) {
@@ -83,30 +86,47 @@ func TestLayouts(t *testing.T) {
 		"sound": {edit: func(*layout) {}},
 		"strangers": {edit: func(l *layout) {
 			other, versioned := maps.Clone(l.entry), maps.Clone(l.entry)
-			other["artifactType"], versioned["platform"] = "application/spdx+json", object{"os": "linux", "architecture": "amd64", "os.version": "6"}
+			other["artifactType"] = "application/spdx+json"
+			versioned["platform"] = object{"os": "linux", "architecture": "amd64", "os.version": "6"}
 			l.index["manifests"] = []object{other, versioned, {}, l.entry}
 			l.manifest["layers"] = []object{{"mediaType": "text/plain"}, l.layer}
 		}},
-		"no tag":            {change("manifests/1", gone), provider.ErrNotFound, "404"},
-		"other platform":    {func(l *layout) { l.entry["platform"] = object{"os": "aix", "architecture": "ppc64"} }, provider.ErrNotFound, "[aix_ppc64]"},
+		"no tag": {change("manifests/1", gone), provider.ErrNotFound, "404"},
+		"other platform": {
+			func(l *layout) { l.entry["platform"] = object{"os": "aix", "architecture": "ppc64"} },
+			provider.ErrNotFound,
+			"[aix_ppc64]",
+		},
 		"two entries":       {func(l *layout) { l.index["manifests"] = []object{l.entry, l.entry} }, nil, "2 entries"},
 		"two zips":          {func(l *layout) { l.manifest["layers"] = []object{l.layer, l.layer} }, nil, "2 layers"},
 		"no zip":            {func(l *layout) { l.layer["mediaType"] = "text/plain" }, nil, "0 layers"},
 		"container image":   {func(l *layout) { delete(l.index, "artifactType") }, nil, `artifact type ""`},
 		"tag on a manifest": {func(l *layout) { l.index["mediaType"] = manifestType }, nil, "media type"},
-		"module as target":  {func(l *layout) { l.manifest["artifactType"] = "application/vnd.opentofu.modulepkg" }, nil, "modulepkg"},
-		"sha512":            {func(l *layout) { l.layer["digest"] = digest.SHA512.FromBytes(l.zip) }, nil, "needs sha256"},
-		"path as digest":    {func(l *layout) { l.entry["digest"] = "sha256:../../x" }, nil, "invalid digest"},
-		"wrong entry size":  {func(l *layout) { l.entry["size"] = 7 }, nil, "wrong media type or size"},
-		"huge layer":        {func(l *layout) { l.layer["size"] = int64(limits.Archive + 1) }, provider.ErrLimit, "4 GiB"},
-		"huge index":        {func(l *layout) { l.index["pad"] = strings.Repeat("x", limits.OCIManifest) }, provider.ErrLimit, "4 MiB"},
-		"changed index":     {change("manifests/1", longer), provider.ErrUntrusted, "should have the digest"},
-		"changed manifest":  {change("manifests/sha", longer), provider.ErrUntrusted, "should have the digest"},
-		"changed blob":      {change("blobs/", func(b []byte) []byte { b[0]++; return b }), provider.ErrUntrusted, "should have the digest"},
-		"long blob":         {change("blobs/", longer), provider.ErrUntrusted, "bytes"},
-		"short blob":        {change("blobs/", func(b []byte) []byte { return b[:9] }), provider.ErrUntrusted, "bytes"},
-		"lost manifest":     {change("manifests/sha", gone), nil, "although the registry lists it"},
-		"lost blob":         {change("blobs/", gone), nil, "although the registry lists it"},
+		"module as target": {
+			func(l *layout) { l.manifest["artifactType"] = "application/vnd.opentofu.modulepkg" },
+			nil,
+			"modulepkg",
+		},
+		"sha512":           {func(l *layout) { l.layer["digest"] = digest.SHA512.FromBytes(l.zip) }, nil, "needs sha256"},
+		"path as digest":   {func(l *layout) { l.entry["digest"] = "sha256:../../x" }, nil, "invalid digest"},
+		"wrong entry size": {func(l *layout) { l.entry["size"] = 7 }, nil, "wrong media type or size"},
+		"huge layer":       {func(l *layout) { l.layer["size"] = int64(limits.Archive + 1) }, provider.ErrLimit, "4 GiB"},
+		"huge index": {
+			func(l *layout) { l.index["pad"] = strings.Repeat("x", limits.OCIManifest) },
+			provider.ErrLimit,
+			"4 MiB",
+		},
+		"changed index":    {change("manifests/1", longer), provider.ErrUntrusted, "should have the digest"},
+		"changed manifest": {change("manifests/sha", longer), provider.ErrUntrusted, "should have the digest"},
+		"changed blob": {
+			change("blobs/", func(b []byte) []byte { b[0]++; return b }),
+			provider.ErrUntrusted,
+			"should have the digest",
+		},
+		"long blob":     {change("blobs/", longer), provider.ErrUntrusted, "bytes"},
+		"short blob":    {change("blobs/", func(b []byte) []byte { return b[:9] }), provider.ErrUntrusted, "bytes"},
+		"lost manifest": {change("manifests/sha", gone), nil, "although the registry lists it"},
+		"lost blob":     {change("blobs/", gone), nil, "although the registry lists it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLayout(t)
@@ -209,7 +229,8 @@ func TestReadsAreRetried(t *testing.T) {
 		s.once(http.MethodGet, c.path, c.fault)
 		source := s.source(oci.Options{})
 		_, listing := source.Versions(t.Context(), widget.Addr)
-		if got, err := download(t, source, widget); listing != nil || err != nil || !bytes.Equal(got, l.zip) || s.count("GET", c.path) != 2 {
+		got, err := download(t, source, widget)
+		if listing != nil || err != nil || !bytes.Equal(got, l.zip) || s.count("GET", c.path) != 2 {
 			t.Errorf("%s: %v, %v after %d requests", c.path, listing, err, s.count("GET", c.path))
 		}
 	}
@@ -217,7 +238,8 @@ func TestReadsAreRetried(t *testing.T) {
 
 func TestOffline(t *testing.T) {
 	client := must(oci.New(oci.Options{HTTPClient: httpx.OfflineClient()}))
-	if _, err := must(client.Source("127.0.0.1:1/${type}")).Package(t.Context(), widget); !errors.Is(err, provider.ErrOffline) {
+	_, err := must(client.Source("127.0.0.1:1/${type}")).Package(t.Context(), widget)
+	if !errors.Is(err, provider.ErrOffline) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -232,7 +254,8 @@ func TestTemplates(t *testing.T) {
 			t.Errorf("%s gives %s, want %s", template, got, origin)
 		}
 	}
-	for _, template := range []string{"", "r.example", "https://r.example/${type}", "r.example/${version}", "r.example/${type", "r.example/${type}:1",
+	for _, template := range []string{
+		"", "r.example", "https://r.example/${type}", "r.example/${version}", "r.example/${type", "r.example/${type}:1",
 		"r.example/A/${type}", "${1}", "me:hunter2@r.example/${type}", "r.example/${type}?hunter2"} {
 		_, err := client.Source(template)
 		wantError(t, err, "invalid repository template")
@@ -241,7 +264,8 @@ func TestTemplates(t *testing.T) {
 		}
 	}
 	withPort := provider.Addr{Host: "r.example:8443", Namespace: "a", Type: "b"}
-	if _, err := must(client.Source("r.example/${hostname}")).Versions(t.Context(), withPort); !errors.Is(err, provider.ErrNotFound) {
+	byHost := must(client.Source("r.example/${hostname}"))
+	if _, err := byHost.Versions(t.Context(), withPort); !errors.Is(err, provider.ErrNotFound) {
 		t.Errorf("a host with a port gave %v", err)
 	}
 }

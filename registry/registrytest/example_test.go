@@ -35,7 +35,14 @@ func ExampleRegistry_Inject() {
 	}
 	defer reg.Close()
 
-	reg.Inject(registrytest.Fault{Kind: registrytest.KindDiscovery, Times: 1, Status: http.StatusTooManyRequests, RetryAfter: "1"})
+	reg.Inject(
+		registrytest.Fault{
+			Kind:       registrytest.KindDiscovery,
+			Times:      1,
+			Status:     http.StatusTooManyRequests,
+			RetryAfter: "1",
+		},
+	)
 	for range 2 {
 		// The registry's client reaches it under any name.
 		if reply, err := reg.Client().Get("https://example.com/.well-known/terraform.json"); err == nil {

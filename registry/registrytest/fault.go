@@ -20,7 +20,10 @@ func (r *Registry) Use(m Middleware) (remove func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.middleware = slices.DeleteFunc(slices.Clone(r.middleware), func(other *Middleware) bool { return other == &m })
+		r.middleware = slices.DeleteFunc(
+			slices.Clone(r.middleware),
+			func(other *Middleware) bool { return other == &m },
+		)
 	}
 }
 

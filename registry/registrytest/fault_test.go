@@ -12,7 +12,9 @@ import (
 
 func TestStatusFault(t *testing.T) {
 	reg, _ := startWith(t, registrytest.Options{}, registrytest.Release{})
-	reg.Inject(registrytest.Fault{Kind: registrytest.KindPackage, Path: "darwin", Times: 2, Status: 429, RetryAfter: "7"})
+	reg.Inject(
+		registrytest.Fault{Kind: registrytest.KindPackage, Path: "darwin", Times: 2, Status: 429, RetryAfter: "7"},
+	)
 	for i, step := range []struct {
 		path   string
 		status int

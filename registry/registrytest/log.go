@@ -101,7 +101,13 @@ func (r *Registry) ResetRequests() {
 
 // serve logs a request and passes it through the middleware to the routes.
 func (r *Registry) serve(w http.ResponseWriter, req *http.Request) {
-	entry := &Request{Kind: KindOf(req), Method: req.Method, Host: req.Host, Path: req.URL.Path, Header: req.Header.Clone()}
+	entry := &Request{
+		Kind:   KindOf(req),
+		Method: req.Method,
+		Host:   req.Host,
+		Path:   req.URL.Path,
+		Header: req.Header.Clone(),
+	}
 	r.mu.Lock()
 	r.log = append(r.log, entry)
 	middleware := r.middleware

@@ -60,7 +60,10 @@ func (r *Registry) PublishModule(spec Module) (archiveURL string, err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	rest := slices.DeleteFunc(slices.Clone(r.modules[key]), func(old *moduleRelease) bool { return old.version == m.version })
+	rest := slices.DeleteFunc(
+		slices.Clone(r.modules[key]),
+		func(old *moduleRelease) bool { return old.version == m.version },
+	)
 	r.modules[key] = append(rest, m)
 	return r.fileURL(r.URL(), m.path), nil
 }

@@ -16,17 +16,31 @@ import (
 )
 
 // realInit runs a real tool's init on config, and returns its folder and output.
-func realInit(t *testing.T, tool string, reg *registrytest.Registry, config string, env ...string) (dir, output string, err error) {
+func realInit(
+	t *testing.T,
+	tool string,
+	reg *registrytest.Registry,
+	config string,
+	env ...string,
+) (dir, output string, err error) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), realtools.Path(t, tool), "init", "-no-color")
 	dir = t.TempDir()
-	for name, content := range map[string]string{"main.tf": config, "cli.tfrc": reg.CLIConfig("example.com"), "cert.pem": string(reg.CertPEM())} {
+	for name, content := range map[string]string{
+		"main.tf":  config,
+		"cli.tfrc": reg.CLIConfig("example.com"),
+		"cert.pem": string(reg.CertPEM()),
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	cmd.Dir = dir
-	cmd.Env = slices.Concat(realtools.Env(dir), env, []string{"TF_CLI_CONFIG_FILE=" + dir + "/cli.tfrc", "SSL_CERT_FILE=" + dir + "/cert.pem"})
+	cmd.Env = slices.Concat(
+		realtools.Env(dir),
+		env,
+		[]string{"TF_CLI_CONFIG_FILE=" + dir + "/cli.tfrc", "SSL_CERT_FILE=" + dir + "/cert.pem"},
+	)
 	out, err := cmd.CombinedOutput()
 	return dir, strings.Join(strings.Fields(string(out)), " "), err
 }
@@ -46,10 +60,15 @@ func TestRealToolsInstall(t *testing.T) {
 	forBothTools(t, func(t *testing.T, tool string) {
 		reg := registrytest.Start(t, registrytest.Options{Token: "secret"})
 		published := reg.MustPublish(registrytest.Release{
-			Addr: widget, Version: "1.0.0", Manifest: true, ReportHashes: true, Warnings: []string{"widget is deprecated"},
+			Addr:         widget,
+			Version:      "1.0.0",
+			Manifest:     true,
+			ReportHashes: true,
+			Warnings:     []string{"widget is deprecated"},
 		})
 		dir, out, err := realInit(t, tool, reg, requiring(widget), "TF_TOKEN_example_com=secret")
-		if err != nil || !strings.Contains(out, "key ID "+reg.Key().ID()) || !strings.Contains(out, "widget is deprecated") {
+		if err != nil || !strings.Contains(out, "key ID "+reg.Key().ID()) ||
+			!strings.Contains(out, "widget is deprecated") {
 			t.Fatalf("init: %v: %s", err, out)
 		}
 		lock, err := os.ReadFile(filepath.Join(dir, ".terraform.lock.hcl"))
@@ -108,11 +127,17 @@ func TestRealToolsInstallModules(t *testing.T) {
 	forBothTools(t, func(t *testing.T, tool string) {
 		reg := registrytest.Start(t, registrytest.Options{})
 		for reply, refusedBy := range map[registrytest.ModuleReply]string{
-			registrytest.ReplyHeader: "", registrytest.ReplyHeaderAndJSON: "", registrytest.ReplyHeaderOK: "tofu", registrytest.ReplyJSON: "terraform",
+			registrytest.ReplyHeader:        "",
+			registrytest.ReplyHeaderAndJSON: "",
+			registrytest.ReplyHeaderOK:      "tofu",
+			registrytest.ReplyJSON:          "terraform",
 		} {
 			const addr, content = "example.com/acme/net/aws", "output \"x\" { value = 1 }\n"
 			reg.MustPublishModule(registrytest.Module{
-				Addr: addr, Version: "v1.2.0", Reply: reply, Archive: registrytest.Archive{Files: map[string]string{"main.tf": content}},
+				Addr:    addr,
+				Version: "v1.2.0",
+				Reply:   reply,
+				Archive: registrytest.Archive{Files: map[string]string{"main.tf": content}},
 			})
 			dir, out, err := realInit(t, tool, reg, fmt.Sprintf("module \"m\" { source = %q }\n", addr))
 			got, _ := os.ReadFile(filepath.Join(dir, ".terraform", "modules", "m", "main.tf"))

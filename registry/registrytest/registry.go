@@ -73,7 +73,13 @@ func New(opts Options) (*Registry, error) {
 		return nil, fmt.Errorf("starting a test registry: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &Registry{opts: opts, key: key, cancel: cancel, providers: map[string][]*release{}, modules: map[string][]*moduleRelease{}}
+	r := &Registry{
+		opts:      opts,
+		key:       key,
+		cancel:    cancel,
+		providers: map[string][]*release{},
+		modules:   map[string][]*moduleRelease{},
+	}
 	r.routes = r.newRoutes()
 	r.server = &httptest.Server{Listener: listener, Config: &http.Server{
 		Handler:     http.HandlerFunc(r.serve),

@@ -70,7 +70,11 @@ func describe(t *testing.T, reg *registrytest.Registry, header ...string) (p pac
 	return p
 }
 
-func startWith(t *testing.T, opts registrytest.Options, release registrytest.Release) (*registrytest.Registry, *registrytest.Published) {
+func startWith(
+	t *testing.T,
+	opts registrytest.Options,
+	release registrytest.Release,
+) (*registrytest.Registry, *registrytest.Published) {
 	t.Helper()
 	reg := registrytest.Start(t, opts)
 	release.Addr, release.Version = widget, "1.0.0"
@@ -111,7 +115,10 @@ func TestReplaceAndWithdraw(t *testing.T) {
 	if r := get(t, reg, widgetURL+"versions"); !bytes.Contains(r.body, []byte(`"versions":[]`)) {
 		t.Errorf("the list is %s", r.body)
 	}
-	for _, url := range []string{widgetURL + "1.0.0/download/linux/amd64", reg.Hosts("other.example")["other.example"]["providers.v1"] + "acme/widget/versions"} {
+	for _, url := range []string{
+		widgetURL + "1.0.0/download/linux/amd64",
+		reg.Hosts("other.example")["other.example"]["providers.v1"] + "acme/widget/versions",
+	} {
 		if r := get(t, reg, url); r.status != http.StatusNotFound {
 			t.Errorf("%s: status %d", url, r.status)
 		}
@@ -120,19 +127,30 @@ func TestReplaceAndWithdraw(t *testing.T) {
 
 func TestArchiveForms(t *testing.T) {
 	files := map[string]string{"docs/": "", "./docs/a.txt": "a"}
-	reg, first := startWith(t, registrytest.Options{}, registrytest.Release{Archives: map[string]registrytest.Archive{"linux_amd64": {Files: files}}})
+	reg, first := startWith(
+		t,
+		registrytest.Options{},
+		registrytest.Release{Archives: map[string]registrytest.Archive{"linux_amd64": {Files: files}}},
+	)
 	want, dir := first.Packages["linux_amd64"], t.TempDir()
 	path, folder := filepath.Join(dir, "x.zip"), filepath.Join(dir, "unpacked")
-	err := errors.Join(os.WriteFile(path, want.Zip, 0o644), os.MkdirAll(folder+"/docs", 0o755), os.WriteFile(folder+"/docs/a.txt", []byte("a"), 0o644))
+	err := errors.Join(
+		os.WriteFile(path, want.Zip, 0o644),
+		os.MkdirAll(folder+"/docs", 0o755),
+		os.WriteFile(folder+"/docs/a.txt", []byte("a"), 0o644),
+	)
 	if h1, hashErr := hashes.Dir(t.Context(), folder); errors.Join(err, hashErr) != nil || h1 != want.H1 {
 		t.Fatalf("the folder has %s, and the package %s: %v", h1, want.H1, errors.Join(err, hashErr))
 	}
 	publish := func(a registrytest.Archive) registrytest.Package {
-		return reg.MustPublish(registrytest.Release{Addr: widget, Version: "1.0.0", Archives: map[string]registrytest.Archive{"linux_amd64": a}}).Packages["linux_amd64"]
+		archives := map[string]registrytest.Archive{"linux_amd64": a}
+		release := registrytest.Release{Addr: widget, Version: "1.0.0", Archives: archives}
+		return reg.MustPublish(release).Packages["linux_amd64"]
 	}
 	for _, archive := range []registrytest.Archive{{Zip: want.Zip}, {Path: path}} {
 		got := publish(archive)
-		if got.H1 != want.H1 || got.ZH != want.ZH || got.Size != want.Size || !bytes.Equal(get(t, reg, describe(t, reg).Archive).body, want.Zip) {
+		if got.H1 != want.H1 || got.ZH != want.ZH || got.Size != want.Size ||
+			!bytes.Equal(get(t, reg, describe(t, reg).Archive).body, want.Zip) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -150,10 +168,23 @@ func TestBadReleases(t *testing.T) {
 		"invalid provider address": {Version: "1.0.0"},
 		"invalid version":          {Addr: widget, Version: "v1"},
 		"invalid platform":         {Addr: widget, Version: "1", Platforms: []string{"linux"}},
-		"only one of":              {Addr: widget, Version: "1", Archives: archive(registrytest.Archive{Zip: []byte{}, Path: "x"})},
-		"absent.zip":               {Addr: widget, Version: "1", Archives: archive(registrytest.Archive{Path: "absent.zip"})},
-		"two platforms":            {Addr: widget, Version: "1", Platforms: []string{"linux_amd64"}, Tamper: registrytest.OtherPlatform},
-		"unknown Tamper":           {Addr: widget, Version: "1", Tamper: "typo"},
+		"only one of": {
+			Addr:     widget,
+			Version:  "1",
+			Archives: archive(registrytest.Archive{Zip: []byte{}, Path: "x"}),
+		},
+		"absent.zip": {
+			Addr:     widget,
+			Version:  "1",
+			Archives: archive(registrytest.Archive{Path: "absent.zip"}),
+		},
+		"two platforms": {
+			Addr:      widget,
+			Version:   "1",
+			Platforms: []string{"linux_amd64"},
+			Tamper:    registrytest.OtherPlatform,
+		},
+		"unknown Tamper": {Addr: widget, Version: "1", Tamper: "typo"},
 	} {
 		if _, err := reg.Publish(release); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -162,7 +193,11 @@ func TestBadReleases(t *testing.T) {
 	if r := get(t, reg, widgetURL+"versions"); r.status != http.StatusNotFound {
 		t.Errorf("a refused release was published: %s", r.body)
 	}
-	for _, module := range []registrytest.Module{{Addr: "a/b", Version: "1"}, {Addr: "a/b/c"}, {Addr: "a/b/c", Version: "1", Reply: 99}} {
+	for _, module := range []registrytest.Module{
+		{Addr: "a/b", Version: "1"},
+		{Addr: "a/b/c"},
+		{Addr: "a/b/c", Version: "1", Reply: 99},
+	} {
 		if _, err := reg.PublishModule(module); err == nil {
 			t.Errorf("%+v was accepted", module)
 		}
@@ -172,18 +207,25 @@ func TestBadReleases(t *testing.T) {
 func TestUnsignedWithReportedHashes(t *testing.T) {
 	reg, p := startWith(t, registrytest.Options{}, registrytest.Release{Unsigned: true, ReportHashes: true})
 	got, mac := describe(t, reg), p.Packages["darwin_arm64"]
-	if r := get(t, reg, got.Signature); len(got.Keys.List) > 0 || p.Key != nil || r.status != http.StatusOK || len(r.body) > 0 {
+	r := get(t, reg, got.Signature)
+	if len(got.Keys.List) > 0 || p.Key != nil || r.status != http.StatusOK || len(r.body) > 0 {
 		t.Errorf("%d keys, and a signature reply of %+v", len(got.Keys.List), r)
 	}
-	if reported := got.Packages["darwin_arm64"]; !slices.Equal(reported.Hashes, hashes.NewSet(mac.H1, mac.ZH)) || reported.Size != mac.Size {
+	reported := got.Packages["darwin_arm64"]
+	if !slices.Equal(reported.Hashes, hashes.NewSet(mac.H1, mac.ZH)) || reported.Size != mac.Size {
 		t.Errorf("reported %+v for %+v", reported, mac)
 	}
 }
 
 func TestOtherPlatform(t *testing.T) {
-	reg, p := startWith(t, registrytest.Options{}, registrytest.Release{Platforms: []string{"linux_amd64", "darwin_arm64"}, Tamper: registrytest.OtherPlatform})
+	reg, p := startWith(
+		t,
+		registrytest.Options{},
+		registrytest.Release{Platforms: []string{"linux_amd64", "darwin_arm64"}, Tamper: registrytest.OtherPlatform},
+	)
 	got, mac := describe(t, reg), p.Packages["darwin_arm64"]
-	if got.OS != "linux" || got.Filename != mac.Ref.Filename() || got.Shasum != mac.ZH.Digest() || !bytes.Equal(get(t, reg, got.Archive).body, mac.Zip) {
+	if got.OS != "linux" || got.Filename != mac.Ref.Filename() || got.Shasum != mac.ZH.Digest() ||
+		!bytes.Equal(get(t, reg, got.Archive).body, mac.Zip) {
 		t.Errorf("the reply for Linux is %+v", got)
 	}
 }
@@ -194,8 +236,14 @@ func TestToken(t *testing.T) {
 		module := reg.MustPublishModule(registrytest.Module{Addr: "example.com/a/b/c", Version: "1.0.0"})
 		p := describe(t, reg, "Authorization", "Bearer secret")
 		for url, private := range map[string]bool{
-			"https://example.com/.well-known/terraform.json": false, widgetURL + "versions": true, widgetURL + "1.0.0/download/linux/amd64": true,
-			reg.URL() + "/v1/modules/example.com/a/b/c/versions": true, p.Archive: forFiles, p.Sums: forFiles, p.Signature: forFiles, module: forFiles,
+			"https://example.com/.well-known/terraform.json":     false,
+			widgetURL + "versions":                               true,
+			widgetURL + "1.0.0/download/linux/amd64":             true,
+			reg.URL() + "/v1/modules/example.com/a/b/c/versions": true,
+			p.Archive:   forFiles,
+			p.Sums:      forFiles,
+			p.Signature: forFiles,
+			module:      forFiles,
 		} {
 			wrong := get(t, reg, url, "Authorization", "Bearer other")
 			right := get(t, reg, url, "Authorization", "Bearer secret")
@@ -208,10 +256,14 @@ func TestToken(t *testing.T) {
 
 func TestDirectModuleReply(t *testing.T) {
 	reg := registrytest.Start(t, registrytest.Options{})
-	for form, want := range map[registrytest.ModuleReply]string{registrytest.ReplyDirect: "false", registrytest.ReplyDirectWithToken: "true"} {
+	for form, want := range map[registrytest.ModuleReply]string{
+		registrytest.ReplyDirect:          "false",
+		registrytest.ReplyDirectWithToken: "true",
+	} {
 		reg.MustPublishModule(registrytest.Module{Addr: "a/b/c", Version: "1.0.0", Location: "../x.zip", Reply: form})
 		r := get(t, reg, reg.Hosts()["registry.terraform.io"]["modules.v1"]+"a/b/c/1.0.0/download")
-		if string(r.body) != `{"location":"../x.zip","use_registry_credentials":`+want+"}\n" || r.header.Get("X-Terraform-Get") != "" {
+		if string(r.body) != `{"location":"../x.zip","use_registry_credentials":`+want+"}\n" ||
+			r.header.Get("X-Terraform-Get") != "" {
 			t.Errorf("form %d: %v %s", form, r.header, r.body)
 		}
 	}
@@ -222,17 +274,30 @@ func TestLog(t *testing.T) {
 	module := reg.MustPublishModule(registrytest.Module{Addr: "example.com/a/b/c", Version: "1.0.0"})
 	moduleURL := reg.URL() + "/v1/modules/example.com/a/b/c/"
 	p := describe(t, reg)
-	for _, url := range []string{widgetURL + "versions", p.Sums, p.Signature, p.Archive, moduleURL + "versions", moduleURL + "1.0.0/download", module, reg.URL()} {
+	for _, url := range []string{
+		widgetURL + "versions",
+		p.Sums,
+		p.Signature,
+		p.Archive,
+		moduleURL + "versions",
+		moduleURL + "1.0.0/download",
+		module,
+		reg.URL(),
+	} {
 		get(t, reg, url)
 	}
 	var kinds []string
 	for _, req := range reg.Requests() {
 		kinds = append(kinds, string(req.Kind))
 	}
-	if got, want := strings.Join(kinds, ","), "package,versions,sums,signature,archive,module versions,module location,module archive,other"; got != want {
+	if got, want := strings.Join(
+		kinds,
+		",",
+	), "package,versions,sums,signature,archive,module versions,module location,module archive,other"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if archives := reg.Requests().Only(registrytest.KindArchive); archives.Bytes() != published.Packages["linux_amd64"].Size || archives[0].Host != "cdn.example" {
+	archives := reg.Requests().Only(registrytest.KindArchive)
+	if archives.Bytes() != published.Packages["linux_amd64"].Size || archives[0].Host != "cdn.example" {
 		t.Errorf("the archive requests are %+v", archives)
 	}
 	reg.ResetRequests()

@@ -135,7 +135,10 @@ func (r *Registry) Withdraw(addr provider.Addr, version provider.Version) bool {
 
 // releasesBut returns a new slice, since replies in progress may hold the old one.
 func (r *Registry) releasesBut(key, version string) []*release {
-	return slices.DeleteFunc(slices.Clone(r.providers[key]), func(rel *release) bool { return rel.version.String() == version })
+	return slices.DeleteFunc(
+		slices.Clone(r.providers[key]),
+		func(rel *release) bool { return rel.version.String() == version },
+	)
 }
 
 func providerKey(a provider.Addr) string { return a.Host.ASCII() + "/" + a.Namespace + "/" + a.Type }
@@ -166,7 +169,9 @@ func build(spec Release, defaultKey *Key) (*Published, *release, error) {
 		p.Packages[name] = rel.offers[name].Package
 	}
 	if spec.Manifest {
-		rel.files[rel.prefix+"manifest.json"] = newBlob([]byte(`{"version":1,"metadata":{"protocol_versions":["5.0"]}}` + "\n"))
+		rel.files[rel.prefix+"manifest.json"] = newBlob(
+			[]byte(`{"version":1,"metadata":{"protocol_versions":["5.0"]}}` + "\n"),
+		)
 	}
 	p.Sums, p.ZH = rel.sums()
 	if !spec.Unsigned {
@@ -185,7 +190,13 @@ func build(spec Release, defaultKey *Key) (*Published, *release, error) {
 func (spec Release) platforms() []string {
 	names := slices.AppendSeq(slices.Clone(spec.Platforms), maps.Keys(spec.Archives))
 	if len(names) == 0 {
-		names = []string{provider.CurrentPlatform().String(), "darwin_arm64", "linux_amd64", "linux_arm64", "windows_amd64"}
+		names = []string{
+			provider.CurrentPlatform().String(),
+			"darwin_arm64",
+			"linux_amd64",
+			"linux_arm64",
+			"windows_amd64",
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -204,7 +215,10 @@ func (rel *release) add(ref provider.Ref, archive Archive, build string) error {
 		archive.H1, _ = b.h1() // Tests publish unreadable archives on purpose.
 	}
 	rel.files[ref.Filename()] = b
-	rel.offers[ref.Platform.String()] = offer{ref.Filename(), Package{Ref: ref, H1: archive.H1, ZH: b.zh, Size: b.size, Zip: b.data}}
+	rel.offers[ref.Platform.String()] = offer{
+		ref.Filename(),
+		Package{Ref: ref, H1: archive.H1, ZH: b.zh, Size: b.size, Zip: b.data},
+	}
 	return nil
 }
 

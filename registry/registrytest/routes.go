@@ -108,7 +108,10 @@ func (r *Registry) serveVersions(w http.ResponseWriter, req *http.Request) {
 			os, arch, _ := strings.Cut(name, "_")
 			platforms = append(platforms, object{"os": os, "arch": arch})
 		}
-		versions = append(versions, object{"version": rel.version, "protocols": rel.protocols(), "platforms": platforms})
+		versions = append(
+			versions,
+			object{"version": rel.version, "protocols": rel.protocols(), "platforms": platforms},
+		)
 		for _, warning := range rel.spec.Warnings {
 			if !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)
@@ -132,7 +135,10 @@ func (r *Registry) servePackage(w http.ResponseWriter, req *http.Request) {
 	}
 	keys := []object{}
 	if key := rel.listedKey; key != nil {
-		keys = append(keys, object{"key_id": key.ID(), "ascii_armor": key.Armor(), "trust_signature": rel.spec.TrustSignature})
+		keys = append(
+			keys,
+			object{"key_id": key.ID(), "ascii_armor": key.Armor(), "trust_signature": rel.spec.TrustSignature},
+		)
 	}
 	reply := object{
 		"protocols":             rel.protocols(),

@@ -67,7 +67,10 @@ var checks = []struct {
 func newFixture(t testing.TB) *Fixture {
 	f := &Fixture{Registry: Start(t, Options{}), Hosts: []provider.Host{"registry.example.com", "other.example.com"}}
 	for _, spec := range []Release{
-		{Addr: "registry.example.com/acme/widget", Version: "1.0.0", Platforms: []string{"darwin_arm64", "linux_amd64", "windows_amd64"}},
+		{
+			Addr: "registry.example.com/acme/widget", Version: "1.0.0",
+			Platforms: []string{"darwin_arm64", "linux_amd64", "windows_amd64"},
+		},
 		{Addr: "registry.example.com/acme/widget", Version: "1.10.0", Platforms: []string{"linux_amd64", "linux_arm64"}},
 		{Addr: "registry.example.com/acme/widget", Version: "2.0.0-beta.1", Platforms: []string{"linux_amd64"}},
 		{Addr: "registry.example.com/acme/widget", Version: "2.1.0+build.5", Platforms: []string{"linux_amd64"}},
@@ -86,7 +89,10 @@ func newFixture(t testing.TB) *Fixture {
 		published := f.Registry.MustPublish(spec)
 		f.Releases = append(f.Releases, published)
 		for _, name := range spec.Platforms {
-			f.Packages = append(f.Packages, FixturePackage{published.Packages[name], maps.Clone(spec.Archives[name].Files)})
+			f.Packages = append(
+				f.Packages,
+				FixturePackage{published.Packages[name], maps.Clone(spec.Archives[name].Files)},
+			)
 		}
 	}
 	return f
@@ -184,7 +190,8 @@ func (s *suite) cancellation(ctx context.Context) error {
 	var errs []error
 	expect := func(what string, err error) {
 		if !errors.Is(err, context.Canceled) {
-			errs = append(errs, errors.Join(fmt.Errorf("%s with a cancelled context: want an error that wraps context.Canceled", what), err))
+			problem := fmt.Errorf("%s with a cancelled context: want an error that wraps context.Canceled", what)
+			errs = append(errs, errors.Join(problem, err))
 		}
 	}
 	ref := s.packages[0].Ref

@@ -64,14 +64,26 @@ func (s *suite) content(ctx context.Context) error {
 				return fmt.Errorf("the %s Open: %w", attempt, err)
 			}
 			if !bytes.Equal(data, want.Zip) {
-				return fmt.Errorf("the %s Open gave %d bytes with %s, want %d with %s", attempt, len(data), newBlob(data).zh, want.Size, want.ZH)
+				return fmt.Errorf(
+					"the %s Open gave %d bytes with %s, want %d with %s",
+					attempt,
+					len(data),
+					newBlob(data).zh,
+					want.Size,
+					want.ZH,
+				)
 			}
 		}
 		return nil
 	})
 }
 
-func checkPath(ctx context.Context, hash func(context.Context, string) (hashes.Hash, error), path string, want hashes.Hash) error {
+func checkPath(
+	ctx context.Context,
+	hash func(context.Context, string) (hashes.Hash, error),
+	path string,
+	want hashes.Hash,
+) error {
 	got, err := hash(ctx, path)
 	if err == nil && got != want {
 		return fmt.Errorf("%s has %s, want %s", path, got, want)

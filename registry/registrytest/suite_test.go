@@ -72,8 +72,16 @@ func (m memory) Package(ctx context.Context, asked provider.Ref) (*provider.Pack
 	for _, r := range m.releases {
 		if found := r.Packages[ref.Platform.String()]; found.Ref == ref {
 			pkg := &provider.Package{Ref: asked, Open: opener(found.Zip, found.Size), Evidence: provider.Evidence{
-				Authoritative: true, Filename: ref.Filename(), Checksum: found.ZH, Sums: r.Sums, Signature: r.Signature,
-				Keys: []provider.Key{{Armor: r.Key.Armor()}}, Listed: hashes.Set{found.H1}, Reported: map[provider.Platform]hashes.Set{ref.Platform: {found.ZH}},
+				Authoritative: true,
+				Filename:      ref.Filename(),
+				Checksum:      found.ZH,
+				Sums:          r.Sums,
+				Signature:     r.Signature,
+				Keys: []provider.Key{
+					{Armor: r.Key.Armor()},
+				},
+				Listed:   hashes.Set{found.H1},
+				Reported: map[provider.Platform]hashes.Set{ref.Platform: {found.ZH}},
 			}}
 			if m.pkg != nil {
 				m.pkg(ctx, pkg)
@@ -117,7 +125,8 @@ func TestSoundSourcesPass(t *testing.T) {
 
 func writeFile(t *testing.T, path, content string) {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -136,7 +145,11 @@ func TestBrokenSourcesFail(t *testing.T) {
 		{"Versions", "the versions are", memory{list: func(l *provider.VersionList) {
 			l.Versions = slices.DeleteFunc(l.Versions, func(v provider.Version) bool { return v.Prerelease != "" })
 		}}},
-		{"Versions", "the versions are", memory{list: func(l *provider.VersionList) { l.Versions[len(l.Versions)-1].Metadata = "" }}},
+		{
+			"Versions",
+			"the versions are",
+			memory{list: func(l *provider.VersionList) { l.Versions[len(l.Versions)-1].Metadata = "" }},
+		},
 		{"Versions", "the platforms of", memory{list: func(l *provider.VersionList) {
 			l.Platforms = map[provider.Version][]provider.Platform{l.Versions[0]: {{OS: "plan9", Arch: "arm"}}}
 		}}},
@@ -161,7 +174,11 @@ func TestBrokenSourcesFail(t *testing.T) {
 		}}},
 		{"Evidence", "Checksum", pkg(func(p *provider.Package) { p.Evidence.Checksum = "zh:00" })},
 		{"Evidence", "Listed", pkg(func(p *provider.Package) { p.Evidence.Listed = hashes.Set{"h1:x"} })},
-		{"Evidence", "Reported", pkg(func(p *provider.Package) { p.Evidence.Reported[p.Ref.Platform] = hashes.Set{"h1:x"} })},
+		{
+			"Evidence",
+			"Reported",
+			pkg(func(p *provider.Package) { p.Evidence.Reported[p.Ref.Platform] = hashes.Set{"h1:x"} }),
+		},
 		{"Evidence", "Authoritative", pkg(func(p *provider.Package) { p.Evidence.Sums = nil })},
 		{"Evidence", "Filename", pkg(func(p *provider.Package) { p.Evidence.Filename = "x.zip" })},
 		{"Evidence", "Signature", pkg(func(p *provider.Package) { p.Evidence.Sums = bytes.TrimSpace(p.Evidence.Sums) })},
