@@ -112,18 +112,22 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	f := newFlagSet()
 	act := cmd.setup(a, f)
 	a.globalFlags(f)
-	if args, err = parseAnywhere(f, args); errors.Is(err, flag.ErrHelp) {
+	args, err = parseAnywhere(f, args)
+	if errors.Is(err, flag.ErrHelp) {
 		a.printHelp(cmd)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return usageError{cmd.name, flagError(f, err)}
 	}
 	if cmd.name == "providers" && len(args) > 0 {
 		if args[0] == "schema" {
-			return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; run "terraform providers schema" or "tofu providers schema"`)}
+			return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; ` +
+				`run "terraform providers schema" or "tofu providers schema"`)}
 		}
 		if nearest := text.Nearest(args[0], []string{"lock", "mirror"}); nearest != "" {
-			return usageError{cmd.name, fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)}
+			err := fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)
+			return usageError{cmd.name, err}
 		}
 	}
 	if cmd.args == "" && len(args) > 0 {

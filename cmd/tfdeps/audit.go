@@ -13,13 +13,15 @@ import (
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 func auditCommand() command {
 	return command{
-		name: "audit", summary: "Check that every hash in the lock is the publisher's",
+		name:    "audit",
+		summary: "Check that every hash in the lock is the publisher's",
 		help: `
 Accounts for every hash in the lock against the publishers' signed checksums, and
 compares the lock with the configuration, the installed files and the policy.
@@ -39,6 +41,8 @@ type auditReport struct {
 	Unchecked []finding `json:"unchecked"`
 }
 
+type auditOutcome = tfdeps.Outcome[auditReport]
+
 func setupAudit(a *app, f *flag.FlagSet) action {
 	var opts tfdeps.AuditOptions
 	platformFlag(f, &opts.Platforms, "Require an h1 hash for `OS_ARCH`, beside the platforms of .tfdeps.hcl.")
@@ -52,7 +56,8 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 		opts.FilesystemMirror = a.path(opts.FilesystemMirror)
 		var found, failed bool
 		present := func(dir string, r *tfdeps.AuditResult, err error) *auditReport {
-			if failed = failed || err != nil; err != nil {
+			if err != nil {
+				failed = true
 				return nil
 			}
 			found = found || len(r.Findings) > 0
@@ -63,12 +68,11 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			r, err := c.Audit(ctx, dir, o)
 			return present(dir, r, err), err
 		}
-		all := func(c *tfdeps.Client, ctx context.Context, dirs []string, o tfdeps.AuditOptions) (reports []tfdeps.Outcome[auditReport], err error) {
+		all := func(c *tfdeps.Client, ctx context.Context, dirs []string, o tfdeps.AuditOptions) ([]auditOutcome, error) {
 			outcomes, err := c.AuditAll(ctx, dirs, o)
-			for _, out := range outcomes {
-				reports = append(reports, tfdeps.Outcome[auditReport]{Dir: out.Dir, Result: present(out.Dir, out.Result, out.Err), Err: out.Err})
-			}
-			return reports, err
+			return lists.Map(outcomes, func(out tfdeps.Outcome[tfdeps.AuditResult]) auditOutcome {
+				return auditOutcome{Dir: out.Dir, Result: present(out.Dir, out.Result, out.Err), Err: out.Err}
+			}), err
 		}
 		err := runOnRoots(ctx, a, opts, view[auditReport]{
 			warnings: func(r *auditReport) []string { return r.Warnings },
@@ -79,7 +83,7 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			},
 		}, one, all)
 		if found && !failed && ctx.Err() == nil {
-			return errFindings // they outrank what is unchecked in other roots too
+			return errFindings // Findings outrank what is unchecked, in other roots too.
 		}
 		return err
 	}
@@ -87,7 +91,8 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 
 // evidenceFlags are those of the commands that verify hashes.
 func (a *app) evidenceFlags(f *flag.FlagSet, opts *tfdeps.EvidenceOptions) (allowUnchecked *bool) {
-	f.BoolVar(&opts.Fresh, "fresh", false, "Trust nothing that was stored or installed earlier, as in CI whose cache a pull request can write.")
+	f.BoolVar(&opts.Fresh, "fresh", false,
+		"Trust nothing that was stored or installed earlier, as in CI whose cache a pull request can write.")
 	f.StringVar(&opts.FilesystemMirror, "fs-mirror", "", "Use only the signatures and packages of the mirror in `DIR`.")
 	f.StringVar(&opts.NetworkMirror, "net-mirror", "", "Use only those of the network mirror at `URL`.")
 	a.offlineFlag(f)

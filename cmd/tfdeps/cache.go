@@ -32,7 +32,8 @@ func (a *app) onStore(do func(context.Context, *cache.Store) error) action {
 
 func cacheInfoCommand() command {
 	return command{
-		name: "cache info", summary: "Show what the store holds",
+		name:    "cache info",
+		summary: "Show what the store holds",
 		help: `
 Lists the packages in the store, from the least recently used, with their sizes.
 The store is TFDEPS_CACHE_DIR, or "tfdeps" in the user's cache folder.`,
@@ -54,7 +55,8 @@ The store is TFDEPS_CACHE_DIR, or "tfdeps" in the user's cache folder.`,
 
 func cacheVerifyCommand() command {
 	return command{
-		name: "cache verify", summary: "Hash everything in the store again",
+		name:    "cache verify",
+		summary: "Hash everything in the store again",
 		help: `
 Hashes every package in the store, trusting no stamp. Damaged ones are removed,
 so that the next init fetches them again, and the exit status is then 1.`,
@@ -65,7 +67,8 @@ so that the next init fetches them again, and the exit status is then 1.`,
 					return failure
 				}
 				if n := len(result.Damaged); n > 0 && failure == nil {
-					failure = fmt.Errorf("removed %s from the store; run \"tfdeps init\" where they are used", text.Count(n, "damaged package"))
+					failure = fmt.Errorf("removed %s from the store; run \"tfdeps init\" where they are used",
+						text.Count(n, "damaged package"))
 				}
 				return errors.Join(show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Damaged)
@@ -78,23 +81,28 @@ so that the next init fetches them again, and the exit status is then 1.`,
 
 func cachePruneCommand() command {
 	return command{
-		name: "cache prune", summary: "Remove packages from the store",
+		name:    "cache prune",
+		summary: "Remove packages from the store",
 		help: `
 Removes packages by age of last use or by total size, and whatever killed runs
 left behind. The small facts about archives stay. It is safe beside running
 installs, and working directories keep working unless made with -link=symlink.`,
 		setup: func(a *app, f *flag.FlagSet) action {
 			var opts cache.PruneOptions
-			f.Func("older-than", "Remove what was last used more than `AGE` ago, such as 30d or 12h.", func(s string) (err error) {
-				opts.UnusedFor, err = parseAge(s)
-				opts.All = opts.All || opts.UnusedFor == 0
-				return err
-			})
-			f.Func("max-size", "Remove the least recently used until the rest fits in `SIZE`, such as 5GB or 500MiB.", func(s string) (err error) {
-				opts.MaxSize, err = parseSize(s)
-				opts.All = opts.All || opts.MaxSize == 0
-				return err
-			})
+			f.Func("older-than",
+				"Remove what was last used more than `AGE` ago, such as 30d or 12h.",
+				func(s string) (err error) {
+					opts.UnusedFor, err = parseAge(s)
+					opts.All = opts.All || opts.UnusedFor == 0
+					return err
+				})
+			f.Func("max-size",
+				"Remove the least recently used until the rest fits in `SIZE`, such as 5GB or 500MiB.",
+				func(s string) (err error) {
+					opts.MaxSize, err = parseSize(s)
+					opts.All = opts.All || opts.MaxSize == 0
+					return err
+				})
 			f.BoolVar(&opts.All, "all", false, "Remove every package.")
 			f.BoolVar(&opts.DryRun, "dry-run", false, "Only list what would be removed.")
 			return a.onStore(func(ctx context.Context, store *cache.Store) error {
@@ -104,7 +112,8 @@ installs, and working directories keep working unless made with -link=symlink.`,
 				}
 				return show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Removed)
-					fmt.Fprintf(w, "%s %s, %s; %s stays.\n", removed(opts.DryRun), text.Count(len(result.Removed), "package"), byteSize(result.Freed), byteSize(result.Kept))
+					fmt.Fprintf(w, "%s %s, %s; %s stays.\n", removed(opts.DryRun),
+						text.Count(len(result.Removed), "package"), byteSize(result.Freed), byteSize(result.Kept))
 					if opts == (cache.PruneOptions{DryRun: opts.DryRun}) {
 						fmt.Fprintln(w, "To remove packages, give -older-than, -max-size or -all.")
 					}
@@ -146,11 +155,13 @@ func parseSize(s string) (int64, error) {
 		return 0, invalid
 	}
 	size, err := strconv.ParseFloat(m[1], 64)
-	if base := 1000.0; m[2] != "" {
-		if m[3] != "" {
-			base = 1024
-		}
-		size *= math.Pow(base, float64(strings.Index("kmgt", m[2])+1))
+	prefix, isBinary := m[2], m[3] != ""
+	base := 1000.0
+	if isBinary {
+		base = 1024
+	}
+	if prefix != "" {
+		size *= math.Pow(base, float64(strings.Index("kmgt", prefix)+1))
 	}
 	if err != nil || size >= math.MaxInt64 {
 		return 0, invalid

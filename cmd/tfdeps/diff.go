@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,12 +11,15 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 func diffCommand() command {
 	return command{
-		name: "diff", args: "[OLD NEW]", summary: "Explain the changes between two locks",
+		name:    "diff",
+		args:    "[OLD NEW]",
+		summary: "Explain the changes between two locks",
 		help: `
 Compares two lock files, of providers or of modules, or the locks of two folders.
 With -git=REV it compares the folder with what it was in that commit. It makes
@@ -42,7 +46,8 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 	})
 	f.BoolVar(&d.Recursive, "recursive", false, "Compare every lock in and below the folder, on either side.")
 	f.BoolVar(&d.Verify, "verify", false, "Audit the hashes that were added, and report a change of signer.")
-	f.BoolVar(&d.markdown, "markdown", false, "Print a comment for a pull request, with one line for a change that roots share.")
+	f.BoolVar(&d.markdown, "markdown", false,
+		"Print a comment for a pull request, with one line for a change that roots share.")
 	d.allowUnchecked = a.evidenceFlags(f, &d.EvidenceOptions)
 	inputFlags(f, &d.Inputs)
 
@@ -54,23 +59,26 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 		if result == nil {
 			return failure
 		}
-		var warnings []string
-		found, unchecked := false, 0
-		for _, r := range result.Roots {
-			found = found || r.Suspicious
-			notes := r.Warnings
-			if r.Audit != nil {
-				found, unchecked, notes = found || len(r.Audit.Findings) > 0, unchecked+len(r.Audit.Unchecked), slices.Concat(notes, r.Audit.Warnings)
-			}
-			for _, w := range notes {
-				warnings = append(warnings, text.Line(r.Dir)+": "+w)
-			}
-		}
-		if err := errors.Join(show(a, result, warnings, func(w io.Writer) { d.print(w, result) }), failure); err != nil {
+		found, unchecked, warnings := tallyDiff(result)
+		showErr := show(a, result, warnings, func(w io.Writer) { d.print(w, result) })
+		if err := errors.Join(showErr, failure); err != nil {
 			return err
 		}
 		return auditVerdict(found, unchecked, *d.allowUnchecked)
 	}
+}
+
+// tallyDiff says whether any root has a finding, and how many checks could not be made.
+func tallyDiff(result *tfdeps.DiffResult) (found bool, unchecked int, warnings []string) {
+	for _, r := range result.Roots {
+		report := cmp.Or(r.Audit, &audit.Report{})
+		found = found || r.Suspicious || len(report.Findings) > 0
+		unchecked += len(report.Unchecked)
+		for _, w := range slices.Concat(r.Warnings, report.Warnings) {
+			warnings = append(warnings, text.Line(r.Dir)+": "+w)
+		}
+	}
+	return found, unchecked, warnings
 }
 
 func (d diffFlags) check(a *app, args []string) error {
@@ -86,7 +94,8 @@ func (d diffFlags) check(a *app, args []string) error {
 }
 
 func (d diffFlags) run(ctx context.Context, a *app, args []string) (*tfdeps.DiffResult, error) {
-	d.FilesystemMirror, a.options.Dir = a.path(d.FilesystemMirror), a.chdir
+	d.FilesystemMirror = a.path(d.FilesystemMirror)
+	a.options.Dir = a.chdir
 	client, err := a.client()
 	if err != nil {
 		return nil, err

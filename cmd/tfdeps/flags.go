@@ -27,10 +27,13 @@ func parseAnywhere(f *flag.FlagSet, args []string) (plain []string, err error) {
 			return nil, err
 		}
 		rest := f.Args()
-		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+		used := len(args) - len(rest)
+		endedByDashes := used > 0 && args[used-1] == "--"
+		if len(rest) == 0 || endedByDashes {
 			return append(plain, rest...), nil
 		}
-		plain, args = append(plain, rest[0]), rest[1:]
+		plain = append(plain, rest[0])
+		args = rest[1:]
 	}
 }
 
@@ -59,10 +62,9 @@ func isBool(fl *flag.Flag) bool {
 // globalFlags may come before or after the command.
 func (a *app) globalFlags(f *flag.FlagSet) {
 	f.StringVar(&a.chdir, "chdir", a.chdir, "Work in `DIR`. Other relative paths on the command line start there.")
-	f.Func("dialect", "Follow `TOOL`: terraform or tofu. The default comes from TFDEPS_DIALECT, .tfdeps.hcl, the lock file's header or .tofu files, and is otherwise terraform.", func(s string) (err error) {
-		a.options.Dialect, err = provider.ParseDialect(s)
-		return err
-	})
+	parsedFlag(f, &a.options.Dialect, provider.ParseDialect, "dialect",
+		"Follow `TOOL`: terraform or tofu. The default comes from TFDEPS_DIALECT, .tfdeps.hcl, the lock file's "+
+			"header or .tofu files, and is otherwise terraform.")
 	f.BoolVar(&a.json, "json", a.json, "Print the result, or the error, as one JSON document.")
 	f.BoolVar(&a.verbose, "verbose", a.verbose, "Log each request and retry to standard error.")
 	f.BoolFunc("input", "", func(s string) error {
@@ -74,7 +76,8 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 }
 
 func (a *app) recursiveFlag(f *flag.FlagSet) {
-	f.BoolVar(&a.recursive, "recursive", false, "Work on every root module in and below the folder, going on past one that fails.")
+	f.BoolVar(&a.recursive, "recursive", false,
+		"Work on every root module in and below the folder, going on past one that fails.")
 }
 
 func (a *app) offlineFlag(f *flag.FlagSet) {
@@ -82,7 +85,16 @@ func (a *app) offlineFlag(f *flag.FlagSet) {
 }
 
 func (a *app) policyFlag(f *flag.FlagSet) {
-	listFlag(f, &a.options.PolicyFiles, "policy", "Enforce the policy in `FILE` too, as TFDEPS_POLICY does. Repeatable.")
+	listFlag(f, &a.options.PolicyFiles, "policy",
+		"Enforce the policy in `FILE` too, as TFDEPS_POLICY does. Repeatable.")
+}
+
+// parsedFlag declares a flag whose text parse turns into a value.
+func parsedFlag[T any](f *flag.FlagSet, value *T, parse func(string) (T, error), name, usage string) {
+	f.Func(name, usage, func(s string) (err error) {
+		*value, err = parse(s)
+		return err
+	})
 }
 
 func listFlag(f *flag.FlagSet, list *[]string, name, usage string) {
@@ -115,19 +127,22 @@ func inputFlags(f *flag.FlagSet, inputs *tfdeps.Inputs) {
 		inputs.Vars = append(inputs.Vars, requirements.Var{Name: name, Value: value})
 		return nil
 	})
-	f.Func("var-file", "Read such variables from `FILE`, relative to each root module. Repeatable.", func(s string) error {
-		if s == "" {
-			return errors.New("name a file")
-		}
-		inputs.Vars = append(inputs.Vars, requirements.Var{File: s})
-		return nil
-	})
+	f.Func("var-file",
+		"Read such variables from `FILE`, relative to each root module. Repeatable.",
+		func(s string) error {
+			if s == "" {
+				return errors.New("name a file")
+			}
+			inputs.Vars = append(inputs.Vars, requirements.Var{File: s})
+			return nil
+		})
 	f.StringVar(&inputs.TestDir, "test-directory", "", "Look for test files in `DIR` in place of \"tests\".")
 }
 
 // upgradeFlag reads -upgrade, -upgrade=false and -upgrade=ADDR.
 func upgradeFlag(f *flag.FlagSet, all *bool, only *[]string, usage string) {
-	f.BoolFunc("upgrade", usage+" With -upgrade=ADDR, which is repeatable, only that provider moves and every other entry keeps its bytes.", func(s string) error {
+	usage += " With -upgrade=ADDR, which is repeatable, only that provider moves and every other entry keeps its bytes."
+	f.BoolFunc("upgrade", usage, func(s string) error {
 		if on, err := strconv.ParseBool(s); err == nil {
 			*all = on
 			return nil

@@ -19,7 +19,8 @@ import (
 
 func configCommand() command {
 	return command{
-		name: "config", summary: "Show the settings in effect, and where each comes from",
+		name:    "config",
+		summary: "Show the settings in effect, and where each comes from",
 		help: `
 Lists the dialect, the store, the policies and the CLI configuration that apply
 to the root module, each with its file and line or its variable. It never shows
@@ -57,7 +58,9 @@ type hashReport struct {
 
 func hashCommand() command {
 	return command{
-		name: "hash", args: "PATH", summary: "Print the h1 and zh hashes of a package",
+		name:    "hash",
+		args:    "PATH",
+		summary: "Print the h1 and zh hashes of a package",
 		help: `
 Prints the h1 hash of a folder, or the h1 and zh hashes of a zip, as a lock file
 records them. If a zip has directory entries, its own h1, which mirror indexes
@@ -92,15 +95,18 @@ type versionReport struct {
 
 func versionCommand() command {
 	return command{
-		name: "version", summary: "Show the version of tfdeps",
-		help: "Prints the version of this build, the Go release that built it, and its platform.",
+		name:    "version",
+		summary: "Show the version of tfdeps",
+		help:    "Prints the version of this build, the Go release that built it, and its platform.",
 		setup: func(a *app, _ *flag.FlagSet) action {
 			return func(context.Context, []string) error {
 				v := versionReport{Version: "(devel)", Go: runtime.Version(), Platform: provider.CurrentPlatform()}
 				if info, ok := debug.ReadBuildInfo(); ok {
 					v.Version = cmp.Or(info.Main.Version, v.Version)
 				}
-				return show(a, v, nil, func(w io.Writer) { fmt.Fprintf(w, "tfdeps %s on %s, built with %s\n", v.Version, v.Platform, v.Go) })
+				return show(a, v, nil, func(w io.Writer) {
+					fmt.Fprintf(w, "tfdeps %s on %s, built with %s\n", v.Version, v.Platform, v.Go)
+				})
 			}
 		},
 	}

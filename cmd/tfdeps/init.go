@@ -17,7 +17,9 @@ import (
 
 func initCommand() command {
 	return command{
-		name: "init", realName: "init", summary: "Install modules and providers, and write the lock file",
+		name:     "init",
+		realName: "init",
+		summary:  "Install modules and providers, and write the lock file",
 		help: `
 Installs the modules and providers that the configuration needs, and writes
 .terraform.lock.hcl, as "terraform init" and "tofu init" do. Backends are left
@@ -29,26 +31,26 @@ to the real tool, whose own init then downloads nothing.`,
 func setupInit(a *app, f *flag.FlagSet) action {
 	var opts tfdeps.InitOptions
 	upgradeFlag(f, &opts.Upgrade, &opts.UpgradeOnly, "Choose the newest allowed version of every provider and module.")
-	f.Func("lockfile", "With the `MODE` readonly, write no lock file, and fail if one does not fit the configuration.", func(s string) error {
-		if opts.ReadOnly = s == "readonly"; s != "" && !opts.ReadOnly {
-			return errors.New("the only mode is readonly")
-		}
-		return nil
-	})
+	parsedFlag(f, &opts.ReadOnly, parseLockMode, "lockfile",
+		"With the `MODE` readonly, write no lock file, and fail if one does not fit the configuration.")
 	platformFlag(f, &opts.Platforms, "Record the hashes of `OS_ARCH` too, beside the platforms of .tfdeps.hcl.")
-	listFlag(f, &opts.PluginDirs, "plugin-dir", "Take providers from the mirror in `DIR`, and from nowhere else. Repeatable.")
+	listFlag(f, &opts.PluginDirs, "plugin-dir",
+		"Take providers from the mirror in `DIR`, and from nowhere else. Repeatable.")
 	get := f.Bool("get", true, "With -get=false, install no modules.")
-	f.StringVar(&opts.StateFile, "state", "", "Also install the providers of the state in `FILE`, such as the output of \"terraform state pull\".")
-	f.BoolVar(&opts.Prune, "prune", false, "Remove the lock entries that the configuration does not need, though a remote state might.")
-	f.Func("link", "Give the working directory its files by `MODE`: auto, clone, hardlink, copy or symlink.", func(s string) (err error) {
-		a.options.Link, err = install.ParseLinkMode(s)
-		return err
-	})
+	f.StringVar(&opts.StateFile, "state", "",
+		"Also install the providers of the state in `FILE`, such as the output of \"terraform state pull\".")
+	f.BoolVar(&opts.Prune, "prune", false,
+		"Remove the lock entries that the configuration does not need, though a remote state might.")
+	parsedFlag(f, &a.options.Link, install.ParseLinkMode, "link",
+		"Give the working directory its files by `MODE`: auto, clone, hardlink, copy or symlink.")
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
 	a.policyFlag(f)
-	for _, name := range []string{"backend", "cloud", "force-copy", "lock", "reconfigure", "migrate-state", "ignore-remote-version", "compact-warnings", "consolidate-warnings", "consolidate-errors"} {
+	for _, name := range []string{
+		"backend", "cloud", "force-copy", "lock", "reconfigure", "migrate-state", "ignore-remote-version",
+		"compact-warnings", "consolidate-warnings", "consolidate-errors",
+	} {
 		f.Bool(name, false, "")
 	}
 	f.String("backend-config", "", "")
@@ -71,10 +73,18 @@ func setupInit(a *app, f *flag.FlagSet) action {
 			},
 		}, (*tfdeps.Client).Init, (*tfdeps.Client).InitAll)
 		if opts.SkipModules && !a.options.Offline && errors.Is(err, provider.ErrOffline) {
-			return fmt.Errorf("%w\nWith -get=false, modules are treated as if offline; leave it out, or run \"tfdeps get\" first", err)
+			return fmt.Errorf("%w\nWith -get=false, modules are treated as if offline; "+
+				"leave it out, or run \"tfdeps get\" first", err)
 		}
 		return err
 	}
+}
+
+func parseLockMode(mode string) (readOnly bool, err error) {
+	if mode != "" && mode != "readonly" {
+		return false, errors.New("the only mode is readonly")
+	}
+	return mode == "readonly", nil
 }
 
 func printInit(w io.Writer, r *tfdeps.InitResult) {
@@ -92,7 +102,8 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 		fmt.Fprintf(w, "- %s: no longer needed\n", addr.Short(r.Dialect))
 	}
 	if len(r.Kept) > 0 {
-		fmt.Fprintf(w, "Kept %s for the state's sake. To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", text.Count(len(r.Kept), "provider"))
+		fmt.Fprintf(w, "Kept %s for the state's sake. "+
+			"To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", text.Count(len(r.Kept), "provider"))
 	}
 	if r.ModuleLockChanged {
 		fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
@@ -100,7 +111,8 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 	if r.LockChanged {
 		fmt.Fprintf(w, "Wrote %s; keep it in version control.\n", lockfile.Name)
 	}
-	fmt.Fprintf(w, "Ready for %s: %s, %s.\n", r.Dialect, text.Count(len(r.Providers), "provider"), text.Count(len(r.Modules), "module"))
+	fmt.Fprintf(w, "Ready for %s: %s, %s.\n", r.Dialect,
+		text.Count(len(r.Providers), "provider"), text.Count(len(r.Modules), "module"))
 }
 
 func previously(p install.Provider) string {
@@ -141,34 +153,5 @@ func printModules(w io.Writer, all []modules.Module) {
 		if m.Fetched {
 			fmt.Fprintf(w, "- module %s: installed %s\n", text.Line(m.Key), text.Line(source))
 		}
-	}
-}
-
-func getCommand() command {
-	return command{
-		name: "get", realName: "get", summary: "Install modules only",
-		help: `
-Installs the modules that the configuration calls, and no providers. If there is
-a module lock, it installs exactly what that records.`,
-		setup: func(a *app, f *flag.FlagSet) action {
-			var opts tfdeps.GetOptions
-			f.BoolVar(&opts.Update, "update", false, "Install the newest allowed version of every module afresh.")
-			inputFlags(f, &opts.Inputs)
-			a.recursiveFlag(f)
-			a.offlineFlag(f)
-			return func(ctx context.Context, _ []string) error {
-				return runOnRoots(ctx, a, opts, view[tfdeps.GetResult]{
-					warnings: func(r *tfdeps.GetResult) []string { return r.Warnings },
-					line:     func(r *tfdeps.GetResult) string { return text.Count(len(r.Modules), "module") },
-					print: func(w io.Writer, r *tfdeps.GetResult) {
-						printModules(w, r.Modules)
-						if r.ModuleLockChanged {
-							fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
-						}
-						fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, text.Count(len(r.Modules), "module"))
-					},
-				}, (*tfdeps.Client).Get, (*tfdeps.Client).GetAll)
-			}
-		},
 	}
 }

@@ -15,7 +15,10 @@ import (
 
 func lockCommand() command {
 	return command{
-		name: "lock", realName: "providers lock", args: "[ADDR...]", summary: "Write the lock file, with hashes for several platforms",
+		name:     "lock",
+		realName: "providers lock",
+		args:     "[ADDR...]",
+		summary:  "Write the lock file, with hashes for several platforms",
 		help: `
 Writes .terraform.lock.hcl with the hashes of each platform, as "providers lock"
 does, and installs nothing. It needs no init first. Addresses limit it to those
@@ -28,21 +31,29 @@ locked versions.`,
 
 func setupLock(a *app, f *flag.FlagSet) action {
 	var opts tfdeps.LockOptions
-	platformFlag(f, &opts.Platforms, "Record the hashes of `OS_ARCH`, beside the platforms of .tfdeps.hcl. With none at all, this machine's.")
-	upgradeFlag(f, &opts.Upgrade, &opts.UpgradeOnly, "Choose the newest allowed versions, and keep the platforms that the lock covered.")
+	platformFlag(f, &opts.Platforms,
+		"Record the hashes of `OS_ARCH`, beside the platforms of .tfdeps.hcl. With none at all, this machine's.")
+	upgradeFlag(f, &opts.Upgrade, &opts.UpgradeOnly,
+		"Choose the newest allowed versions, and keep the platforms that the lock covered.")
 	f.BoolVar(&opts.DryRun, "check", false, "Write nothing, and exit with 2 if what a lock records would change.")
-	f.BoolVar(&opts.Modules, "modules", false, "Lock remote modules too, in .terraform.modules.lock.hcl. Once that exists it is always kept up.")
-	f.StringVar(&opts.FilesystemMirror, "fs-mirror", "", "Take packages from the mirror in `DIR` in place of their registries.")
-	f.StringVar(&opts.NetworkMirror, "net-mirror", "", "Take packages from the network mirror at `URL` in place of their registries.")
-	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false, "Follow provider_installation in place of the providers' registries.")
-	f.BoolVar(&opts.UsePluginCache, "enable-plugin-cache", false, "Use and fill the plugin cache, if one is configured.")
+	f.BoolVar(&opts.Modules, "modules", false,
+		"Lock remote modules too, in .terraform.modules.lock.hcl. Once that exists it is always kept up.")
+	f.StringVar(&opts.FilesystemMirror, "fs-mirror", "",
+		"Take packages from the mirror in `DIR` in place of their registries.")
+	f.StringVar(&opts.NetworkMirror, "net-mirror", "",
+		"Take packages from the network mirror at `URL` in place of their registries.")
+	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false,
+		"Follow provider_installation in place of the providers' registries.")
+	f.BoolVar(&opts.UsePluginCache, "enable-plugin-cache", false,
+		"Use and fill the plugin cache, if one is configured.")
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
 	a.policyFlag(f)
 
 	return func(ctx context.Context, args []string) error {
-		opts.Providers, opts.FilesystemMirror = args, a.path(opts.FilesystemMirror)
+		opts.Providers = args
+		opts.FilesystemMirror = a.path(opts.FilesystemMirror)
 		return runOnRoots(ctx, a, opts, view[tfdeps.LockResult]{
 			warnings: func(r *tfdeps.LockResult) []string { return r.Warnings },
 			print:    func(w io.Writer, r *tfdeps.LockResult) { printLock(w, r, opts.DryRun) },
@@ -115,7 +126,8 @@ func lockChanges(r *tfdeps.LockResult) []string {
 	var lines []string
 	for _, c := range r.Changes {
 		if c.Kind == lockfile.HashesAdded {
-			lines = append(lines, fmt.Sprintf("%s %s: %s", c.Addr, c.New.Version, text.Count(len(c.AddedHashes), "more checksum")))
+			added := text.Count(len(c.AddedHashes), "more checksum")
+			lines = append(lines, fmt.Sprintf("%s %s: %s", c.Addr, c.New.Version, added))
 		} else {
 			lines = append(lines, c.String())
 		}

@@ -15,7 +15,8 @@ import (
 
 func migrateCommand() command {
 	return command{
-		name: "migrate", summary: "Move the lock between Terraform's and OpenTofu's registries",
+		name:    "migrate",
+		summary: "Move the lock between Terraform's and OpenTofu's registries",
 		help: `
 Moves every entry of one public registry to the other, at the same version and
 for the same platforms, with hashes that are verified there. Providers whose
@@ -27,14 +28,14 @@ writes nothing and exits with 1.`,
 
 func setupMigrate(a *app, f *flag.FlagSet) action {
 	var opts tfdeps.MigrateOptions
-	f.Func("to", "Move to the registry of `TOOL`: terraform or tofu. The default is the one that did not write the lock.", func(s string) (err error) {
-		opts.To, err = provider.ParseDialect(s)
-		return err
-	})
+	parsedFlag(f, &opts.To, provider.ParseDialect, "to",
+		"Move to the registry of `TOOL`: terraform or tofu. The default is the one that did not write the lock.")
 	platformFlag(f, &opts.Platforms, "Record the hashes of `OS_ARCH` too, beside those that the lock covers.")
 	f.BoolVar(&opts.DryRun, "dry-run", false, "Only say what would move, and what is missing.")
-	f.BoolVar(&opts.AllowMissing, "allow-missing", false, "Write the lock though something is missing. An entry that cannot move stays as it is.")
-	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false, "Follow provider_installation in place of the two registries.")
+	f.BoolVar(&opts.AllowMissing, "allow-missing", false,
+		"Write the lock though something is missing. An entry that cannot move stays as it is.")
+	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false,
+		"Follow provider_installation in place of the two registries.")
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
@@ -48,7 +49,8 @@ func setupMigrate(a *app, f *flag.FlagSet) action {
 				if r.Complete || opts.AllowMissing {
 					return nil
 				}
-				return errors.New("the lock cannot be moved whole, so it is left as it is; mend what is missing, or accept it with -allow-missing")
+				return errors.New("the lock cannot be moved whole, so it is left as it is; " +
+					"mend what is missing, or accept it with -allow-missing")
 			},
 		}, (*tfdeps.Client).Migrate, (*tfdeps.Client).MigrateAll)
 	}
@@ -59,7 +61,8 @@ func printMigration(w io.Writer, r *tfdeps.MigrateResult, dryRun bool) {
 		if len(m.Platforms) == 0 {
 			fmt.Fprintf(w, "- %s %s: cannot move. To go on using it, give it the source %q.\n", m.From, m.Version, m.From)
 		} else {
-			fmt.Fprintf(w, "- %s %s: to %s, for %s\n    %s\n", m.From, m.Version, m.To.Host, text.Join(m.Platforms), describeMigration(m))
+			fmt.Fprintf(w, "- %s %s: to %s, for %s\n", m.From, m.Version, m.To.Host, text.Join(m.Platforms))
+			fmt.Fprintf(w, "    %s\n", describeMigration(m))
 		}
 		for _, missing := range m.Missing {
 			fmt.Fprintf(w, "    missing: %s\n", missing)

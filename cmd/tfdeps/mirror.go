@@ -17,7 +17,10 @@ import (
 
 func mirrorCommand() command {
 	return command{
-		name: "mirror", realName: "providers mirror", args: "TARGET [ROOT...]", summary: "Write, verify or prune a provider mirror",
+		name:     "mirror",
+		realName: "providers mirror",
+		args:     "TARGET [ROOT...]",
+		summary:  "Write, verify or prune a provider mirror",
 		help: `
 Copies the providers that the configuration needs into a mirror, as "providers
 mirror" does, with their signatures, after checking them against the lock. A
@@ -30,11 +33,17 @@ root modules are those named, or else the one in the working directory.`,
 
 func setupMirror(a *app, f *flag.FlagSet) action {
 	var opts tfdeps.MirrorOptions
-	platformFlag(f, &opts.Platforms, "Mirror the packages for `OS_ARCH`. The default is the platforms of .tfdeps.hcl, or else this machine's.")
-	useLock := f.Bool("lock-file", true, "With -lock-file=false, take the newest allowed versions whatever the lock says.")
-	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false, "Follow provider_installation in place of the providers' registries.")
-	verify := f.Bool("verify", false, "Write nothing: check the folder's archives against their signatures and the policy, with no network. Exit with 2 on findings.")
-	allowUnchecked := f.Bool("allow-unchecked", false, "With -verify, pass though some packages have no signature to check.")
+	platformFlag(f, &opts.Platforms,
+		"Mirror the packages for `OS_ARCH`. The default is the platforms of .tfdeps.hcl, or else this machine's.")
+	useLock := f.Bool("lock-file", true,
+		"With -lock-file=false, take the newest allowed versions whatever the lock says.")
+	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false,
+		"Follow provider_installation in place of the providers' registries.")
+	verify := f.Bool("verify", false,
+		"Write nothing: check the folder's archives against their signatures and the policy, with no network. "+
+			"Exit with 2 on findings.")
+	allowUnchecked := f.Bool("allow-unchecked", false,
+		"With -verify, pass though some packages have no signature to check.")
 	prune := f.Bool("prune", false, "Fetch nothing: remove the releases that none of the root modules locks.")
 	dryRun := f.Bool("dry-run", false, "With -prune, only list what would be removed.")
 	inputFlags(f, &opts.Inputs)
@@ -97,7 +106,8 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 		line:     func(r *tfdeps.MirroredRoot) string { return text.Count(len(r.Packages), "package") },
 	}
 	report := summarise(result.Roots, v)
-	if many := a.recursive || len(result.Roots) > 1; many && report.Failed > 0 {
+	many := a.recursive || len(result.Roots) > 1
+	if many && report.Failed > 0 {
 		failure = report.verdict()
 	}
 	document := struct {
@@ -107,7 +117,7 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 	}{result, report, describe(failure)}
 	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
 		a.printMirrored(w, result.Packages)
-		if a.recursive || len(result.Roots) > 1 {
+		if many {
 			report.print(a, w, v)
 		} else if root := result.Roots[0].Result; root != nil {
 			a.warn("", root.Warnings)
@@ -136,78 +146,4 @@ func (a *app) printMirrored(w io.Writer, packages []mirror.WrittenPackage) {
 		warnings = append(warnings, p.Warnings...)
 	}
 	a.warn("", slices.Compact(warnings))
-}
-
-func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool) error {
-	a.options.Dir = a.chdir
-	client, err := a.client()
-	if err != nil {
-		return err
-	}
-	report, err := client.VerifyMirror(ctx, dir)
-	if err != nil {
-		return err
-	}
-	counts := map[mirror.Status]int{}
-	var warnings []string
-	for _, p := range report.Packages {
-		counts[p.Status]++
-		warnings = append(warnings, p.Warnings...)
-	}
-	err = show(a, report, slices.Compact(warnings), func(w io.Writer) {
-		for _, p := range report.Packages {
-			if p.Status == mirror.StatusVerified || p.Status == mirror.StatusUnproven {
-				fmt.Fprintf(w, "- %s: %s (%s)\n", p.Ref, p.Status, p.Signer)
-			} else {
-				fmt.Fprintf(w, "- %s: %s\n", p.Ref, p.Status)
-			}
-		}
-		for _, f := range report.Findings {
-			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), f.Message)
-		}
-		if counts[mirror.StatusUnproven] > 0 {
-			fmt.Fprintln(w, "A key that only the mirror vouches for proves nothing about the publisher. Pin its fingerprint in a policy.")
-		}
-		fmt.Fprintf(w, "%s: %d verified, %d unproven, %d unchecked; %s.\n", text.Count(len(report.Packages), "package"),
-			counts[mirror.StatusVerified], counts[mirror.StatusUnproven], counts[mirror.StatusUnchecked], text.Count(len(report.Findings), "finding"))
-	})
-	switch n := counts[mirror.StatusUnchecked]; {
-	case err != nil:
-		return err
-	case len(report.Findings) > 0:
-		return errFindings
-	case n > 0 && !allowUnchecked:
-		return fmt.Errorf("the mirror has no signature for %s; write it with \"tfdeps mirror\" from the registry, or pass -allow-unchecked", text.Count(n, "package"))
-	}
-	return nil
-}
-
-func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRun bool) error {
-	client, err := a.client()
-	if err != nil {
-		return err
-	}
-	result, failure := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
-	if result == nil {
-		return failure
-	}
-	document := struct {
-		*tfdeps.PruneMirrorResult
-		Error *errorReport `json:"error,omitempty"`
-	}{result, describe(failure)}
-	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
-		var size int64
-		for _, p := range result.Removed {
-			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
-			size += p.Bytes
-		}
-		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), text.Count(len(result.Removed), "release"), byteSize(size))
-	}), failure)
-}
-
-func removed(dryRun bool) string {
-	if dryRun {
-		return "Would remove"
-	}
-	return "Removed"
 }

@@ -16,7 +16,8 @@ import (
 
 func outdatedCommand() command {
 	return command{
-		name: "outdated", summary: "Show newer provider versions, and what holds them back",
+		name:    "outdated",
+		summary: "Show newer provider versions, and what holds them back",
 		help: `
 Shows each provider's locked version, the newest that the configuration allows,
 the newest on offer, and the modules that rule that one out. With -recursive it
@@ -82,7 +83,8 @@ func printOutdated(w io.Writer, r *tfdeps.OutdatedResult) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PROVIDER\tLOCKED\tALLOWED\tLATEST\tSTATUS")
 	for _, p := range r.Providers {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Addr.Short(r.Dialect), orDash(p.Locked), orDash(p.Allowed), orDash(p.Latest), versionStatus(p))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
+			p.Addr.Short(r.Dialect), orDash(p.Locked), orDash(p.Allowed), orDash(p.Latest), versionStatus(p))
 	}
 	_ = table.Flush()
 	for _, p := range r.Providers {

@@ -38,7 +38,8 @@ func (a *app) drawBar(e provider.Event) {
 	switch {
 	case e.Kind == provider.DownloadStarted && bar == nil:
 		if p.display == nil {
-			p.display, p.bars = mpb.New(mpb.WithOutput(a.terminal), mpb.WithWidth(30)), map[provider.Ref]*mpb.Bar{}
+			p.display = mpb.New(mpb.WithOutput(a.terminal), mpb.WithWidth(30))
+			p.bars = map[provider.Ref]*mpb.Bar{}
 		}
 		name := text.Line(fmt.Sprintf("%s/%s %s %s", e.Ref.Addr.Namespace, e.Ref.Addr.Type, e.Ref.Version, e.Ref.Platform))
 		// A bar made with no total stays until it is told to go, and so through the unpacking.

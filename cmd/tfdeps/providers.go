@@ -5,10 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -16,7 +16,9 @@ import (
 
 func providersCommand() command {
 	return command{
-		name: "providers", realName: "providers", summary: "Show which modules need which providers",
+		name:     "providers",
+		realName: "providers",
+		summary:  "Show which modules need which providers",
 		help: `
 Prints the tree of modules with the providers that each one asks for, and those
 of the state. It needs no init first, and writes nothing in the root module.
@@ -54,7 +56,8 @@ func printTree(w io.Writer, m *requirements.Module, indent string) {
 	left := len(addrs) + len(m.Children)
 	branch := func(label string) (below string) {
 		mark, below := "├── ", "│   "
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			mark, below = "└── ", "    "
 		}
 		fmt.Fprintln(w, indent+mark+label)
@@ -70,10 +73,5 @@ func printTree(w io.Writer, m *requirements.Module, indent string) {
 
 // allAddrs includes the built-in provider, as the real tools' tree does.
 func allAddrs(reqs provider.Requirements) []provider.Addr {
-	addrs := make([]provider.Addr, len(reqs))
-	for i, r := range reqs {
-		addrs[i] = r.Addr
-	}
-	slices.SortFunc(addrs, provider.Addr.Compare)
-	return slices.Compact(addrs)
+	return lists.Sorted(lists.Map(reqs, func(r provider.Requirement) provider.Addr { return r.Addr }))
 }

@@ -131,7 +131,8 @@ func (m mender) tfdeps(command string, args ...string) string {
 	if m.dir != "." {
 		words = append(words, "-chdir="+m.dir)
 	}
-	words = append(append(words, valueFlags("-dialect", string(m.options.Dialect))...), command)
+	words = append(words, valueFlags("-dialect", string(m.options.Dialect))...)
+	words = append(words, command)
 	if m.options.Offline {
 		words = append(words, "-offline")
 	}

@@ -53,7 +53,8 @@ func runOnRoots[O, T any](
 	if err != nil {
 		return err
 	}
-	if err := show(a, result, v.warnings(result), func(w io.Writer) { v.print(w, result) }); err != nil || v.verdict == nil {
+	err = show(a, result, v.warnings(result), func(w io.Writer) { v.print(w, result) })
+	if err != nil || v.verdict == nil {
 		return err
 	}
 	return v.verdict(result)
@@ -107,9 +108,10 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 			fmt.Fprintln(w)
 		}
 		for _, warning := range v.warnings(root.Result) {
-			if where[warning] = append(where[warning], dir); len(where[warning]) == 1 {
+			if where[warning] == nil {
 				warnings = append(warnings, warning)
 			}
+			where[warning] = append(where[warning], dir)
 		}
 	}
 	for _, warning := range warnings {

@@ -22,7 +22,9 @@ import (
 
 func serveCommand() command {
 	return command{
-		name: "serve", args: "[DIR]", summary: "Run a verifying pull-through network mirror",
+		name:    "serve",
+		args:    "[DIR]",
+		summary: "Run a verifying pull-through network mirror",
 		help: `
 Serves the network mirror protocol, for unmodified terraform and tofu. It fetches
 from the sources of its own CLI configuration when a client first asks, verifies
@@ -45,23 +47,29 @@ type server struct {
 }
 
 func setupServe(a *app, f *flag.FlagSet) action {
-	s := &server{handler: mirror.HandlerOptions{Hosts: []provider.Host{provider.Terraform.DefaultHost(), provider.Tofu.DefaultHost()}}}
+	s := &server{}
+	s.handler.Hosts = []provider.Host{provider.Terraform.DefaultHost(), provider.Tofu.DefaultHost()}
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8443", "Listen on `ADDRESS`. The default is 127.0.0.1:8443.")
 	f.StringVar(&s.cert, "tls-cert", "", "Serve HTTPS with the certificate chain in `FILE`.")
 	f.StringVar(&s.key, "tls-key", "", "Read the certificate's private key from `FILE`.")
 	f.Func("token-file", "Require the bearer token in `FILE`.", func(name string) error {
-		if s.tokenFile = name; name == "" {
+		s.tokenFile = name
+		if name == "" {
 			return errors.New("name a file")
 		}
 		return nil
 	})
-	f.Func("allow", "Look providers up on the registry `HOST` too, beside the two public ones. Repeatable.", func(name string) error {
-		host, err := provider.ParseHost(name)
-		s.handler.Hosts = append(s.handler.Hosts, host)
-		return err
-	})
-	f.DurationVar(&s.handler.TTL, "ttl", 5*time.Minute, "Use a version list for `DURATION` before asking again. The default is 5m.")
-	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8, "Run at most `N` downloads from the sources at once. The default is 8.")
+	f.Func("allow",
+		"Look providers up on the registry `HOST` too, beside the two public ones. Repeatable.",
+		func(name string) error {
+			host, err := provider.ParseHost(name)
+			s.handler.Hosts = append(s.handler.Hosts, host)
+			return err
+		})
+	f.DurationVar(&s.handler.TTL, "ttl", 5*time.Minute,
+		"Use a version list for `DURATION` before asking again. The default is 5m.")
+	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8,
+		"Run at most `N` downloads from the sources at once. The default is 8.")
 	f.BoolVar(&a.options.Offline, "offline", false, "Serve what is in DIR, and make no request.")
 	a.policyFlag(f)
 
@@ -107,12 +115,14 @@ func (s *server) run(ctx context.Context, a *app) error {
 
 	url, serve := "http://"+listener.Addr().String()+"/", web.Serve
 	if web.TLSConfig != nil {
-		url, serve = "https://"+listener.Addr().String()+"/", func(l net.Listener) error { return web.ServeTLS(l, "", "") }
+		url = "https://" + listener.Addr().String() + "/"
+		serve = func(l net.Listener) error { return web.ServeTLS(l, "", "") }
 	}
 	started := struct {
 		URL string `json:"url"`
 	}{url}
-	if err := show(a, started, nil, func(w io.Writer) { fmt.Fprintf(w, "Serving the network mirror at %s\n", url) }); err != nil {
+	err = show(a, started, nil, func(w io.Writer) { fmt.Fprintf(w, "Serving the network mirror at %s\n", url) })
+	if err != nil {
 		return err
 	}
 	failed := make(chan error, 1)
@@ -134,15 +144,18 @@ func (s *server) run(ctx context.Context, a *app) error {
 // prepare reads the token and the certificate, and makes the HTTP server.
 func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
 	token, set := os.LookupEnv("TFDEPS_SERVE_TOKEN")
-	if s.handler.Token = strings.TrimSpace(token); set && s.handler.Token == "" && s.tokenFile == "" {
-		return nil, errors.New("TFDEPS_SERVE_TOKEN is set but empty; put a long random token in it, or unset it to serve without one")
+	s.handler.Token = strings.TrimSpace(token)
+	if set && s.handler.Token == "" && s.tokenFile == "" {
+		return nil, errors.New("TFDEPS_SERVE_TOKEN is set but empty; " +
+			"put a long random token in it, or unset it to serve without one")
 	}
 	if s.tokenFile != "" {
 		data, err := limits.ReadFile(a.path(s.tokenFile), limits.Settings)
 		if err != nil {
 			return nil, fmt.Errorf("reading the token: %w", err)
 		}
-		if s.handler.Token = strings.Trim(text.TrimBOM(string(data)), " \t\r\n"); s.handler.Token == "" {
+		s.handler.Token = strings.Trim(text.TrimBOM(string(data)), " \t\r\n")
+		if s.handler.Token == "" {
 			return nil, fmt.Errorf("%s is empty; put a long random token in it", s.tokenFile)
 		}
 	}

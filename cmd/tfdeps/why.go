@@ -13,7 +13,9 @@ import (
 
 func whyCommand() command {
 	return command{
-		name: "why", args: "ADDR", summary: "Show who asks for a provider",
+		name:    "why",
+		args:    "ADDR",
+		summary: "Show who asks for a provider",
 		help: `
 Lists each module, file and line that asks for the provider, such as
 hashicorp/aws, with the versions that it allows. It needs no init first.`,

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/mirror"
+)
+
+func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool) error {
+	a.options.Dir = a.chdir
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	report, err := client.VerifyMirror(ctx, dir)
+	if err != nil {
+		return err
+	}
+	counts := map[mirror.Status]int{}
+	var warnings []string
+	for _, p := range report.Packages {
+		counts[p.Status]++
+		warnings = append(warnings, p.Warnings...)
+	}
+	err = show(a, report, slices.Compact(warnings), func(w io.Writer) {
+		for _, p := range report.Packages {
+			if p.Status == mirror.StatusVerified || p.Status == mirror.StatusUnproven {
+				fmt.Fprintf(w, "- %s: %s (%s)\n", p.Ref, p.Status, p.Signer)
+			} else {
+				fmt.Fprintf(w, "- %s: %s\n", p.Ref, p.Status)
+			}
+		}
+		for _, f := range report.Findings {
+			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), f.Message)
+		}
+		if counts[mirror.StatusUnproven] > 0 {
+			fmt.Fprintln(w, "A key that only the mirror vouches for proves nothing about the publisher. "+
+				"Pin its fingerprint in a policy.")
+		}
+		fmt.Fprintf(w, "%s: %d verified, %d unproven, %d unchecked; %s.\n", text.Count(len(report.Packages), "package"),
+			counts[mirror.StatusVerified], counts[mirror.StatusUnproven], counts[mirror.StatusUnchecked],
+			text.Count(len(report.Findings), "finding"))
+	})
+	switch n := counts[mirror.StatusUnchecked]; {
+	case err != nil:
+		return err
+	case len(report.Findings) > 0:
+		return errFindings
+	case n > 0 && !allowUnchecked:
+		return fmt.Errorf("the mirror has no signature for %s; "+
+			"write it with \"tfdeps mirror\" from the registry, or pass -allow-unchecked", text.Count(n, "package"))
+	}
+	return nil
+}
+
+func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRun bool) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	result, failure := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
+	if result == nil {
+		return failure
+	}
+	document := struct {
+		*tfdeps.PruneMirrorResult
+		Error *errorReport `json:"error,omitempty"`
+	}{result, describe(failure)}
+	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
+		var size int64
+		for _, p := range result.Removed {
+			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
+			size += p.Bytes
+		}
+		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), text.Count(len(result.Removed), "release"), byteSize(size))
+	}), failure)
+}
+
+func removed(dryRun bool) string {
+	if dryRun {
+		return "Would remove"
+	}
+	return "Removed"
+}
