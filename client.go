@@ -14,6 +14,8 @@ import (
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -78,80 +80,128 @@ type Options struct {
 // A Client runs jobs. It is safe for concurrent use and needs no closing. The
 // environment is read once, by [New]; files are read afresh by each job.
 type Client struct {
-	opts       Options // with the defaults filled in
-	env        env.List
-	processEnv bool
-	store      *cache.Store // nil if there is no folder for one
-	openPGP    map[provider.Dialect]provider.Verifier
-
-	dialectOrigin, storeOrigin string // where opts.Dialect and opts.CacheDir came from
+	roots  root.Options
+	wiring wiring.Options
+	// storeOrigin names what chose the store's folder.
+	storeOrigin string
 }
 
 // New checks the options and returns a Client. It writes nothing.
 func New(opts Options) (*Client, error) {
-	c := &Client{opts: opts, env: slices.Clone(opts.Env), processEnv: opts.Env == nil}
-	if c.processEnv {
-		c.env = os.Environ()
-	}
-	c.opts.Platform = cmp.Or(opts.Platform, provider.CurrentPlatform())
-	c.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	c.opts.Link = cmp.Or(opts.Link, install.LinkAuto)
-	if _, err := install.ParseLinkMode(string(c.opts.Link)); err != nil {
+	roots, err := opts.forRoots()
+	if err != nil {
 		return nil, err
 	}
-	if _, err := provider.ParsePlatform(c.opts.Platform.String()); err != nil {
+	wired, err := opts.forWiring(roots.Env)
+	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{c.resolveDialect, c.resolvePaths, c.resolveHTTP, c.resolveTrust} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	c := &Client{roots: roots, wiring: wired, storeOrigin: "option"}
+	if opts.CacheDir == "" {
+		c.storeOrigin = originOf(roots.Env, "TFDEPS_CACHE_DIR")
 	}
 	return c, nil
 }
 
 // Store returns the store that the Client keeps packages in, or nil if it has none.
-func (c *Client) Store() *cache.Store { return c.store }
+func (c *Client) Store() *cache.Store { return c.wiring.Store }
 
-func (c *Client) resolveDialect() (err error) {
-	name := string(c.opts.Dialect)
-	c.dialectOrigin = "option"
-	if name == "" {
-		name, c.dialectOrigin = c.env.Get("TFDEPS_DIALECT"), "TFDEPS_DIALECT"
+// forRoots checks and completes the options that a root's settings start from.
+func (o Options) forRoots() (root.Options, error) {
+	opts := root.Options{
+		Env:        slices.Clone(o.Env),
+		ProcessEnv: o.Env == nil,
+		Platform:   cmp.Or(o.Platform, provider.CurrentPlatform()),
+		Policies:   slices.Clone(o.Policies),
 	}
-	if name == "" {
-		return nil
+	if opts.ProcessEnv {
+		opts.Env = os.Environ()
 	}
-	if c.opts.Dialect, err = provider.ParseDialect(name); err != nil {
-		return fmt.Errorf("%s: %w", c.dialectOrigin, err)
+	_, err := provider.ParsePlatform(opts.Platform.String())
+	if err != nil {
+		return opts, err
 	}
-	return nil
+	opts.Dialect, opts.DialectOrigin, err = o.dialect(opts.Env)
+	if err != nil {
+		return opts, err
+	}
+	opts.StartDir, err = filepath.Abs(o.Dir)
+	if err != nil {
+		return opts, fmt.Errorf("finding the working directory: %w", err)
+	}
+	files := slices.Clone(o.PolicyFiles)
+	if file := opts.Env.Get("TFDEPS_POLICY"); file != "" {
+		files = append(files, file)
+	}
+	for _, file := range files {
+		abs, err := filepath.Abs(file)
+		if err != nil {
+			return opts, err
+		}
+		opts.PolicyFiles = append(opts.PolicyFiles, abs)
+	}
+	for _, p := range opts.Policies {
+		if err := p.Validate(); err != nil {
+			return opts, err
+		}
+	}
+	return opts, nil
 }
 
-func (c *Client) resolvePaths() (err error) {
-	if c.opts.Dir, err = filepath.Abs(c.opts.Dir); err != nil {
-		return fmt.Errorf("finding the working directory: %w", err)
+// dialect returns the dialect of all roots, or "" if each has its own.
+func (o Options) dialect(environ env.List) (dialect provider.Dialect, origin string, err error) {
+	name, origin := string(o.Dialect), "option"
+	if name == "" {
+		name, origin = environ.Get("TFDEPS_DIALECT"), "TFDEPS_DIALECT"
 	}
-	if c.storeOrigin = "option"; c.opts.CacheDir == "" {
-		c.storeOrigin = c.variableOrDefault("TFDEPS_CACHE_DIR")
+	if name == "" {
+		return "", "", nil
 	}
-	if dir := cmp.Or(c.opts.CacheDir, c.env.Get("TFDEPS_CACHE_DIR"), defaultCacheDir(c.env)); dir != "" {
-		c.store = cache.Open(dir)
-		c.opts.CacheDir = c.store.Dir()
-		if c.opts.Cache == nil {
-			c.opts.Cache = c.store
-		}
+	dialect, err = provider.ParseDialect(name)
+	if err != nil {
+		return "", "", fmt.Errorf("%s: %w", origin, err)
 	}
-	c.opts.PolicyFiles = slices.Clone(c.opts.PolicyFiles)
-	if file := c.env.Get("TFDEPS_POLICY"); file != "" {
-		c.opts.PolicyFiles = append(c.opts.PolicyFiles, file)
+	return dialect, origin, nil
+}
+
+// forWiring checks and completes the options that sources and installers are made from.
+func (o Options) forWiring(environ env.List) (wiring.Options, error) {
+	opts := wiring.Options{
+		Env:         environ,
+		HTTPClient:  o.HTTPClient,
+		Credentials: o.Credentials,
+		Offline:     o.Offline,
+		Interactive: o.Interactive,
+		Source:      o.Source,
+		Verifier:    o.Verifier,
+		OpenPGP:     map[provider.Dialect]provider.Verifier{},
+		Fetchers:    o.Fetchers,
+		Cache:       o.Cache,
+		Scope:       o.Scope,
+		Link:        cmp.Or(o.Link, install.LinkAuto),
+		Progress:    o.Progress,
+		Logger:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
-	for i, file := range c.opts.PolicyFiles {
-		if c.opts.PolicyFiles[i], err = filepath.Abs(file); err != nil {
-			return err
-		}
+	_, err := install.ParseLinkMode(string(opts.Link))
+	if err != nil {
+		return opts, err
 	}
-	return nil
+	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
+		opts.OpenPGP[d] = verify.New(verify.Options{Dialect: d, Env: environ})
+	}
+	if dir := cmp.Or(o.CacheDir, environ.Get("TFDEPS_CACHE_DIR"), defaultCacheDir(environ)); dir != "" {
+		opts.Store = cache.Open(dir)
+	}
+	if opts.Cache == nil && opts.Store != nil {
+		opts.Cache = opts.Store
+	}
+	switch {
+	case o.Offline:
+		opts.HTTPClient = httpx.OfflineClient()
+	case o.HTTPClient == nil:
+		opts.HTTPClient, err = httpx.NewHTTPClient(environ)
+	}
+	return opts, err
 }
 
 // defaultCacheDir follows [os.UserCacheDir], for an environment that is passed in.
@@ -169,36 +219,4 @@ func defaultCacheDir(e env.List) string {
 		return ""
 	}
 	return filepath.Join(base, below, "tfdeps")
-}
-
-func (c *Client) resolveHTTP() (err error) {
-	switch {
-	case c.opts.Offline:
-		c.opts.HTTPClient = httpx.OfflineClient()
-	case c.opts.HTTPClient == nil:
-		c.opts.HTTPClient, err = httpx.NewHTTPClient(c.env)
-	}
-	return err
-}
-
-func (c *Client) resolveTrust() error {
-	c.opts.Policies = slices.Clone(c.opts.Policies)
-	for _, p := range c.opts.Policies {
-		if err := p.Validate(); err != nil {
-			return err
-		}
-	}
-	c.openPGP = map[provider.Dialect]provider.Verifier{}
-	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
-		c.openPGP[d] = verify.New(verify.Options{Dialect: d, Env: c.env})
-	}
-	return nil
-}
-
-// from returns path, made absolute from base.
-func from(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
 }

@@ -1,19 +1,11 @@
 package tfdeps
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/audit"
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/engine/diff"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -65,161 +57,62 @@ type ProviderChange struct {
 }
 
 // String describes the change on one line.
-func (c ProviderChange) String() string {
-	s := c.Change.String()
-	if c.Verified {
-		s = strings.TrimSuffix(s, " (unverified)") + " (verified)"
-	}
-	return s
+func (c ProviderChange) String() string { return diff.Change(c).String() }
+
+// Text lists the changes and findings for a terminal, with control characters
+// escaped. The wording may change in later releases.
+func (r RootDiff) Text() string { return r.toEngine().Text() }
+
+// Markdown returns a comment for a pull request, with one line for a change that
+// several roots share. All that comes from a lock, a path or a server is in code
+// spans, where no markup, link or mention has any effect. The wording may change
+// in later releases.
+func (d *DiffResult) Markdown() string {
+	return diff.Result{Roots: lists.Map(d.Roots, RootDiff.toEngine), Compared: d.Compared}.Markdown()
 }
 
 // Diff compares two lock files, of providers or of modules, or the locks of two
 // folders. A lock that one folder lacks counts as empty, as does an empty file.
 // It goes on past a root that fails, so with an error there may be a result too.
 func (c *Client) Diff(ctx context.Context, before, after string, opts DiffOptions) (*DiffResult, error) {
-	old, err := c.readSide(ctx, before, opts.Recursive)
-	if err != nil {
-		return nil, err
-	}
-	current, err := c.readSide(ctx, after, opts.Recursive)
-	if err != nil {
-		return nil, err
-	}
-	if err := alignSides(old, current); err != nil {
-		return nil, err
-	}
-	return opts.compare(ctx, c, old, current)
+	j := opts.client(c).newJob(opts.Inputs)
+	defer j.close()
+	return newDiffResult(opts.engine(c, j).Paths(ctx, before, after))
 }
 
 // DiffGit is [Client.Diff] between dir as it was in a commit and as it is now.
 // The revision is anything that git takes for one commit, such as "origin/main".
 func (c *Client) DiffGit(ctx context.Context, revision, dir string, opts DiffOptions) (*DiffResult, error) {
-	current, err := c.readSide(ctx, dir, opts.Recursive)
-	if err != nil {
+	j := opts.client(c).newJob(opts.Inputs)
+	defer j.close()
+	return newDiffResult(opts.engine(c, j).Revision(ctx, revision, dir))
+}
+
+func (o DiffOptions) engine(c *Client, j *job) diff.Engine {
+	return diff.Engine{
+		Roots:     j.roots,
+		Loader:    j.loader,
+		Auditors:  o.auditors(j),
+		Offline:   c.wiring.Offline,
+		Recursive: o.Recursive,
+		Verify:    o.Verify,
+	}
+}
+
+func newDiffResult(result *diff.Result, err error) (*DiffResult, error) {
+	if result == nil {
 		return nil, err
 	}
-	if current.file {
-		return nil, fmt.Errorf("%s is a file; name the folder to compare with %s", dir, text.Line(revision))
-	}
-	old, err := c.readRevision(ctx, revision, from(c.opts.Dir, dir), opts.Recursive)
-	if err != nil {
-		return nil, err
-	}
-	return opts.compare(ctx, c, old, current)
+	return &DiffResult{Roots: lists.Map(result.Roots, newRootDiff), Compared: result.Compared}, err
 }
 
-func (o DiffOptions) compare(ctx context.Context, c *Client, old, current *side) (*DiffResult, error) {
-	dirs := slices.Concat(slices.Collect(maps.Keys(old.roots)), slices.Collect(maps.Keys(current.roots)))
-	slices.Sort(dirs)
-	if dirs = slices.Compact(dirs); len(dirs) == 0 {
-		return nil, fmt.Errorf("neither %s nor %s has a lock file; name the folder of a root module, or search the folders below too", old.name, current.name)
-	}
-	d := &differ{DiffOptions: o, job: o.client(c).newJob(), top: current.dir}
-	defer d.job.close()
-	roots := make([]RootDiff, len(dirs))
-	var group errgroup.Group
-	group.SetLimit(rootsAtOnce)
-	for i, dir := range dirs {
-		group.Go(func() error {
-			roots[i] = d.compare(ctx, filepath.Join(current.dir, dir), old.roots[dir], current.roots[dir])
-			return nil
-		})
-	}
-	_ = group.Wait() // each error is in its root
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	result := &DiffResult{Roots: []RootDiff{}, Compared: len(dirs)}
-	var errs []error
-	for _, r := range roots {
-		if r.Err != nil {
-			r.Error, errs = r.Err.Error(), append(errs, r.Err)
-		}
-		if r.Err != nil || len(r.Changes)+len(r.ModuleChanges) > 0 {
-			result.Roots = append(result.Roots, r)
-		}
-	}
-	return result, errors.Join(errs...)
+func newRootDiff(r diff.Root) RootDiff {
+	changes := lists.Map(r.Changes, func(c diff.Change) ProviderChange { return ProviderChange(c) })
+	return RootDiff{r.Dir, changes, r.ModuleChanges, r.Suspicious, r.Audit, r.Warnings, r.Err, r.Error}
 }
 
-// A differ is one call of Diff.
-type differ struct {
-	DiffOptions
-	job      *job
-	top      string
-	auditors auditors
-}
-
-func (d *differ) compare(ctx context.Context, dir string, old, current locks) RootDiff {
-	result := RootDiff{Dir: dir, Changes: []ProviderChange{}, ModuleChanges: []lockfile.ModuleChange{}}
-	if result.Err = errors.Join(old.err, current.err); result.Err != nil {
-		return result
-	}
-	changes := lockfile.Diff(old.providers, current.providers)
-	for _, c := range changes {
-		result.Changes, result.Suspicious = append(result.Changes, ProviderChange{Change: c}), result.Suspicious || c.Suspicious
-	}
-	for _, c := range lockfile.DiffModules(old.modules, current.modules) {
-		// Deleting the module lock of a root that stays frees all its modules.
-		c.Suspicious = c.Suspicious || current.modules == nil && current.providers != nil
-		result.ModuleChanges, result.Suspicious = append(result.ModuleChanges, c), result.Suspicious || c.Suspicious
-	}
-	added := slices.ContainsFunc(changes, func(c lockfile.Change) bool { return c.Kind == lockfile.Added })
-	verify := d.Verify && len(changes) > 0 && current.providers != nil
-	if !added && !verify {
-		return result
-	}
-	r, err := d.open(ctx, dir, current.providers)
-	if added && err == nil {
-		d.attribute(ctx, r, &result)
-	}
-	if verify && err == nil {
-		err = d.verify(ctx, r, changes, &result)
-	}
-	if verify && err != nil {
-		result.Err = fmt.Errorf("verifying the changes in %s: %w", dir, err)
-	}
-	return result
-}
-
-// open takes the dialect from the lock that is compared, which may have any name.
-func (d *differ) open(ctx context.Context, dir string, lock *lockfile.File) (*root, error) {
-	r, err := d.job.open(ctx, place{dir, d.top})
-	if err != nil {
-		return nil, err
-	}
-	return r.as(ctx, cmp.Or(r.opts.Dialect, r.project.Dialect, lock.Dialect, r.dialect))
-}
-
-func (d *differ) attribute(ctx context.Context, r *root, result *RootDiff) {
-	l, err := r.load(ctx, d.Inputs, loading{noFetch: !d.Verify})
-	if err != nil {
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		result.Warnings = append(result.Warnings, "Who asks for the added providers is not shown, because the configuration cannot be read: "+text.Line(reason))
-		return
-	}
-	for i, c := range result.Changes {
-		if c.Kind == lockfile.Added {
-			result.Changes[i].RequiredBy = l.Requirements().For(c.Addr)
-		}
-	}
-}
-
-func (d *differ) verify(ctx context.Context, r *root, changes []lockfile.Change, result *RootDiff) error {
-	var addrs []provider.Addr
-	for _, c := range changes {
-		addrs = append(addrs, c.Addr, cmp.Or(c.From, c.Addr))
-	}
-	auditor, trust, err := d.auditors.get(ctx, r, d.EvidenceOptions, addrs)
-	if err != nil {
-		return err
-	}
-	if result.Audit, err = auditor.Changes(ctx, changes, trust); err != nil {
-		return err
-	}
-	for _, p := range result.Audit.Providers {
-		i := slices.IndexFunc(changes, func(c lockfile.Change) bool { return c.Addr == p.Addr })
-		result.Changes[i].Verified = len(p.Hashes) > 0 && !slices.ContainsFunc(p.Hashes, func(h audit.Hash) bool { return h.Status != audit.StatusVerified })
-	}
-	return nil
+// toEngine returns the parts that the engine prints.
+func (r RootDiff) toEngine() diff.Root {
+	changes := lists.Map(r.Changes, func(c ProviderChange) diff.Change { return diff.Change(c) })
+	return diff.Root{Dir: r.Dir, Changes: changes, ModuleChanges: r.ModuleChanges, Audit: r.Audit, Err: r.Err, Error: r.Error}
 }

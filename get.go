@@ -3,6 +3,8 @@ package tfdeps
 import (
 	"context"
 
+	"github.com/tfdeps/tfdeps/internal/engine/get"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -27,19 +29,22 @@ type GetResult struct {
 
 // Get installs the modules of the root module in dir, and no providers.
 func (c *Client) Get(ctx context.Context, dir string, opts GetOptions) (*GetResult, error) {
-	return runOne(ctx, c, dir, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runOne(ctx, j, dir, opts.task(j))
 }
 
 // GetAll is [Client.Get] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) GetAll(ctx context.Context, dirs []string, opts GetOptions) ([]Outcome[GetResult], error) {
-	return runAll(ctx, c, dirs, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runAll(ctx, j, dirs, opts.task(j))
 }
 
-func (o GetOptions) run(ctx context.Context, r *root) (*GetResult, error) {
-	l, err := r.load(ctx, o.Inputs, loading{install: true, upgrade: o.Update})
-	if err != nil {
-		return nil, err
+func (o GetOptions) task(j *job) task[GetResult] {
+	engine := get.Engine{Loader: j.loader, Update: o.Update}
+	return func(ctx context.Context, r root.Root) (*GetResult, error) {
+		result, err := engine.Run(ctx, r)
+		return (*GetResult)(result), err
 	}
-	result := &GetResult{Dir: r.dir, Dialect: r.dialect, Modules: orEmpty(l.modules.Modules), ModuleLockChanged: l.moduleLockChanged(), Warnings: r.warnings}
-	return result, r.writeLocks(l, func() error { return nil })
 }

@@ -1,17 +1,13 @@
 package tfdeps
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
 
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/engine/migrate"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
-	"github.com/tfdeps/tfdeps/requirements"
 )
 
 // MigrateOptions adjust [Client.Migrate].
@@ -75,164 +71,45 @@ type Migration struct {
 // It is no error that the new registry lacks something: the result is then not
 // Complete, and unless AllowMissing is set nothing is written.
 func (c *Client) Migrate(ctx context.Context, dir string, opts MigrateOptions) (*MigrateResult, error) {
-	return runOne(ctx, c, dir, opts.task(false))
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runOne(ctx, j, dir, opts.task(j, false))
 }
 
 // MigrateAll is [Client.Migrate] for many root modules, in the manner of
 // [Client.InitAll]. Each lock is written or not on its own, and a root without one is no error.
 func (c *Client) MigrateAll(ctx context.Context, dirs []string, opts MigrateOptions) ([]Outcome[MigrateResult], error) {
-	return runAll(ctx, c, dirs, opts.task(true))
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runAll(ctx, j, dirs, opts.task(j, true))
 }
 
-func otherDialect(d provider.Dialect) provider.Dialect {
-	if d == provider.Tofu {
-		return provider.Terraform
+func (o MigrateOptions) task(j *job, manyRoots bool) task[MigrateResult] {
+	engine := migrate.Engine{
+		Roots:             j.roots,
+		Pool:              j.pool,
+		Loader:            j.loader,
+		ManyRoots:         manyRoots,
+		To:                o.To,
+		Platforms:         o.Platforms,
+		AllowMissing:      o.AllowMissing,
+		DryRun:            o.DryRun,
+		ConfiguredSources: o.ConfiguredSources,
 	}
-	return provider.Tofu
-}
-
-func (o MigrateOptions) task(many bool) task[MigrateResult] {
-	return func(ctx context.Context, r *root) (*MigrateResult, error) {
-		lock, err := r.readLock()
+	return func(ctx context.Context, r root.Root) (*MigrateResult, error) {
+		done, err := engine.Run(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		to, err := provider.ParseDialect(string(cmp.Or(o.To, otherDialect(cmp.Or(lock.Clone().Dialect, r.dialect)))))
-		if err != nil {
-			return nil, err
-		}
-		result := &MigrateResult{Dir: r.dir, To: to, Providers: []Migration{}, Complete: true}
-		if lock == nil {
-			err := fmt.Errorf("%s has no %s to migrate; lock it for %s instead", r.dir, lockfile.Name, to)
-			if result.Warnings = []string{err.Error()}; many {
-				return result, nil
-			}
-			return nil, err
-		}
-		if err := o.migrate(ctx, r, result); err != nil {
-			return nil, err
-		}
-		changed := len(lockfile.Diff(lock, result.Lock)) > 0 || lock.Dialect != to
-		if result.Written = changed && !o.DryRun && (result.Complete || o.AllowMissing); result.Written {
-			return result, result.Lock.Write(r.path(lockfile.Name))
-		}
-		return result, nil
-	}
-}
-
-func (o MigrateOptions) migrate(ctx context.Context, r *root, result *MigrateResult) error {
-	m, err := o.newMover(ctx, r, result.To)
-	if err != nil {
-		return err
-	}
-	result.Lock = r.lock.Clone()
-	result.Lock.Dialect = result.To
-	moves, err := m.plan(result)
-	if err != nil {
-		return err
-	}
-	var wg sync.WaitGroup
-	for _, mv := range moves {
-		wg.Go(func() { mv.err = m.move(ctx, mv) })
-	}
-	wg.Wait()
-	var errs []error
-	for _, mv := range moves {
-		errs = append(errs, mv.err)
-		r.warn(mv.warnings...)
-		result.Providers = append(result.Providers, mv.Migration)
-		result.Complete = result.Complete && len(mv.Missing) == 0
-		if len(mv.Platforms) > 0 {
-			result.Lock.Providers[mv.To] = mv.entry
-			if !slices.Contains(result.Kept, mv.From) {
-				delete(result.Lock.Providers, mv.From)
-			}
-		}
-	}
-	m.warnOfLeftovers(result)
-	r.warn(m.to.warnings...)
-	result.Warnings = r.warnings
-	return cmp.Or(ctx.Err(), errors.Join(errs...))
-}
-
-// A mover is a root as each of the two tools sees it.
-type mover struct {
-	MigrateOptions
-	from, to *root
-	config   *loaded               // as the new tool reads it
-	needs    provider.Requirements // of that and of the state
-}
-
-func (o MigrateOptions) newMover(ctx context.Context, r *root, to provider.Dialect) (m *mover, err error) {
-	m = &mover{MigrateOptions: o}
-	if m.to, err = r.as(ctx, to); err != nil {
-		return nil, err
-	}
-	if m.from, err = r.as(ctx, otherDialect(to)); err != nil {
-		// The new tool's settings may be in a file that the old one cannot read.
-		old := *m.to
-		old.dialect, m.from = otherDialect(to), &old
-	}
-	if m.config, err = m.to.load(ctx, o.Inputs, loading{}); err != nil {
-		return nil, fmt.Errorf("reading the configuration as %s would: %w", to, err)
-	}
-	inState, _, err := m.config.State(requirements.StateOptions{})
-	m.needs = slices.Concat(m.config.Requirements(), inState)
-	return m, err
-}
-
-// plan returns the entries to move, and notes those that stay.
-func (m *mover) plan(result *MigrateResult) (moves []*move, err error) {
-	lock, needed := m.to.lock, m.needs.Addrs()
-	var targets []provider.Addr
-	for _, addr := range lock.Addrs() {
-		if addr.Host != m.from.dialect.DefaultHost() {
-			continue
-		}
-		target, old := addr, lock.Providers[addr]
-		target.Host = result.To.DefaultHost()
-		there, exists := lock.Providers[target]
-		if slices.Contains(needed, addr) {
-			if result.Kept = append(result.Kept, addr); exists || !slices.Contains(needed, target) {
-				continue
-			}
-		}
-		asked := m.needs.For(target)
-		if exists && there.Version != old.Version {
-			return nil, fmt.Errorf("%s has both %s %s and %s %s; delete the entry whose version you do not want", lockfile.Name, addr, old.Version, target, there.Version)
-		} else if len(asked) > 0 && !asked.Constraints(target).Allows(old.Version) {
-			return nil, fmt.Errorf("migrating keeps every version, so the lock must fit the configuration first: %w",
-				&provider.ConflictError{Addr: addr, Requirements: asked, Locked: old.Version})
-		}
-		mv := &move{Migration: Migration{From: addr, To: target, Version: old.Version, Platforms: []provider.Platform{}}, old: old}
-		if mv.entry = (lockfile.Entry{Version: old.Version, Constraints: old.Constraints, Hashes: there.Hashes}); len(asked) > 0 {
-			mv.entry.Constraints = asked.Constraints(target)
-		}
-		moves, targets = append(moves, mv), append(targets, target)
-	}
-	return moves, m.to.checkPolicy(targets)
-}
-
-// warnOfLeftovers names what else must change before the new tool is content.
-func (m *mover) warnOfLeftovers(result *MigrateResult) {
-	r := m.to
-	unlocked := without(m.needs.Addrs(), result.Lock.Addrs())
-	for _, mv := range result.Providers {
-		unlocked = without(unlocked, []provider.Addr{mv.To})
-	}
-	if len(unlocked) > 0 {
-		r.warn(fmt.Sprintf("The lock has no entry for %s, which %s needs. Lock again after migrating.", text.Join(unlocked), result.To))
-	}
-	for _, addr := range result.Lock.Addrs() {
-		carried := provider.Addr{Host: provider.Tofu.DefaultHost(), Namespace: addr.Namespace, Type: addr.Type}
-		if _, ok := result.Lock.Providers[carried]; !ok && result.To == provider.Tofu && addr.Host == provider.Terraform.DefaultHost() && addr.Namespace == "hashicorp" {
-			r.warn(fmt.Sprintf("tofu tries to move the entry of %s on every init, even where its source names that host. It installs it, but fails if the lock is read-only.", addr))
-		}
-	}
-	if m.config.moduleLock != nil && m.config.moduleLockChanged() {
-		r.warn(fmt.Sprintf("%s is left as it is, and does not fit the modules that %s would use. Lock again after migrating, and review their versions.", lockfile.ModulesName, result.To))
-	}
-	if r.project.Dialect != "" && r.project.Dialect != result.To {
-		r.warn(fmt.Sprintf("%s still sets the dialect %s. Change it to %s.", r.project.DialectFile, r.project.Dialect, result.To))
+		return &MigrateResult{
+			Dir:       r.Dir,
+			To:        done.To,
+			Providers: lists.Map(done.Migrations, func(m migrate.Migration) Migration { return Migration(m) }),
+			Kept:      done.Kept,
+			Complete:  done.Complete,
+			Written:   done.Written,
+			Lock:      done.Lock,
+			Warnings:  r.Warnings.List(),
+		}, nil
 	}
 }

@@ -4,22 +4,26 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/mirror"
-	"github.com/tfdeps/tfdeps/provider"
 )
 
 // VerifyMirror checks the mirror in the folder target against the signatures that
 // it carries and the policy of the starting folder. It makes no request.
 func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Report, error) {
-	if err := checkFolder(target); err != nil {
+	if err := mirroring.CheckFolder(target); err != nil {
 		return nil, err
 	}
-	r, err := c.openForBothTools(ctx)
+	j := c.newJob(Inputs{})
+	defer j.close()
+	r, err := j.openForBothTools(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return mirror.Verify(ctx, r.path(target), r.verifier())
+	return mirror.Verify(ctx, r.Path(target), j.pool.MirrorVerifier(r.Settings))
 }
 
 // PruneMirrorOptions adjust [Client.PruneMirror].
@@ -40,43 +44,29 @@ type PruneMirrorResult struct {
 // be read, or none has an entry, nothing is removed. After any other error, the
 // result says what was.
 func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, opts PruneMirrorOptions) (*PruneMirrorResult, error) {
-	if err := checkFolder(target); err != nil {
+	if err := mirroring.CheckFolder(target); err != nil {
 		return nil, err
 	}
-	outcomes, err := runAll(ctx, c, dirs, lockedReleases)
+	j := c.newJob(Inputs{})
+	defer j.close()
+	readLock := func(_ context.Context, r root.Root) (*root.Root, error) { return &r, r.CheckLock() }
+	outcomes, err := runAll(ctx, j, dirs, readLock)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was pruned, since it is not known what to keep: %w", err)
 	}
 	result := &PruneMirrorResult{DryRun: opts.DryRun}
 	prune := mirror.PruneOptions{DryRun: opts.DryRun}
 	for _, o := range outcomes {
-		if *o.Result == nil {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("%s has no %s, so nothing is kept for it.", o.Dir, lockfile.Name))
+		if o.Result.Lock == nil {
+			warning := fmt.Sprintf("%s has no %s, so nothing is kept for it.", o.Dir, lockfile.Name)
+			result.Warnings = append(result.Warnings, warning)
 		}
-		prune.Keep = append(prune.Keep, *o.Result...)
+		prune.Keep = append(prune.Keep, mirroring.LockedReleases(*o.Result)...)
 	}
-	removed, err := mirror.Prune(ctx, from(c.opts.Dir, target), prune)
+	removed, err := mirror.Prune(ctx, root.From(c.roots.StartDir, target), prune)
 	if err != nil && len(removed) == 0 {
 		return nil, err
 	}
-	result.Removed = orEmpty(removed)
+	result.Removed = lists.OrEmpty(removed)
 	return result, err
-}
-
-// lockedReleases gives a nil list for a root without a lock.
-func lockedReleases(_ context.Context, r *root) (*[]mirror.Release, error) {
-	var releases []mirror.Release
-	lock, err := r.readLock()
-	if lock != nil {
-		releases = []mirror.Release{}
-	}
-	for _, addr := range lock.Addrs() {
-		version := lock.Providers[addr].Version
-		releases = append(releases, mirror.Release{Addr: addr, Version: version})
-		if r.dialect == provider.Tofu && addr.Host == provider.Terraform.DefaultHost() {
-			addr.Host = r.dialect.DefaultHost() // tofu may carry the entry over
-			releases = append(releases, mirror.Release{Addr: addr, Version: version})
-		}
-	}
-	return &releases, err
 }

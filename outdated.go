@@ -4,10 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/tfdeps/tfdeps/install"
-	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/engine/outdated"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -47,64 +47,23 @@ type ProviderVersions struct {
 // provider of the root module in dir. It asks the sources that Init would, and
 // downloads no provider. One that cannot be listed has an Err of its own.
 func (c *Client) Outdated(ctx context.Context, dir string, opts OutdatedOptions) (*OutdatedResult, error) {
-	return runOne(ctx, c, dir, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runOne(ctx, j, dir, j.outdated)
 }
 
 // OutdatedAll is [Client.Outdated] for many root modules, in the manner of
 // [Client.InitAll]. See [Disagreements] for comparing them.
 func (c *Client) OutdatedAll(ctx context.Context, dirs []string, opts OutdatedOptions) ([]Outcome[OutdatedResult], error) {
-	return runAll(ctx, c, dirs, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runAll(ctx, j, dirs, j.outdated)
 }
 
-func (o OutdatedOptions) run(ctx context.Context, r *root) (*OutdatedResult, error) {
-	l, err := r.loadBesideLock(ctx, o.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	in, err := r.installer(ctx, route{configured: true})
-	if err != nil {
-		return nil, err
-	}
-	needs := l.Requirements()
-	if l.Empty { // the lock's notes are all there is to go by
-		for _, addr := range r.lock.Addrs() {
-			needs = append(needs, provider.Requirement{Addr: addr, Constraints: r.lock.Providers[addr].Constraints})
-		}
-	}
-	addrs := slices.Concat(needs.Addrs(), without(r.lock.Addrs(), needs.Addrs()))
-	slices.SortFunc(addrs, provider.Addr.Compare)
-	providers, notices := make([]ProviderVersions, len(addrs)), make([][]string, len(addrs))
-	var wg sync.WaitGroup
-	for i, addr := range addrs {
-		providers[i] = ProviderVersions{Addr: addr, Locked: r.lockedVersion(addr)}
-		wg.Go(func() { notices[i] = providers[i].lookUp(ctx, in, needs.For(addr)) })
-	}
-	wg.Wait()
-	r.warn(slices.Concat(notices...)...)
-	return &OutdatedResult{Dir: r.dir, Dialect: r.dialect, Providers: providers, Warnings: r.warnings}, ctx.Err()
-}
-
-// lookUp fills in what the sources offer, and returns their notices.
-func (p *ProviderVersions) lookUp(ctx context.Context, in *install.Installer, asked provider.Requirements) (notices []string) {
-	list, err := in.Versions(ctx, p.Addr)
-	if err != nil {
-		p.Err, p.Error = err, err.Error()
-		return nil
-	}
-	p.Allowed, _ = asked.Constraints(p.Addr).Newest(list.Versions)
-	if p.Latest, _ = (provider.Constraints{}).Newest(list.Versions); p.Allowed.Compare(p.Latest) > 0 {
-		p.Latest = p.Allowed
-	}
-	p.Outdated = !p.Locked.IsZero() && p.Latest.Compare(p.Locked) > 0
-	for _, req := range asked {
-		if !p.Latest.IsZero() && req.Constraints.Excludes(p.Latest) {
-			p.HeldBy = append(p.HeldBy, req)
-		}
-	}
-	for _, w := range list.Warnings {
-		notices = append(notices, p.Addr.String()+": "+text.Line(w))
-	}
-	return notices
+func (j *job) outdated(ctx context.Context, r root.Root) (*OutdatedResult, error) {
+	found, err := outdated.Engine{Pool: j.pool, Loader: j.loader}.Run(ctx, r)
+	providers := lists.Map(found, func(p outdated.Provider) ProviderVersions { return ProviderVersions(p) })
+	return &OutdatedResult{Dir: r.Dir, Dialect: r.Dialect, Providers: providers, Warnings: r.Warnings.List()}, err
 }
 
 // A Disagreement is a provider that root modules lock at different versions.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -32,28 +35,42 @@ type ProvidersResult struct {
 // Providers finds what the root module in dir needs, and writes nothing there.
 // Remote modules that are not installed are fetched to be read.
 func (c *Client) Providers(ctx context.Context, dir string, opts ProvidersOptions) (*ProvidersResult, error) {
-	return runOne(ctx, c, dir, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runOne(ctx, j, dir, opts.task(j))
 }
 
 // ProvidersAll is [Client.Providers] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) ProvidersAll(ctx context.Context, dirs []string, opts ProvidersOptions) ([]Outcome[ProvidersResult], error) {
-	return runAll(ctx, c, dirs, opts.run)
+	j := c.newJob(opts.Inputs)
+	defer j.close()
+	return runAll(ctx, j, dirs, opts.task(j))
 }
 
-func (o ProvidersOptions) run(ctx context.Context, r *root) (*ProvidersResult, error) {
-	l, err := r.load(ctx, o.Inputs, loading{})
-	if err != nil {
-		return nil, err
+func (o ProvidersOptions) task(j *job) task[ProvidersResult] {
+	return func(ctx context.Context, r root.Root) (*ProvidersResult, error) {
+		tree, err := j.loader.Load(ctx, r, config.Mode{})
+		if err != nil {
+			return nil, err
+		}
+		if tree.Empty {
+			return nil, fmt.Errorf("%s has no configuration files; name the folder of a root module", r.Dir)
+		}
+		inState, known, err := tree.State(requirements.StateOptions{File: o.StateFile})
+		if err != nil {
+			return nil, err
+		}
+		if !known {
+			r.Warnings.Addf("The state is in the %q backend and cannot be read from here, so its providers are not shown.",
+				tree.Backend)
+		}
+		return &ProvidersResult{
+			Dir:        r.Dir,
+			Dialect:    r.Dialect,
+			Root:       tree.Root,
+			State:      lists.OrEmpty(inState),
+			StateKnown: known,
+			Warnings:   r.Warnings.List(),
+		}, nil
 	}
-	if l.Empty {
-		return nil, fmt.Errorf("%s has no configuration files; name the folder of a root module", r.dir)
-	}
-	inState, known, err := l.State(requirements.StateOptions{File: o.StateFile})
-	if err != nil {
-		return nil, err
-	}
-	if !known {
-		r.warn(fmt.Sprintf("The state is in the %q backend and cannot be read from here, so its providers are not shown.", l.Backend))
-	}
-	return &ProvidersResult{Dir: r.dir, Dialect: r.dialect, Root: l.Root, State: orEmpty(inState), StateKnown: known, Warnings: r.warnings}, nil
 }

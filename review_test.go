@@ -52,11 +52,15 @@ func ExampleClient_Audit() {
 func TestReviewingAsAnEmbedder(t *testing.T) {
 	reg, dir, ctx := registrytest.Start(t, registrytest.Options{}), t.TempDir(), t.Context()
 	release := reg.MustPublish(registrytest.Release{Addr: "acme/widget", Version: "1.0.0"})
-	err := errors.Join(lockOf(release).Write(filepath.Join(dir, "old")), lockOf(release, "zh:planted").Write(filepath.Join(dir, lockfile.Name)))
+	err := errors.Join(
+		lockOf(release).Write(filepath.Join(dir, "old")),
+		lockOf(release, "zh:planted").Write(filepath.Join(dir, lockfile.Name)),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, err := tfdeps.New(tfdeps.Options{Env: []string{}, Dir: dir, Source: registry.New(registry.Options{HTTPClient: reg.Client()})})
+	source := registry.New(registry.Options{HTTPClient: reg.Client()})
+	client, err := tfdeps.New(tfdeps.Options{Env: []string{}, Dir: dir, Source: source})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,10 +78,12 @@ func TestReviewingAsAnEmbedder(t *testing.T) {
 	if _, err := client.Migrate(ctx, ".", tfdeps.MigrateOptions{To: "pulumi"}); err == nil {
 		t.Error("Migrate accepted an unknown tool")
 	}
-	if moved, err := client.Migrate(ctx, ".", tfdeps.MigrateOptions{}); err != nil || moved.To != provider.Tofu || moved.Complete || moved.Written {
+	moved, err := client.Migrate(ctx, ".", tfdeps.MigrateOptions{})
+	if err != nil || moved.To != provider.Tofu || moved.Complete || moved.Written {
 		t.Errorf("Migrate: %+v, %v", moved, err)
 	}
-	if fixed, err := client.Audit(ctx, ".", tfdeps.AuditOptions{Fix: true}); err != nil || len(fixed.Fixed) != 1 || len(fixed.Findings) != 0 {
+	fixed, err := client.Audit(ctx, ".", tfdeps.AuditOptions{Fix: true})
+	if err != nil || len(fixed.Fixed) != 1 || len(fixed.Findings) != 0 {
 		t.Errorf("Audit: %+v, %v", fixed, err)
 	}
 	if diff, err := client.Diff(ctx, "old", ".", tfdeps.DiffOptions{}); err != nil || len(diff.Roots) != 0 {
@@ -86,7 +92,8 @@ func TestReviewingAsAnEmbedder(t *testing.T) {
 }
 
 func lockOf(release *registrytest.Published, more ...hashes.Hash) *lockfile.File {
-	return &lockfile.File{Providers: map[provider.Addr]lockfile.Entry{release.Addr: {Version: release.Version, Hashes: release.ZH.With(more...)}}}
+	entry := lockfile.Entry{Version: release.Version, Hashes: release.ZH.With(more...)}
+	return &lockfile.File{Providers: map[provider.Addr]lockfile.Entry{release.Addr: entry}}
 }
 
 func TestOutcomesAsJSON(t *testing.T) {

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/mirror"
 )
 
@@ -16,53 +19,59 @@ import (
 // inside the store. The Client's policies, and those of the starting folder,
 // apply on top of any Verifier.
 func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) (*mirror.Handler, error) {
-	if err := checkFolder(opts.Dir); err != nil {
+	if err := mirroring.CheckFolder(opts.Dir); err != nil {
 		return nil, fmt.Errorf("%w. The sources to serve from go in the CLI configuration", err)
 	}
-	r, err := c.openForBothTools(ctx)
+	j := c.newJob(Inputs{})
+	defer j.close() // The handler gets nothing that this closes.
+	r, err := j.openForBothTools(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, w := range r.warnings {
-		c.opts.Logger.WarnContext(ctx, w)
+	for _, w := range r.Warnings.List() {
+		c.wiring.Logger.WarnContext(ctx, w)
 	}
-	switch {
-	case opts.Dir != "":
-		opts.Dir = r.path(opts.Dir)
-	case c.store == nil:
-		return nil, errors.New("there is no store to keep the mirror in, since there is no home folder; name a folder")
-	case cmp.Or(opts.Scope, c.opts.Scope) != "":
-		return nil, errors.New("tenants must not share a mirror's folder, so a Client with a Scope must name one")
-	default:
-		opts.Dir = filepath.Join(c.store.Dir(), "mirror")
+	opts.Dialect = cmp.Or(opts.Dialect, r.Dialect)
+	opts.Scope = cmp.Or(opts.Scope, c.wiring.Scope)
+	opts.Logger = cmp.Or(opts.Logger, c.wiring.Logger)
+	opts.Offline = opts.Offline || c.wiring.Offline
+	opts.Dir, err = c.handlerDir(opts)
+	if err != nil {
+		return nil, err
 	}
-	opts.Offline = opts.Offline || c.opts.Offline
 	if opts.Source == nil && !opts.Offline {
-		via := route{configured: true, evidence: true}
-		methods, err := r.methods(ctx, via)
+		opts.Source, err = j.pool.LiveSource(ctx, r.Settings, wiring.Route{Configured: true, Evidence: true})
 		if err != nil {
-			return nil, err
-		}
-		if opts.Source, err = r.source(ctx, via, methods, r.methodSource); err != nil {
 			return nil, err
 		}
 	}
 	if opts.Verifier == nil {
-		opts.Verifier = r.verifier()
+		opts.Verifier = j.pool.MirrorVerifier(r.Settings)
 	} else {
-		opts.Verifier = r.underPolicies(opts.Verifier)
+		opts.Verifier = wiring.UnderPolicies(r.Settings, opts.Verifier)
 	}
 	if opts.Cache == nil {
-		opts.Cache = c.opts.Cache
+		opts.Cache = c.wiring.Cache
 	}
-	opts.Dialect, opts.Scope, opts.Logger = cmp.Or(opts.Dialect, r.dialect), cmp.Or(opts.Scope, c.opts.Scope), cmp.Or(opts.Logger, c.opts.Logger)
 	return mirror.NewHandler(opts)
 }
 
+// handlerDir returns the folder in which a handler keeps its mirror.
+func (c *Client) handlerDir(opts mirror.HandlerOptions) (string, error) {
+	switch {
+	case opts.Dir != "":
+		return root.From(c.roots.StartDir, opts.Dir), nil
+	case c.wiring.Store == nil:
+		return "", errors.New("there is no store to keep the mirror in, since there is no home folder; name a folder")
+	case opts.Scope != "":
+		return "", errors.New("tenants must not share a mirror's folder, so a Client with a Scope must name one")
+	}
+	return filepath.Join(c.wiring.StoreDir(), "mirror"), nil
+}
+
 // openForBothTools returns the settings of the starting folder, for a job that
-// concerns a mirror and no root module. It makes nothing that needs closing.
-func (c *Client) openForBothTools(ctx context.Context) (*root, error) {
-	j := c.newJob()
-	j.eitherDialect = true
-	return j.open(ctx, place{".", "."})
+// concerns a mirror and no root module.
+func (j *job) openForBothTools(ctx context.Context) (root.Root, error) {
+	j.roots.EitherDialect = true
+	return j.roots.Open(ctx, root.At("."))
 }

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
-	"github.com/tfdeps/tfdeps/verify"
 )
 
 // A ConfigResult lists the settings that are in effect for a root module.
@@ -26,60 +29,47 @@ type ConfigResult struct {
 // Config returns the settings for the root module in dir, and where each came
 // from. It shows no secret, and makes no request.
 func (c *Client) Config(ctx context.Context, dir string) (*ConfigResult, error) {
-	return runOne(ctx, c, dir, func(_ context.Context, r *root) (*ConfigResult, error) {
-		result := &ConfigResult{Dir: r.dir, Dialect: r.dialect, Files: []string{}, Warnings: r.warnings}
-		result.Files = append(append(result.Files, r.cli.Files...), r.project.Files...)
-		add := func(name, value, origin string) {
-			result.Settings = append(result.Settings, cliconfig.Setting{Name: name, Value: text.Line(value), Origin: text.Line(origin)})
-		}
-		add("dialect", r.dialect.String(), r.dialectOrigin)
-		add("platform", r.opts.Platform.String(), r.platformOrigin())
-		if len(r.project.Platforms) > 0 {
-			add("platforms", text.Join(r.project.Platforms), r.project.PlatformsFile)
-		}
-		add("data_dir", r.path(r.dataDir), r.variableOrDefault("TF_DATA_DIR"))
-		add("store", cmp.Or(r.opts.CacheDir, "none"), r.storeOrigin)
-		for _, p := range r.policies {
-			add("policy", describePolicy(p), cmp.Or(p.Name, "option"))
-		}
-		for _, dir := range r.localMirrors() {
-			add("provider_installation", fmt.Sprintf("%s %s", cliconfig.FilesystemMirror, dir), "default")
-		}
-		result.Settings = append(result.Settings, r.cli.Settings()...)
-		return result, nil
-	})
+	j := c.newJob(Inputs{})
+	defer j.close()
+	return runOne(ctx, j, dir, c.describe)
 }
 
-func (c *Client) variableOrDefault(name string) string {
-	if c.env.Get(name) != "" {
-		return name
+func (c *Client) describe(_ context.Context, r root.Root) (*ConfigResult, error) {
+	result := &ConfigResult{
+		Dir:      r.Dir,
+		Dialect:  r.Dialect,
+		Files:    lists.OrEmpty(slices.Concat(r.CLI.Files, r.Team.Files)),
+		Warnings: r.Warnings.List(),
+	}
+	add := func(name, value, origin string) {
+		setting := cliconfig.Setting{Name: name, Value: text.Line(value), Origin: text.Line(origin)}
+		result.Settings = append(result.Settings, setting)
+	}
+	add("dialect", r.Dialect.String(), r.DialectOrigin)
+	if r.Platform == provider.CurrentPlatform() {
+		add("platform", r.Platform.String(), "default")
+	} else {
+		add("platform", r.Platform.String(), "option")
+	}
+	if len(r.Team.Platforms) > 0 {
+		add("platforms", text.Join(r.Team.Platforms), r.Team.PlatformsFile)
+	}
+	add("data_dir", r.DataPath(), originOf(c.roots.Env, "TF_DATA_DIR"))
+	add("store", cmp.Or(c.wiring.StoreDir(), "none"), c.storeOrigin)
+	for _, p := range r.Policies {
+		add("policy", cmp.Or(strings.Join(p.Rules(), "; "), "no rules"), cmp.Or(p.Name, "option"))
+	}
+	for _, dir := range r.LocalMirrors {
+		add("provider_installation", fmt.Sprintf("%s %s", cliconfig.FilesystemMirror, dir), "default")
+	}
+	result.Settings = append(result.Settings, r.CLI.Settings()...)
+	return result, nil
+}
+
+// originOf says where a setting came from that only a variable can change.
+func originOf(environ env.List, variable string) string {
+	if environ.Get(variable) != "" {
+		return variable
 	}
 	return "default"
-}
-
-func (c *Client) platformOrigin() string {
-	if c.opts.Platform != provider.CurrentPlatform() {
-		return "option"
-	}
-	return "default"
-}
-
-func describePolicy(p verify.Policy) string {
-	var rules []string
-	if p.Allow != nil {
-		rules = append(rules, fmt.Sprintf("allow [%s]", text.Join(p.Allow)))
-	}
-	if p.MinTier != "" {
-		rules = append(rules, "min_tier "+string(p.MinTier))
-	}
-	for _, pin := range p.Pins {
-		rules = append(rules, fmt.Sprintf("pin %s to [%s]", pin.Pattern, strings.Join(pin.Fingerprints, ", ")))
-	}
-	if p.DenyUnsigned {
-		rules = append(rules, "no unsigned packages")
-	}
-	if p.DenyDevOverrides {
-		rules = append(rules, "no dev_overrides")
-	}
-	return cmp.Or(strings.Join(rules, "; "), "no rules")
 }

@@ -1,4 +1,4 @@
-package tfdeps
+package diff
 
 import (
 	"fmt"
@@ -11,15 +11,13 @@ import (
 
 // A sharedItem is an item, and the roots that have it.
 type sharedItem struct {
-	diffItem
+	item
 	dirs []string
 }
 
-// Markdown returns a comment for a pull request, with one line for a change that
-// several roots share. All that comes from a lock, a path or a server is in code
-// spans, where no markup, link or mention has any effect. The wording may change
-// in later releases.
-func (d *DiffResult) Markdown() string {
+// Markdown returns a comment for a pull request. All that comes from a lock, a
+// path or a server goes in code spans, where no markup has any effect.
+func (d Result) Markdown() string {
 	const top = "### Lock file changes\n\n"
 	compared := text.Count(d.Compared, "root")
 	if len(d.Roots) == 0 {
@@ -27,15 +25,15 @@ func (d *DiffResult) Markdown() string {
 	}
 	w := new(strings.Builder)
 	fmt.Fprintf(w, "%sChanges in %d of %s.\n", top, len(d.Roots), compared)
-	items := shareItems(d.Roots)
+	bySection := shareItems(d.Roots)
 	for s, title := range []string{needsALook: "Needs a look", notChecked: "Could not be checked", ordinary: "Changes"} {
-		heading := "\n#### " + title + "\n\n"
+		items := bySection[section(s)]
+		if len(items) > 0 {
+			fmt.Fprintf(w, "\n#### %s\n\n", title)
+		}
 		for _, item := range items {
-			if item.section != section(s) {
-				continue
-			}
-			fmt.Fprintf(w, "%s- %s in %s\n", heading, codeSpan(item.line), codeSpans(item.dirs))
-			if heading = ""; len(item.details) > 0 {
+			fmt.Fprintf(w, "- %s in %s\n", codeSpan(item.line), codeSpans(item.dirs))
+			if len(item.details) > 0 {
 				fmt.Fprintf(w, "  - %s\n", codeSpans(item.details))
 			}
 		}
@@ -43,25 +41,27 @@ func (d *DiffResult) Markdown() string {
 	return w.String()
 }
 
-func shareItems(roots []RootDiff) (all []*sharedItem) {
-	byKey := map[[2]string]*sharedItem{}
+// shareItems returns each item once, however many roots have it.
+func shareItems(roots []Root) map[section][]*sharedItem {
+	bySection := map[section][]*sharedItem{}
+	byKey := map[itemKey]*sharedItem{}
 	for _, r := range roots {
-		for _, item := range r.items() {
-			key := [2]string{item.line, item.content}
-			shared := byKey[key]
+		for _, own := range r.items() {
+			shared := byKey[own.itemKey]
 			if shared == nil {
-				shared = &sharedItem{diffItem: diffItem{section: item.section, line: item.line}}
-				byKey[key], all = shared, append(all, shared)
+				shared = &sharedItem{item: item{section: own.section, itemKey: own.itemKey}}
+				byKey[own.itemKey] = shared
+				bySection[own.section] = append(bySection[own.section], shared)
 			}
 			shared.dirs = append(shared.dirs, filepath.ToSlash(r.Dir))
-			for _, d := range item.details {
-				if !slices.Contains(shared.details, d) {
-					shared.details = append(shared.details, d)
+			for _, detail := range own.details {
+				if !slices.Contains(shared.details, detail) {
+					shared.details = append(shared.details, detail)
 				}
 			}
 		}
 	}
-	return all
+	return bySection
 }
 
 // codeSpans lists the first few values.

@@ -1,0 +1,105 @@
+// Package config reads a root module's configuration together with the modules
+// that it calls, and keeps the module lock in step. Every engine starts here.
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/wiring"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules"
+	"github.com/tfdeps/tfdeps/requirements"
+)
+
+// A Loader reads configurations for one job.
+type Loader struct {
+	Pool *wiring.Pool
+	// Options have the job's environment, variables and cache of parsed files.
+	// Load fills in what depends on the root.
+	Options requirements.Options
+}
+
+// A Mode says how modules are treated. The zero value fetches what is not
+// installed, to read it, and writes nothing in the root.
+type Mode struct {
+	// Install puts the modules in the data folder.
+	Install bool
+	// Upgrade chooses the newest allowed version of each.
+	Upgrade bool
+	// Record works out a module lock even if there is none yet.
+	Record bool
+	// ReadOnly fails if the module lock does not fit the configuration.
+	ReadOnly bool
+	// NoFetch makes no request.
+	NoFetch bool
+}
+
+// A Tree is a root's configuration, with all its modules.
+type Tree struct {
+	*requirements.Config
+	// Modules has the outcome for each call, and the new module lock.
+	Modules *modules.Result
+	// OldModuleLock is the module lock as the job found it, or nil if there is none.
+	OldModuleLock *lockfile.Modules
+}
+
+// Load reads the root's configuration, and adds its warnings to the root's.
+func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error) {
+	lock, err := lockfile.ReadModules(r.ModuleLockPath())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	installer, err := l.Pool.ModuleInstaller(ctx, r.Settings, mode.NoFetch)
+	if err != nil {
+		return nil, err
+	}
+	// An upgrade that is neither installed nor locked would only mislead.
+	upgradeLasts := mode.Install || mode.Record || lock != nil
+	resolver, err := installer.Open(r.Dir, modules.RootOptions{
+		DataDir:  r.DataDir,
+		Lock:     lock,
+		Upgrade:  mode.Upgrade && upgradeLasts,
+		Record:   mode.Record,
+		ReadOnly: mode.ReadOnly,
+		NoWrite:  !mode.Install,
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	opts := l.Options
+	opts.Dialect = r.Dialect
+	opts.DataDir = r.DataDir
+	opts.Resolver = resolver
+	config, loadErr := requirements.Load(ctx, r.Dir, opts)
+	installed, finishErr := resolver.Finish()
+	if loadErr != nil {
+		return nil, loadErr
+	}
+	if finishErr != nil {
+		return nil, finishErr
+	}
+	r.Warnings.Add(config.Warnings...)
+	r.Warnings.Add(installed.Warnings...)
+	return &Tree{Config: config, Modules: installed, OldModuleLock: lock}, nil
+}
+
+// LoadBesideLock is Load for a job that writes nothing, and that can go by the
+// provider lock where there is no configuration. One of the two must exist.
+func (l Loader) LoadBesideLock(ctx context.Context, r root.Root) (*Tree, error) {
+	if err := r.CheckLock(); err != nil {
+		return nil, err
+	}
+	tree, err := l.Load(ctx, r, Mode{})
+	if err != nil {
+		return nil, err
+	}
+	if tree.Empty && r.Lock == nil {
+		return nil, fmt.Errorf("%s has neither a configuration nor a lock file; name the folder of a root module", r.Dir)
+	}
+	return tree, nil
+}

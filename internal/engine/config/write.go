@@ -1,0 +1,56 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/root"
+)
+
+// ModuleLockChanged reports whether the module lock must be written.
+func (t *Tree) ModuleLockChanged() bool {
+	if t.Modules.Lock == nil || t.Empty {
+		return false
+	}
+	return t.Modules.LockChanged || t.OldModuleLock == nil
+}
+
+// WriteLocks saves the module lock if it changed. It then calls writeProviders,
+// unless that is nil, with the path of the provider lock. If either step fails,
+// both files are as they were.
+func (t *Tree) WriteLocks(folders root.Folders, writeProviders func(path string) error) error {
+	undo := func() error { return nil }
+	if t.ModuleLockChanged() {
+		var err error
+		undo, err = snapshot(folders.ModuleLockPath())
+		if err != nil {
+			return err
+		}
+		if err := t.Modules.Lock.Write(folders.ModuleLockPath()); err != nil {
+			return err
+		}
+	}
+	if writeProviders == nil {
+		return nil
+	}
+	if err := writeProviders(folders.LockPath()); err != nil {
+		return errors.Join(err, undo())
+	}
+	return nil
+}
+
+// snapshot returns a function that puts a file back as it is now.
+func snapshot(path string) (undo func() error, err error) {
+	target, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return func() error { return os.Remove(path) }, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(target)
+	return func() error { return fsx.WriteFile(target, data, 0o644) }, err
+}

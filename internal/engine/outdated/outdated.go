@@ -1,0 +1,89 @@
+// Package outdated compares a root module's providers with what their sources offer.
+package outdated
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
+	"github.com/tfdeps/tfdeps/internal/wiring"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// An Engine holds what the job needs.
+type Engine struct {
+	Pool   *wiring.Pool
+	Loader config.Loader
+}
+
+// A Provider has the fields of tfdeps.ProviderVersions, which describes them.
+type Provider struct {
+	Addr     provider.Addr
+	Locked   provider.Version
+	Allowed  provider.Version
+	Latest   provider.Version
+	Outdated bool
+	HeldBy   provider.Requirements
+	Err      error
+	Error    string
+}
+
+// Run looks up every provider that a root module requires or has locked.
+func (e Engine) Run(ctx context.Context, r root.Root) ([]Provider, error) {
+	tree, err := e.Loader.LoadBesideLock(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	installer, err := e.Pool.Installer(ctx, r.Settings, wiring.Route{Configured: true}, r.Warnings)
+	if err != nil {
+		return nil, err
+	}
+	needs := tree.Requirements()
+	if tree.Empty {
+		// With no configuration, the constraints noted in the lock are all there is to go by.
+		for _, addr := range r.Lock.Addrs() {
+			needs = append(needs, provider.Requirement{Addr: addr, Constraints: r.Lock.Providers[addr].Constraints})
+		}
+	}
+	addrs := lists.Sorted(slices.Concat(needs.Addrs(), r.Lock.Addrs()))
+	providers := make([]Provider, len(addrs))
+	notices := make([][]string, len(addrs))
+	var wg sync.WaitGroup
+	for i, addr := range addrs {
+		providers[i] = Provider{Addr: addr, Locked: r.LockedVersion(addr)}
+		wg.Go(func() { notices[i] = providers[i].lookUp(ctx, installer, needs.For(addr)) })
+	}
+	wg.Wait()
+	r.Warnings.Add(slices.Concat(notices...)...)
+	return providers, ctx.Err()
+}
+
+// lookUp fills in what the sources offer, and returns their notices.
+func (p *Provider) lookUp(ctx context.Context, in *install.Installer, asked provider.Requirements) (notices []string) {
+	list, err := in.Versions(ctx, p.Addr)
+	if err != nil {
+		p.Err, p.Error = err, err.Error()
+		return nil
+	}
+	p.Allowed, _ = versions.Choose(list, asked.Constraints(p.Addr))
+	p.Latest, _ = versions.Choose(list, provider.Constraints{})
+	if p.Allowed.Compare(p.Latest) > 0 {
+		p.Latest = p.Allowed // It is a prerelease that the configuration asks for.
+	}
+	p.Outdated = !p.Locked.IsZero() && p.Latest.Compare(p.Locked) > 0
+	for _, req := range asked {
+		if !p.Latest.IsZero() && req.Constraints.Excludes(p.Latest) {
+			p.HeldBy = append(p.HeldBy, req)
+		}
+	}
+	for _, w := range list.Warnings {
+		notices = append(notices, p.Addr.String()+": "+text.Line(w))
+	}
+	return notices
+}

@@ -1,0 +1,113 @@
+package review
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/modules"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
+)
+
+// A reading is what an audit learns from a root's configuration, state and modules.
+type reading struct {
+	needs provider.Requirements
+	// exhaustive says that needs is all that the root requires, the state included.
+	exhaustive bool
+	stateOnly  []provider.Addr
+
+	findings, unchecked []audit.Finding
+}
+
+// readConfiguration goes on past a configuration that cannot be read, so that
+// breaking one does not hide a planted hash.
+func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, error) {
+	read := &reading{}
+	tree, err := e.Loader.Load(ctx, r, config.Mode{}) // This hashes each installed module that is locked.
+	if err != nil {
+		read.addLoadError(err)
+		if len(read.unchecked) == 0 {
+			read.addUnreadable("the configuration", errors.New("one of its modules is not the locked one"))
+		}
+		return read, ctx.Err()
+	}
+	if tree.Empty && r.Lock == nil {
+		return nil, fmt.Errorf("%s has neither a configuration nor a lock file to audit; "+
+			"name the folder of a root module", r.Dir)
+	}
+	if tree.Empty {
+		r.Warnings.Addf("%s has no configuration files, so the lock is not compared with any.", r.Dir)
+		return read, nil
+	}
+	read.findings = moduleFindings(tree)
+	warnOfUnpinnedModules(tree, r.Warnings)
+	inState, stateKnown, err := tree.State(requirements.StateOptions{File: e.StateFile})
+	if err != nil {
+		read.addUnreadable("the state", err)
+	}
+	if e.Fresh && readUnlockedModules(tree) {
+		// Nothing vouches for the installed modules. With a data folder that does not
+		// exist, they are fetched afresh.
+		uninstalled := r
+		uninstalled.DataDir = filepath.Join(r.DataDir, rand.Text())
+		uninstalled.Warnings = &root.Warnings{}
+		tree, err = e.Loader.Load(ctx, uninstalled, config.Mode{})
+		if err != nil {
+			read.addLoadError(err)
+			return read, ctx.Err()
+		}
+	}
+
+	read.needs = slices.Concat(tree.Requirements(), inState)
+	read.exhaustive = stateKnown && len(read.unchecked) == 0
+	read.stateOnly = lists.Without(inState.Addrs(), tree.Requirements().Addrs())
+	unused := lists.Without(r.Lock.Addrs(), read.needs.Addrs())
+	if len(unused) > 0 && !read.exhaustive {
+		read.stateOnly = append(read.stateOnly, unused...)
+		r.Warnings.Addf("The configuration does not need %s, but the state may, and it cannot be read from here. "+
+			"Give a copy of the state to find out.", text.Join(unused))
+	}
+	return read, nil
+}
+
+// readUnlockedModules reports whether the tree has a remote module that was read
+// from the data folder with no module lock to check it against.
+func readUnlockedModules(tree *config.Tree) bool {
+	wasInstalled := func(m modules.Module) bool { return m.Remote && !m.Fetched }
+	return tree.OldModuleLock == nil && slices.ContainsFunc(tree.Modules.Modules, wasInstalled)
+}
+
+// addLoadError sorts the errors that loading has joined into findings and
+// things that could not be checked.
+func (read *reading) addLoadError(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, e := range joined.Unwrap() {
+			read.addLoadError(e)
+		}
+		return
+	}
+	if bad, ok := errors.AsType[*modules.ChecksumError](err); ok {
+		read.findings = append(read.findings, checksumFinding(bad))
+		return
+	}
+	read.addUnreadable("the configuration", err)
+}
+
+func (read *reading) addUnreadable(what string, err error) {
+	reason := strings.Join(strings.Fields(err.Error()), " ")
+	read.unchecked = append(read.unchecked, audit.Finding{
+		Code:    audit.Unreadable,
+		Message: text.Line(fmt.Sprintf("the lock was not compared with %s, which cannot be read: %s", what, reason)),
+		Remedy:  "Mend that, and audit again.",
+	})
+}

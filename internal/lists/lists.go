@@ -1,0 +1,44 @@
+// Package lists holds the few operations on slices that package slices lacks.
+package lists
+
+import "slices"
+
+// Set returns the items as a set.
+func Set[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+// Without returns, in order, the items that are not among unwanted.
+func Without[T comparable](items, unwanted []T) []T {
+	isUnwanted := Set(unwanted)
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return isUnwanted[item] })
+}
+
+// Sorted returns the items in order, each once.
+func Sorted[T interface {
+	comparable
+	Compare(T) int
+}](items []T) []T {
+	return slices.Compact(slices.SortedFunc(slices.Values(items), T.Compare))
+}
+
+// Map returns what convert makes of each item. The result is never nil.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// OrEmpty keeps a list from being null in JSON.
+func OrEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

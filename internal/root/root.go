@@ -1,0 +1,63 @@
+package root
+
+import (
+	"fmt"
+
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+)
+
+// A Root is one root module within a job. One goroutine uses it.
+type Root struct {
+	Settings
+	// Lock is the provider lock as the job found it. It is nil if there is none, or
+	// if it cannot be read; a job that needs it calls [Root.CheckLock] first.
+	Lock *lockfile.File
+	// Warnings collects what the job has to say about this root.
+	Warnings *Warnings
+
+	lockErr error
+}
+
+// CheckLock returns the reason why the lock cannot be read, and passes on its
+// warnings. A lock that does not exist is no error.
+func (r Root) CheckLock() error {
+	if r.Lock != nil {
+		r.Warnings.Add(r.Lock.Warnings...)
+	}
+	return r.lockErr
+}
+
+// LockedVersion returns zero for a provider that is not locked.
+func (r Root) LockedVersion(addr provider.Addr) provider.Version {
+	if r.Lock == nil {
+		return provider.Version{}
+	}
+	return r.Lock.Providers[addr].Version
+}
+
+// Warnings keeps messages in order, each once. The zero value is empty.
+type Warnings struct {
+	list []string
+	seen map[string]bool
+}
+
+// Add adds the messages that are new.
+func (w *Warnings) Add(messages ...string) {
+	for _, message := range messages {
+		if w.seen[message] {
+			continue
+		}
+		if w.seen == nil {
+			w.seen = map[string]bool{}
+		}
+		w.seen[message] = true
+		w.list = append(w.list, message)
+	}
+}
+
+// Addf adds one formatted message.
+func (w *Warnings) Addf(format string, args ...any) { w.Add(fmt.Sprintf(format, args...)) }
+
+// List returns the messages.
+func (w *Warnings) List() []string { return w.list }

@@ -1,0 +1,97 @@
+// Package root works out the settings of a root module: its folders, its
+// dialect, its policies and the CLI configuration that applies to it.
+//
+// A root module is a folder in which a user would run "terraform init". A job
+// makes one [Reader], and asks it for a [Root] for each such folder.
+package root
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/project"
+	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/verify"
+)
+
+// Folders are the three places that a root module is spread over.
+type Folders struct {
+	// Dir holds the configuration and the provider lock. It is absolute.
+	Dir string
+	// TeamDir holds the module lock, and the search for .tfdeps.hcl starts there.
+	// It is absolute, and is Dir unless the configuration is a tool's working copy.
+	TeamDir string
+	// DataDir receives the installed providers and modules. It is spelled as
+	// TF_DATA_DIR gives it, so it may be relative to Dir.
+	DataDir string
+}
+
+// Path returns a path made absolute from the configuration's folder.
+func (f Folders) Path(path string) string { return From(f.Dir, path) }
+
+// DataPath returns the absolute path of DataDir, or of something in it.
+func (f Folders) DataPath(elem ...string) string {
+	return filepath.Join(f.Path(f.DataDir), filepath.Join(elem...))
+}
+
+// LockPath returns the path of the provider lock.
+func (f Folders) LockPath() string { return filepath.Join(f.Dir, lockfile.Name) }
+
+// ModuleLockPath returns the path of the module lock.
+func (f Folders) ModuleLockPath() string { return filepath.Join(f.TeamDir, lockfile.ModulesName) }
+
+// From returns path, made absolute from base.
+func From(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// Settings are what applies to one root module. They are worked out once and
+// passed by value, and nothing that they point to is changed afterwards.
+type Settings struct {
+	Folders
+
+	Dialect provider.Dialect
+	// DialectOrigin names what chose the dialect, such as a file.
+	DialectOrigin string
+	// Platform is the one to install for.
+	Platform provider.Platform
+
+	// Team is what the .tfdeps.hcl files say.
+	Team *project.Settings
+	// CLI is the real tool's own configuration, such as ~/.terraformrc.
+	CLI *cliconfig.Config
+	// LocalMirrors are the terraform.d/plugins folders of the root and of the
+	// starting folder, where they exist and the CLI configuration lets them count.
+	LocalMirrors []string
+
+	// Policies are all that apply. TeamPolicies are those among them that come
+	// from the repository, which a pull request can edit, and OwnPolicies the rest.
+	Policies, TeamPolicies, OwnPolicies []verify.Policy
+}
+
+// WithoutPolicy returns the same settings with no policy, for asking sources
+// about packages that are only to be looked at.
+func (s Settings) WithoutPolicy() Settings {
+	s.Policies, s.TeamPolicies, s.OwnPolicies = nil, nil, nil
+	return s
+}
+
+// CheckPolicy applies the rules that need no evidence, before any request is made.
+func (s Settings) CheckPolicy(addrs []provider.Addr) error {
+	var errs []error
+	for _, addr := range addrs {
+		_, overridden := s.CLI.DevOverrides[addr]
+		for _, p := range s.Policies {
+			errs = append(errs, p.CheckAddr(addr))
+			if overridden {
+				errs = append(errs, p.CheckDevOverride(addr))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

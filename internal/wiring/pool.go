@@ -1,0 +1,115 @@
+// Package wiring turns a root module's settings into the objects that do the
+// work: sources, verifiers and installers.
+//
+// A job has one [Pool]. The Pool makes each object when the first root needs it,
+// and gives the same one to every root with the same settings. That is why a
+// thousand roots make the requests of one.
+package wiring
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/tfdeps/tfdeps/cache"
+	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/mirror/oci"
+	"github.com/tfdeps/tfdeps/modules"
+	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/registry"
+)
+
+// Options are the same for every root. Package tfdeps describes most of them.
+type Options struct {
+	Env         env.List
+	HTTPClient  *http.Client
+	Credentials provider.Credentials
+	Offline     bool
+	Interactive bool
+
+	// Source and Verifier are the embedder's own, or nil.
+	Source   provider.Source
+	Verifier provider.Verifier
+	// OpenPGP has the default verifier of each dialect.
+	OpenPGP  map[provider.Dialect]provider.Verifier
+	Fetchers map[string]modules.Fetcher
+
+	// Store is nil if there is no folder for one. Cache keeps the providers, and is
+	// the Store unless the embedder has another.
+	Store *cache.Store
+	Cache provider.Cache
+	Scope string
+	Link  install.LinkMode
+
+	Progress func(provider.Event)
+	Logger   *slog.Logger
+}
+
+// WithoutStore returns the same options for a job that must neither read nor
+// write what other jobs have stored.
+func (o Options) WithoutStore() Options {
+	o.Store, o.Cache = nil, nil
+	return o
+}
+
+// StoreDir returns the store's folder, or "" if there is none.
+func (o Options) StoreDir() string {
+	if o.Store == nil {
+		return ""
+	}
+	return o.Store.Dir()
+}
+
+// A Pool holds what the roots of one job share. It is safe for concurrent use.
+type Pool struct {
+	opts  Options
+	roots *root.Reader
+
+	registries       memo.Map[provider.Dialect, *registry.Client]
+	ociClients       memo.Map[int, *oci.Client]        // The key is the number of download retries.
+	mirrorContents   memo.Map[string, []provider.Addr] // The key is the mirror's folder.
+	sources          memo.Map[sourceKey, provider.Source]
+	installers       memo.Map[installerKey, *install.Installer]
+	moduleInstallers memo.Map[moduleInstallerKey, *modules.Installer]
+
+	mu      sync.Mutex // It guards closers, and keeps events in order.
+	closers []io.Closer
+}
+
+// NewPool returns an empty Pool, which the caller must close.
+func NewPool(opts Options, roots *root.Reader) *Pool { return &Pool{opts: opts, roots: roots} }
+
+// Close removes temporary files. What it cannot remove, a later job sweeps up.
+func (p *Pool) Close() {
+	for _, c := range p.closers {
+		if err := c.Close(); err != nil {
+			p.opts.Logger.Warn("cannot remove temporary files", "error", err)
+		}
+	}
+}
+
+func (p *Pool) closeLater(c io.Closer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closers = append(p.closers, c)
+}
+
+func (p *Pool) report(e provider.Event) {
+	if p.opts.Progress == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.opts.Progress(e)
+}
+
+func (p *Pool) credentials(s root.Settings) provider.Credentials {
+	if p.opts.Credentials != nil {
+		return p.opts.Credentials
+	}
+	return s.CLI.Token
+}
