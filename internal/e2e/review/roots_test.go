@@ -57,6 +57,22 @@ func TestRootsWithPoliciesOfTheirOwnShareRequests(t *testing.T) {
 	}
 }
 
+// The two policies differ only in the key that they pin. If the roots shared an installer, both would get the answer
+// of whichever came first.
+func TestEachRootIsHeldToItsOwnPolicy(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	pins := map[string]string{"right": w.Registry.Key().Fingerprint(), "wrong": strings.Repeat("AB", 20)}
+	for dir, fingerprint := range pins {
+		w.Write("roots/"+dir+"/main.tf", e2e.Requiring("acme/widget"))
+		w.Write("roots/"+dir+"/.tfdeps.hcl", pinning(fingerprint))
+	}
+	for _, command := range []string{"lock", "init"} {
+		w.Script(1, "cd roots && tfdeps "+command+" -recursive", "by its rule pin")
+		w.Script(0, "test -e roots/right/"+lockfile.Name)
+		w.Script(0, "test ! -e roots/wrong/"+lockfile.Name)
+	}
+}
+
 func TestABrokenLockStillChoosesTheDialect(t *testing.T) {
 	w := newWorld(t, provider.Tofu)
 	w.Script(0, "tfdeps lock")
