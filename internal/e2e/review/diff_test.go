@@ -166,7 +166,7 @@ func TestTheManualsPolicyAndCodes(t *testing.T) {
 	w := newWorld(t, provider.Terraform)
 	w.Write(".tfdeps.hcl", block(t, "## Policy"))
 	w.Script(1, "tfdeps lock", "acme/widget by its rule allow")
-	source, err := os.ReadFile("../../../audit/report.go")
+	source, err := os.ReadFile("../../../audit/findings.go")
 	w.Must(err)
 	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
 	for _, code := range codes {
