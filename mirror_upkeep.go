@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -63,7 +64,7 @@ func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, 
 		}
 		prune.Keep = append(prune.Keep, mirroring.LockedReleases(*o.Result)...)
 	}
-	removed, err := mirror.Prune(ctx, root.From(c.roots.StartDir, target), prune)
+	removed, err := mirror.Prune(ctx, fsx.From(c.roots.StartDir, target), prune)
 	if err != nil && len(removed) == 0 {
 		return nil, err
 	}

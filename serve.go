@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/mirror"
@@ -33,6 +34,7 @@ func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) 
 	}
 	opts.Dialect = cmp.Or(opts.Dialect, r.Dialect)
 	opts.Scope = cmp.Or(opts.Scope, c.wiring.Scope)
+	opts.TempDir = cmp.Or(opts.TempDir, c.roots.Env.TempDir())
 	opts.Logger = cmp.Or(opts.Logger, c.wiring.Logger)
 	opts.Offline = opts.Offline || c.wiring.Offline
 	opts.Dir, err = c.handlerDir(opts)
@@ -60,7 +62,7 @@ func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) 
 func (c *Client) handlerDir(opts mirror.HandlerOptions) (string, error) {
 	switch {
 	case opts.Dir != "":
-		return root.From(c.roots.StartDir, opts.Dir), nil
+		return fsx.From(c.roots.StartDir, opts.Dir), nil
 	case c.wiring.Store == nil:
 		return "", errors.New("there is no store to keep the mirror in, since there is no home folder; name a folder")
 	case opts.Scope != "":

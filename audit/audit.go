@@ -14,9 +14,9 @@ package audit
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -115,28 +115,13 @@ const entriesAtOnce = 16
 // gather checks items at once, and merges the reports in the order of the items.
 func gather[T any](items []T, check func(T) *Report) *Report {
 	all := &Report{Providers: []Provider{}, Findings: []Finding{}, Unchecked: []Finding{}}
-	for _, r := range each(items, check) {
+	for _, r := range lists.MapAtOnce(items, entriesAtOnce, check) {
 		all.Providers = append(all.Providers, r.Providers...)
 		all.Findings = append(all.Findings, r.Findings...)
 		all.Unchecked = append(all.Unchecked, r.Unchecked...)
 		all.Warnings = append(all.Warnings, r.Warnings...)
 	}
 	return all
-}
-
-func each[T, R any](items []T, do func(T) R) []R {
-	results := make([]R, len(items))
-	slots := make(chan struct{}, entriesAtOnce)
-	var wg sync.WaitGroup
-	for i, item := range items {
-		slots <- struct{}{}
-		wg.Go(func() {
-			defer func() { <-slots }()
-			results[i] = do(item)
-		})
-	}
-	wg.Wait()
-	return results
 }
 
 func sortedPlatforms(lists ...[]provider.Platform) []provider.Platform {

@@ -11,7 +11,8 @@ import (
 
 // This file holds the kinds of finding. To add one, give it a code and a remedy here.
 // Then have a check pass it to Report.find, or to Report.doubt if the check could not
-// be made. Auditor.Audit lists the checks.
+// be made. Auditor.Audit lists the checks. Those about modules are in
+// internal/engine/review, and cmd/tfdeps/remedy.go names the command for each remedy.
 
 // A Finding is something that is wrong or, in [Report.Unchecked], unknown. The
 // fields that do not concern it are zero.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -52,7 +53,7 @@ func (r *release) fetch(ctx context.Context, platforms ...provider.Platform) {
 	platforms = slices.DeleteFunc(slices.Clone(platforms), func(p provider.Platform) bool {
 		return r.packages[p] == nil || r.h1(p) != "" || r.failures[p] != nil
 	})
-	attempts := each(platforms, func(p provider.Platform) attempt {
+	attempts := lists.MapAtOnce(platforms, entriesAtOnce, func(p provider.Platform) attempt {
 		pkg, err := r.in.Fetch(ctx, r.ref(p), install.FetchOptions{})
 		return attempt{pkg, err}
 	})

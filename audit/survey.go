@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -110,7 +111,7 @@ type attempt struct {
 }
 
 func (s *survey) describe(ctx context.Context, platforms []provider.Platform) {
-	for i, got := range each(platforms, func(p provider.Platform) attempt {
+	for i, got := range lists.MapAtOnce(platforms, entriesAtOnce, func(p provider.Platform) attempt {
 		pkg, err := s.in.Describe(ctx, s.ref(p))
 		return attempt{pkg, err}
 	}) {
@@ -147,13 +148,13 @@ func platformsOf[V any](m map[provider.Platform]V) []provider.Platform {
 
 type explainKey struct {
 	releaseKey
-	h1s string
+	h1s memo.List[hashes.Hash]
 }
 
 // explain finds the packages that have these h1 hashes, with as few downloads as
 // it can. It returns none after a failure, whose cause a fetch will tell.
 func (a *Auditor) explain(ctx context.Context, key releaseKey, h1s hashes.Set) []*install.Package {
-	found, _ := a.explained.Do(ctx, explainKey{key, fmt.Sprintf("%q", h1s)}, func() ([]*install.Package, error) {
+	found, _ := a.explained.Do(ctx, explainKey{key, memo.ListOf(h1s)}, func() ([]*install.Package, error) {
 		return key.in.Explain(ctx, key.addr, key.version, h1s)
 	})
 	return found

@@ -68,3 +68,21 @@ func TestACacheNeedNotRelease(t *testing.T) {
 	_, got := w.install(request())
 	w.wantHashes(got, w.full())
 }
+
+// archiveless lists a release's files, and does not say which of them the archive is.
+type archiveless struct{ provider.Verifier }
+
+func (v archiveless) Verify(ctx context.Context, ref provider.Ref, e provider.Evidence) (*provider.Verdict, error) {
+	verdict, err := v.Verifier.Verify(ctx, ref, e)
+	if err == nil {
+		verdict.Archive = ""
+	}
+	return verdict, err
+}
+
+func TestAVerdictWithoutTheArchiveAddsNothingToALock(t *testing.T) {
+	w := newWorld(t)
+	w.opts.Verifier = archiveless{w.opts.Verifier}
+	_, err := w.job().Lock(w.Context(), request(w.h1(darwin)))
+	w.wantMismatch(err, provider.MismatchPlatform)
+}

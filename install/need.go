@@ -1,9 +1,8 @@
 package install
 
 import (
-	"fmt"
-
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -44,13 +43,13 @@ func (p purpose) acceptsUnverified() bool { return p == toLock || p == toLockBes
 type packageKey struct {
 	ref     provider.Ref
 	purpose purpose
-	locked  string
+	locked  memo.List[hashes.Hash]
 	files   bool
 	archive string
 }
 
 func (n need) key(ref provider.Ref) packageKey {
-	return packageKey{ref, n.purpose, fmt.Sprintf("%q", n.locked), n.files, n.archive}
+	return packageKey{ref, n.purpose, memo.ListOf(n.locked), n.files, n.archive}
 }
 
 // facts are all that [decide] goes by.

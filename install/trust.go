@@ -50,12 +50,14 @@ func (in *Installer) compare(ctx context.Context, pkg *Package, n need) (standin
 	}
 	lockedZH := n.locked.Only(hashes.ZH)
 	signed := hasSignedRelease(pkg)
+	// A verifier that lists a release's files, but not this archive among them, has shown nothing.
+	unsigned := !signed && (len(pkg.Verdict.Files) == 0 || pkg.Verdict.Archive != "")
 	switch {
 	case n.purpose.acceptsFurther() && signed && len(lockedZH) == 0:
 		return maybeLater, nil
 	case n.purpose.acceptsFurther() && signed && isSameRelease(lockedZH, pkg.Verdict):
 		return further, nil
-	case n.purpose.acceptsUnverified() && !signed && (pkg.unpacked || len(lockedZH) == 0):
+	case n.purpose.acceptsUnverified() && unsigned && (pkg.unpacked || len(lockedZH) == 0):
 		return unverified, nil
 	}
 	known := in.lookup(ctx, provider.CacheQuery{Key: in.key(pkg.Ref), Hashes: n.locked})

@@ -25,6 +25,9 @@ type HandlerOptions struct {
 	// Cache, if not nil, supplies and gains facts about archives, within Scope.
 	Cache provider.Cache
 	Scope string
+	// TempDir holds packages while they are checked, if there is no Cache. The
+	// default is [os.TempDir].
+	TempDir string
 
 	// Hosts are the registries whose providers Source may be asked about. Nil
 	// means registry.terraform.io and registry.opentofu.org, and an empty list

@@ -55,7 +55,7 @@ func (r *Root) Resolve(ctx context.Context, call requirements.Call) (requirement
 	n.module.Source = n.source.Redacted()
 	n.module.Dir = filepath.ToSlash(n.dir)
 	r.nodes[n.key] = n
-	return requirements.Resolved{Dir: paths.From(r.dir, n.dir), Version: n.module.Version}, nil
+	return requirements.Resolved{Dir: fsx.From(r.dir, n.dir), Version: n.module.Version}, nil
 }
 
 func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, error) {
@@ -101,13 +101,13 @@ func (r *Root) resolveLocal(n *node) (err error) {
 	written := paths.Under(n.parent.dir, n.source.Addr)
 	n.dir, err = paths.EvalLinks(r.dir, written)
 	if err == nil {
-		err = paths.RequireFolder(paths.From(r.dir, n.dir))
+		err = paths.RequireFolder(fsx.From(r.dir, n.dir))
 	}
 	n.packageDir = n.parent.packageDir
 	if n.packageDir != "" {
-		_, inside := paths.Within(n.packageDir, paths.From(r.dir, written))
+		_, inside := paths.Within(n.packageDir, fsx.From(r.dir, written))
 		if err == nil {
-			_, inside = paths.Within(realPath(n.packageDir), paths.From(r.dir, n.dir))
+			_, inside = paths.Within(realPath(n.packageDir), fsx.From(r.dir, n.dir))
 		}
 		// The real tools let a module reach out of its package. No hash covers what it finds there.
 		mayReachOut := err == nil && !r.locking() && !n.detached
@@ -143,7 +143,7 @@ func (r *Root) resolveLocal(n *node) (err error) {
 func (r *Root) compareRecord(n *node, suits bool) {
 	recorded := r.recordedDir(n.key)
 	followed := suits && paths.RequireFolder(recorded) == nil
-	if followed && (fsx.Same(recorded, paths.From(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
+	if followed && (fsx.Same(recorded, fsx.From(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
 		return
 	}
 	n.module.NotInstalled = true
@@ -154,7 +154,7 @@ func (r *Root) compareRecord(n *node, suits bool) {
 
 // recordedDir returns the absolute folder that modules.json gave for a call.
 func (r *Root) recordedDir(key string) string {
-	return paths.From(r.dir, filepath.FromSlash(r.ledger.Found[key].Dir))
+	return fsx.From(r.dir, filepath.FromSlash(r.ledger.Found[key].Dir))
 }
 
 // replaced reports whether the records of the calls below n no longer apply.

@@ -15,7 +15,6 @@ import (
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
-	"github.com/tfdeps/tfdeps/modules/internal/paths"
 	"github.com/tfdeps/tfdeps/modules/internal/records"
 	"github.com/tfdeps/tfdeps/modules/internal/workspace"
 )
@@ -116,7 +115,7 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 		modulesDir: filepath.Join(cmp.Or(opts.DataDir, ".terraform"), "modules"),
 		nodes:      map[string]*node{"": {dir: ".", detached: opts.NoWrite}},
 	}
-	if r.ledger, err = records.Open(paths.From(dir, r.modulesDir), in.dialect); err != nil {
+	if r.ledger, err = records.Open(fsx.From(dir, r.modulesDir), in.dialect); err != nil {
 		return nil, err
 	}
 	if !opts.NoWrite {

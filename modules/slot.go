@@ -179,7 +179,7 @@ func (c *remote) useSlot(subdir string, tree *modstore.Tree) {
 		return
 	}
 	rec := c.record()
-	sameFolder := c.root.recordedDir(c.key) == paths.From(c.root.dir, c.dir)
+	sameFolder := c.root.recordedDir(c.key) == fsx.From(c.root.dir, c.dir)
 	if c.facts.current && !c.module.Fetched && sameFolder {
 		rec.Dir = c.oldRecord.Dir // Keep the record's own spelling of the data directory.
 	}

@@ -63,9 +63,10 @@ func TestRules(t *testing.T) {
 			want = cmp.Or(r.tofu, want)
 		}
 		got, err := r.load(t, r.create(t, d), d, nil)
+		got = cmp.Or(got, nothing)
 		if part, fails := strings.CutPrefix(want, "!"); fails {
 			wantError(t, err, part)
-		} else if got = cmp.Or(got, nothing); err != nil || got != want {
+		} else if err != nil || got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	})

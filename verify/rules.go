@@ -13,7 +13,8 @@ import (
 
 // This file holds the rules of a Policy. To add one, give Policy a field, and here
 // give the rule a name, a line in Rules, and a check: in CheckAddr if the address
-// is enough to apply it, and otherwise in checkSigner.
+// is enough to apply it, and otherwise in checkSigner. Its spelling in a policy
+// file goes in internal/project/file.go.
 
 // A Rule is a part of a [Policy].
 type Rule string

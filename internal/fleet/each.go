@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
@@ -31,7 +32,7 @@ func EachRoot(startDir string, places []root.Place, do func(i int)) {
 	var locks []string
 	sharing := map[string][]int{}
 	for i, place := range places {
-		path := filepath.Join(root.From(startDir, place.Dir), lockfile.Name)
+		path := filepath.Join(fsx.From(startDir, place.Dir), lockfile.Name)
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			path = target
 		}

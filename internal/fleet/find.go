@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -26,7 +27,7 @@ func Find(ctx context.Context, opts root.Options, cache *requirements.Cache, dir
 			return nil, err
 		}
 		for _, place := range found {
-			if abs := root.From(opts.StartDir, place.Dir); !seen[abs] {
+			if abs := fsx.From(opts.StartDir, place.Dir); !seen[abs] {
 				seen[abs] = true
 				places = append(places, place)
 			}
@@ -44,7 +45,7 @@ func expand(ctx context.Context, opts root.Options, cache *requirements.Cache, d
 		return []root.Place{root.At(dir)}, nil
 	}
 	top := filepath.Dir(dir)
-	absTop := root.From(opts.StartDir, top)
+	absTop := fsx.From(opts.StartDir, top)
 	found, err := requirements.FindRoots(ctx, absTop, requirements.Options{Env: opts.Env, Cache: cache})
 	if err != nil {
 		return nil, err

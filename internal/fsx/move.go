@@ -82,7 +82,8 @@ func graft(ctx context.Context, from, to string) error {
 		const executable = 0o100
 		return cmp.Compare(a.info.Mode()&executable, b.info.Mode()&executable)
 	})
-	if err = nameAll(to, dirs, files); err != nil && !errors.Is(err, fs.ErrExist) {
+	err = nameAll(to, dirs, files)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		_ = RemoveAll(to)
 	}
 	return err

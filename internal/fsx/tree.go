@@ -20,7 +20,8 @@ func walk(top, sub string, visit func(string, fs.DirEntry) error) error {
 	}
 	for _, e := range entries {
 		rel := filepath.Join(sub, e.Name())
-		if err = visit(rel, e); err == nil && e.IsDir() {
+		err = visit(rel, e)
+		if err == nil && e.IsDir() {
 			err = walk(top, rel, visit)
 		}
 		if err != nil {
@@ -35,4 +36,12 @@ func Same(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// From returns the absolute form of a path that may be relative to base.
+func From(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
 }

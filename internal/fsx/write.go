@@ -85,13 +85,15 @@ func writeError(path string, err error) error {
 func Replace(staged, path string) (err error) {
 	// Other processes may be replacing or removing path too.
 	for range attempts {
-		if err = Rename(staged, path); err == nil || !exists(staged) {
+		err = Rename(staged, path)
+		if err == nil || !exists(staged) {
 			return err
 		}
 		if !errors.Is(err, fs.ErrExist) && !exists(path) {
 			return err
 		}
-		if err = displace(staged, path, exchange); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+		err = displace(staged, path, exchange)
+		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

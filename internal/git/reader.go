@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 
@@ -37,7 +38,11 @@ func (r Reader) Stream(ctx context.Context, stdin string, read func(*bufio.Reade
 		environ = append(environ, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	}
 
-	fromGit, toReader := io.Pipe()
+	fromGit, toReader, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer fromGit.Close()
 	command := proc.Command{
 		Path: program, Args: args, Dir: r.Dir, Env: environ,
 		Stdin: strings.NewReader(stdin), Stdout: toReader,

@@ -1,7 +1,10 @@
 // Package lists holds the few operations on slices that package slices lacks.
 package lists
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Set returns the items as a set.
 func Set[T comparable](items []T) map[T]bool {
@@ -41,4 +44,20 @@ func OrEmpty[T any](items []T) []T {
 		return []T{}
 	}
 	return items
+}
+
+// MapAtOnce is [Map] with up to limit calls of convert running at once.
+func MapAtOnce[T, U any](items []T, limit int, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	slots := make(chan struct{}, limit)
+	var wg sync.WaitGroup
+	for i, item := range items {
+		slots <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-slots }()
+			converted[i] = convert(item)
+		})
+	}
+	wg.Wait()
+	return converted
 }

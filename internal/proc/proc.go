@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"time"
 
@@ -30,9 +31,10 @@ type Command struct {
 	Env   []string
 	Stdin io.Reader
 
-	// Stdout, if set, receives the output as it comes. Otherwise the output is
-	// returned, and the program is stopped once it prints more than Limit bytes.
-	Stdout io.Writer
+	// Stdout, if set, is given to the program, so that a slow reader loses nothing.
+	// Otherwise the output is returned, and the program is stopped once it prints
+	// more than Limit bytes.
+	Stdout *os.File
 	Limit  int
 	// What names the output in the error about that limit, such as "its answer".
 	What string

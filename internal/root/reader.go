@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -66,7 +67,7 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 	if err := ctx.Err(); err != nil {
 		return Root{}, err
 	}
-	dir := From(rd.StartDir, place.Dir)
+	dir := fsx.From(rd.StartDir, place.Dir)
 	info, err := os.Stat(dir)
 	if err != nil {
 		return Root{}, fmt.Errorf("opening the root module: %w", err)
@@ -106,7 +107,7 @@ func (rd *Reader) searchEnd(dir string, place Place) string {
 	if rel, err := filepath.Rel(rd.StartDir, dir); err == nil && filepath.IsLocal(rel) {
 		return rd.StartDir
 	}
-	return From(rd.StartDir, place.Top)
+	return fsx.From(rd.StartDir, place.Top)
 }
 
 // As returns the root as one of the two tools sees it, with warnings of its own.
@@ -169,7 +170,7 @@ func (rd *Reader) filePolicies(ctx context.Context, dialect provider.Dialect) ([
 func localMirrors(dirs ...string) []string {
 	var found []string
 	for _, dir := range slices.Compact(dirs) {
-		path := From(dir, cliconfig.LocalMirror)
+		path := fsx.From(dir, cliconfig.LocalMirror)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			found = append(found, path)
 		}

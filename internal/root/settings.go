@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -29,7 +30,7 @@ type Folders struct {
 }
 
 // Path returns a path made absolute from the configuration's folder.
-func (f Folders) Path(path string) string { return From(f.Dir, path) }
+func (f Folders) Path(path string) string { return fsx.From(f.Dir, path) }
 
 // DataPath returns the absolute path of DataDir, or of something in it.
 func (f Folders) DataPath(elem ...string) string {
@@ -41,14 +42,6 @@ func (f Folders) LockPath() string { return filepath.Join(f.Dir, lockfile.Name) 
 
 // ModuleLockPath returns the path of the module lock.
 func (f Folders) ModuleLockPath() string { return filepath.Join(f.TeamDir, lockfile.ModulesName) }
-
-// From returns path, made absolute from base.
-func From(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
-}
 
 // Settings are what applies to one root module. They are worked out once and
 // passed by value, and nothing that they point to is changed afterwards.

@@ -23,10 +23,14 @@ func ClaimsOf(evidence provider.Evidence, verdict provider.Verdict) Claims {
 // Checkable leaves out the hashes of schemes that nothing can be compared with.
 func Checkable(s hashes.Set) hashes.Set { return s.Only(hashes.H1, hashes.ZH) }
 
+// Named returns the zh hash that the verifier or the registry gives for the
+// archive. It is empty if only a mirror's list vouches for it.
+func (c Claims) Named() hashes.Hash { return cmp.Or(c.signed, c.checksum) }
+
 // Hashes returns the strongest claim: hashes by which the archive can be found in
 // a cache or announced to a client. It is empty if the source vouches for nothing.
 func (c Claims) Hashes() hashes.Set {
-	if zh := cmp.Or(c.signed, c.checksum); zh != "" {
+	if zh := c.Named(); zh != "" {
 		return hashes.NewSet(zh)
 	}
 	return c.listed

@@ -144,7 +144,8 @@ type budgeted struct {
 
 func (b budgeted) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.a.unpacked += int64(n); b.a.unpacked > b.a.budget.Load() {
+	b.a.unpacked += int64(n)
+	if b.a.unpacked > b.a.budget.Load() {
 		return 0, errCannotGuess
 	}
 	return n, err

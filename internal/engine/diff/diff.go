@@ -16,6 +16,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/config"
 	"github.com/tfdeps/tfdeps/internal/engine/review"
 	"github.com/tfdeps/tfdeps/internal/fleet"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -84,7 +85,7 @@ func (e Engine) Revision(ctx context.Context, revision, dir string) (*Result, er
 	if current.isFile {
 		return nil, fmt.Errorf("%s is a file; name the folder to compare with %s", dir, text.Line(revision))
 	}
-	old, err := e.readRevision(ctx, revision, root.From(e.Roots.StartDir, dir))
+	old, err := e.readRevision(ctx, revision, fsx.From(e.Roots.StartDir, dir))
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
-	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
@@ -58,7 +58,7 @@ func (e Engine) isGenerated(rel string) bool {
 
 // readPath reads a lock file, or the locks of a folder.
 func (e Engine) readPath(ctx context.Context, name string) (*side, error) {
-	abs := root.From(e.Roots.StartDir, name)
+	abs := fsx.From(e.Roots.StartDir, name)
 	info, err := os.Stat(abs)
 	switch {
 	case err != nil:

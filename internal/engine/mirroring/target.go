@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/mirror"
 )
 
@@ -27,7 +27,7 @@ func ParseTarget(startDir, target string) (Target, error) {
 	if err := CheckFolder(target); err != nil {
 		return Target{}, fmt.Errorf(`%w, or OCI repositories as "oci://HOST/PATH"`, err)
 	}
-	return Target{dir: root.From(startDir, target)}, nil
+	return Target{dir: fsx.From(startDir, target)}, nil
 }
 
 // CheckFolder keeps a URL from being taken for a mirror's folder, and made one.

@@ -1,8 +1,6 @@
 package serve
 
 import (
-	"cmp"
-
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
@@ -23,8 +21,7 @@ type offer struct {
 
 func newOffer(evidence provider.Evidence, verdict *provider.Verdict) offer {
 	claims := trust.ClaimsOf(evidence, *verdict)
-	zh := cmp.Or(verdict.Archive, evidence.Checksum)
-	return offer{evidence: evidence, claims: claims, zh: zh, shown: claims.Hashes()}
+	return offer{evidence: evidence, claims: claims, zh: claims.Named(), shown: claims.Hashes()}
 }
 
 // withReceipt adds what the folder recorded when the archive was written. Where

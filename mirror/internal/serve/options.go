@@ -21,6 +21,7 @@ type Options struct {
 	Dialect  provider.Dialect
 	Cache    provider.Cache
 	Scope    string
+	TempDir  string
 
 	Hosts      []provider.Host
 	Offline    bool

@@ -64,7 +64,7 @@ func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 	}
 	return install.New(install.Options{
 		Dialect: h.opts.Dialect, Source: methods, Verifier: h.opts.Verifier,
-		Cache: h.opts.Cache, Scope: h.opts.Scope, Logger: h.opts.Logger,
+		Cache: h.opts.Cache, Scope: h.opts.Scope, TempDir: h.opts.TempDir, Logger: h.opts.Logger,
 	})
 }
 

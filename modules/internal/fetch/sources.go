@@ -33,7 +33,8 @@ type Source struct {
 }
 
 // BuiltIn returns the sources that need no Fetcher from the embedder, by getter.
-// This table is the one place to add a module source.
+// Add a module source to this table. If its addresses have a spelling of their own,
+// internal/modaddr/target.go must learn that too.
 func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
 	overHTTP := Source{
 		Download: func(ctx context.Context, t modaddr.Target, file string) (string, error) {

@@ -17,14 +17,6 @@ import (
 // Under joins a folder and a relative name with forward slashes.
 func Under(dir, name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
 
-// From returns the absolute form of a path that may be relative to base.
-func From(base, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(base, name)
-}
-
 // Within returns the name of target below dir, with forward slashes, and whether
 // it is below dir at all.
 func Within(dir, target string) (string, bool) {
