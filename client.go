@@ -71,6 +71,11 @@ type Options struct {
 	// [install.LinkCopy] if tenants can write to their working directories.
 	Link install.LinkMode
 
+	// Parallelism is how many root modules a job works on at once. The default is
+	// 32, since most roots only wait for the same downloads. Unless it is set, the
+	// number of processors also bounds how many real tools run at once.
+	Parallelism int
+
 	// Progress, if set, receives a job's events, one at a time.
 	Progress func(provider.Event)
 	// Logger, if set, receives details for debugging. They hold no secrets.
@@ -109,10 +114,14 @@ func (c *Client) Store() *cache.Store { return c.wiring.Store }
 // forRoots checks and completes the options that a root's settings start from.
 func (o Options) forRoots() (root.Options, error) {
 	opts := root.Options{
-		Env:        slices.Clone(o.Env),
-		ProcessEnv: o.Env == nil,
-		Platform:   cmp.Or(o.Platform, provider.CurrentPlatform()),
-		Policies:   slices.Clone(o.Policies),
+		Env:         slices.Clone(o.Env),
+		ProcessEnv:  o.Env == nil,
+		Platform:    cmp.Or(o.Platform, provider.CurrentPlatform()),
+		Policies:    slices.Clone(o.Policies),
+		Parallelism: o.Parallelism,
+	}
+	if o.Parallelism < 0 {
+		return opts, fmt.Errorf("the parallelism is %d; give a positive number, or zero for the default", o.Parallelism)
 	}
 	if opts.ProcessEnv {
 		opts.Env = os.Environ()

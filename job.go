@@ -93,7 +93,7 @@ func runAll[T any](ctx context.Context, j *job, dirs []string, do task[T], names
 	}
 	j.named.ManyRoots = true
 	outcomes := make([]Outcome[T], len(places))
-	fleet.EachRoot(j.roots.StartDir, places, func(i int) {
+	fleet.EachRoot(j.roots.Options, places, func(i int) {
 		result, err := runAt(ctx, j, places[i], do)
 		outcomes[i] = Outcome[T]{Dir: places[i].Dir, Result: result, Err: err}
 	})

@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps"
-	"github.com/tfdeps/tfdeps/cliconfig"
-	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // Exit statuses.
@@ -32,6 +30,8 @@ type command struct {
 	help    string
 	// realName is what the real tools call it, if they have it. TF_CLI_ARGS then applies.
 	realName string
+	// verbatim says that all after the command's name is another program's command line.
+	verbatim bool
 	// setup declares the flags, and returns what to run once they are parsed.
 	setup func(a *app, f *flag.FlagSet) action
 }
@@ -44,10 +44,12 @@ type app struct {
 	rawStdout      io.Writer
 	terminal       *os.File // where progress bars go; nil if there is none
 	interactive    bool
+	linkName       string // the name that the program was started by, if it is a real tool's
 
 	chdir     string
 	json      bool
 	verbose   bool
+	quiet     bool
 	recursive bool
 	options   tfdeps.Options // set by flags
 
@@ -62,6 +64,9 @@ func newApp(stdout, stderr io.Writer) *app {
 func (a *app) run(ctx context.Context, args []string) int {
 	err := a.dispatch(ctx, args)
 	a.endProgress()
+	if status, ok := errors.AsType[toolStatus](err); ok {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return exitOK
@@ -74,66 +79,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	a.fail(err)
 	return exitError
-}
-
-func (a *app) dispatch(ctx context.Context, args []string) error {
-	top := newFlagSet()
-	a.globalFlags(top)
-	version := top.Bool("version", false, "")
-	top.BoolVar(version, "v", false, "")
-	err := top.Parse(args)
-	args = top.Args()
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		return a.help(args)
-	case err != nil:
-		return usageError{"", flagError(top, err)}
-	case *version:
-		args = []string{"version"}
-	case len(args) == 0:
-		a.printOverview(a.stderr)
-		return usageError{"", errors.New("name a command")}
-	case args[0] == "help":
-		return a.help(args[1:])
-	case len(args) == 2 && len(commandsOf(args[0])) > 0 && slices.Contains([]string{"-h", "-help", "--help"}, args[1]):
-		return a.help(args[:1])
-	}
-	cmd, args, err := findCommand(args)
-	if err != nil {
-		return err
-	}
-	if cmd.realName != "" {
-		extra, err := cliconfig.ExtraArgs(os.Environ(), strings.Fields(cmd.realName)...)
-		if err != nil {
-			return err
-		}
-		args = slices.Concat(extra, args)
-	}
-	f := newFlagSet()
-	act := cmd.setup(a, f)
-	a.globalFlags(f)
-	args, err = parseAnywhere(f, args)
-	if errors.Is(err, flag.ErrHelp) {
-		a.printHelp(cmd)
-		return nil
-	}
-	if err != nil {
-		return usageError{cmd.name, flagError(f, err)}
-	}
-	if cmd.name == "providers" && len(args) > 0 {
-		if args[0] == "schema" {
-			return usageError{cmd.name, errors.New(`tfdeps runs no provider, so it cannot print schemas; ` +
-				`run "terraform providers schema" or "tofu providers schema"`)}
-		}
-		if nearest := text.Nearest(args[0], []string{"lock", "mirror"}); nearest != "" {
-			err := fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)
-			return usageError{cmd.name, err}
-		}
-	}
-	if cmd.args == "" && len(args) > 0 {
-		return usageError{cmd.name, fmt.Errorf("unexpected argument %q; to work in another folder, use -chdir", args[0])}
-	}
-	return act(ctx, args)
 }
 
 // client returns a Client with the options that the flags gave.

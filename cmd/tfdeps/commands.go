@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 // commands lists every command, in the order of the overview. A new command needs
 // a file of its own and a place in this list.
 func commands() []command {
 	return []command{
+		standInCommand(provider.Terraform), standInCommand(provider.Tofu), shimCommand(),
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
 		providersCommand(), whyCommand(), configCommand(), hashCommand(),
 		diffCommand(), auditCommand(), outdatedCommand(), migrateCommand(),

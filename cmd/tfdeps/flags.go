@@ -67,6 +67,7 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 			"header or .tofu files, and is otherwise terraform.")
 	f.BoolVar(&a.json, "json", a.json, "Print the result, or the error, as one JSON document.")
 	f.BoolVar(&a.verbose, "verbose", a.verbose, "Log each request and retry to standard error.")
+	f.BoolVar(&a.quiet, "quiet", a.quiet, "Print only errors, findings, and what the command exists to show.")
 	f.BoolFunc("input", "", func(s string) error {
 		ask, err := strconv.ParseBool(s)
 		a.interactive = a.interactive && ask
@@ -78,6 +79,7 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 func (a *app) recursiveFlag(f *flag.FlagSet) {
 	f.BoolVar(&a.recursive, "recursive", false,
 		"Work on every root module in and below the folder, going on past one that fails.")
+	parsedFlag(f, &a.options.Parallelism, parsePositive, "parallelism", "Work on at most `N` root modules at once.")
 }
 
 func (a *app) offlineFlag(f *flag.FlagSet) {
@@ -95,6 +97,14 @@ func parsedFlag[T any](f *flag.FlagSet, value *T, parse func(string) (T, error),
 		*value, err = parse(s)
 		return err
 	})
+}
+
+func parsePositive(s string) (int, error) {
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 1 {
+		return 0, errors.New("give a whole number from 1 up")
+	}
+	return n, nil
 }
 
 func listFlag(f *flag.FlagSet, list *[]string, name, usage string) {

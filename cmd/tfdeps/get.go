@@ -29,15 +29,17 @@ a module lock, it installs exactly what that records.`,
 				return runOnRoots(ctx, a, opts, view[tfdeps.GetResult]{
 					warnings: func(r *tfdeps.GetResult) []string { return r.Warnings },
 					line:     func(r *tfdeps.GetResult) string { return text.Count(len(r.Modules), "module") },
-					print: func(w io.Writer, r *tfdeps.GetResult) {
-						printModules(w, r.Modules)
-						if r.ModuleLockChanged {
-							fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
-						}
-						fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, text.Count(len(r.Modules), "module"))
-					},
+					print:    printGet,
 				}, (*tfdeps.Client).Get, (*tfdeps.Client).GetAll)
 			}
 		},
 	}
+}
+
+func printGet(w io.Writer, r *tfdeps.GetResult) {
+	printModules(w, r.Modules)
+	if r.ModuleLockChanged {
+		fmt.Fprintf(w, "Wrote %s.\n", lockfile.ModulesName)
+	}
+	fmt.Fprintf(w, "Ready for %s: %s.\n", r.Dialect, text.Count(len(r.Modules), "module"))
 }

@@ -22,8 +22,8 @@ func initCommand() command {
 		summary:  "Install modules and providers, and write the lock file",
 		help: `
 Installs the modules and providers that the configuration needs, and writes
-.terraform.lock.hcl, as "terraform init" and "tofu init" do. Backends are left
-to the real tool, whose own init then downloads nothing.`,
+.terraform.lock.hcl, as "terraform init" and "tofu init" do. It leaves backends
+alone. To set one up too, run "tfdeps terraform init" or "tfdeps tofu init".`,
 		setup: setupInit,
 	}
 }
@@ -64,13 +64,7 @@ func setupInit(a *app, f *flag.FlagSet) action {
 		err := runOnRoots(ctx, a, opts, view[tfdeps.InitResult]{
 			warnings: func(r *tfdeps.InitResult) []string { return r.Warnings },
 			print:    printInit,
-			line: func(r *tfdeps.InitResult) string {
-				line := text.Count(len(r.Providers), "provider") + ", " + text.Count(len(r.Modules), "module")
-				if r.LockChanged || r.ModuleLockChanged {
-					line += ", lock written"
-				}
-				return line
-			},
+			line:     initLine,
 		}, (*tfdeps.Client).Init, (*tfdeps.Client).InitAll)
 		if opts.SkipModules && !a.options.Offline && errors.Is(err, provider.ErrOffline) {
 			return fmt.Errorf("%w\nWith -get=false, modules are treated as if offline; "+
@@ -87,7 +81,15 @@ func parseLockMode(mode string) (readOnly bool, err error) {
 	return mode == "readonly", nil
 }
 
-func printInit(w io.Writer, r *tfdeps.InitResult) {
+func initLine(r *tfdeps.InitResult) string {
+	line := text.Count(len(r.Providers), "provider") + ", " + text.Count(len(r.Modules), "module")
+	if r.LockChanged || r.ModuleLockChanged {
+		line += ", lock written"
+	}
+	return line
+}
+
+func printInstalled(w io.Writer, r *tfdeps.InitResult) {
 	printModules(w, r.Modules)
 	for _, p := range r.Providers {
 		here := p.Platforms[0]
@@ -101,6 +103,10 @@ func printInit(w io.Writer, r *tfdeps.InitResult) {
 	for _, addr := range r.Removed {
 		fmt.Fprintf(w, "- %s: no longer needed\n", addr.Short(r.Dialect))
 	}
+}
+
+func printInit(w io.Writer, r *tfdeps.InitResult) {
+	printInstalled(w, r)
 	if len(r.Kept) > 0 {
 		fmt.Fprintf(w, "Kept %s for the state's sake. "+
 			"To drop what is not needed, give -state=FILE, or -prune if the state needs none.\n", text.Count(len(r.Kept), "provider"))

@@ -22,5 +22,5 @@ func main() {
 			a.terminal = os.Stderr
 		}
 	}
-	os.Exit(a.run(ctx, os.Args[1:]))
+	os.Exit(a.run(ctx, a.asLink(os.Args)))
 }

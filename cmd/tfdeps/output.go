@@ -21,11 +21,14 @@ func (s safeWriter) Write(p []byte) (int, error) {
 }
 
 // printJSON prints the run's one JSON document.
-func printJSON[T any](a *app, document T) error {
+func printJSON[T any](a *app, document T) error { return printJSONWith(a, "  ", document) }
+
+// printJSONWith prints the document on one line if indent is empty.
+func printJSONWith[T any](a *app, indent string, document T) error {
 	var data strings.Builder
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
@@ -10,13 +11,13 @@ import (
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
-// atOnce is high because most roots spend their time waiting for the same downloads.
+// atOnce is the default parallelism. It is high because most roots spend their time waiting for the same downloads.
 const atOnce = 32
 
 // Each calls do with each number below n, many at once, and waits for all.
-func Each(n int, do func(i int)) {
+func Each(opts root.Options, n int, do func(i int)) {
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(cmp.Or(opts.Parallelism, atOnce))
 	for i := range n {
 		group.Go(func() error {
 			do(i)
@@ -28,11 +29,11 @@ func Each(n int, do func(i int)) {
 
 // EachRoot is [Each] for the indexes of places. Roots whose lock files are one
 // file, through links, take turns, or one would undo what another wrote.
-func EachRoot(startDir string, places []root.Place, do func(i int)) {
+func EachRoot(opts root.Options, places []root.Place, do func(i int)) {
 	var locks []string
 	sharing := map[string][]int{}
 	for i, place := range places {
-		path := filepath.Join(fsx.From(startDir, place.Dir), lockfile.Name)
+		path := filepath.Join(fsx.From(opts.StartDir, place.Dir), lockfile.Name)
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			path = target
 		}
@@ -41,7 +42,7 @@ func EachRoot(startDir string, places []root.Place, do func(i int)) {
 		}
 		sharing[path] = append(sharing[path], i)
 	}
-	Each(len(locks), func(n int) {
+	Each(opts, len(locks), func(n int) {
 		for _, i := range sharing[locks[n]] {
 			do(i)
 		}

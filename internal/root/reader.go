@@ -34,6 +34,8 @@ type Options struct {
 	// Policies and PolicyFiles come from outside the repository.
 	Policies    []verify.Policy
 	PolicyFiles []string
+	// Parallelism, if positive, is how many roots are worked on at once.
+	Parallelism int
 }
 
 // DataDir returns the data folder's name, which may be relative to a root.
@@ -76,8 +78,11 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 		return Root{}, fmt.Errorf("%s is a file; name the folder of a root module", dir)
 	}
 
-	var r Root
+	r := Root{Place: place}
 	r.Folders = Folders{Dir: dir, TeamDir: dir, DataDir: rd.DataDir()}
+	if err := rd.findUnit(ctx, &r); err != nil {
+		return Root{}, err
+	}
 	r.Platform = rd.Platform
 	r.Lock, r.lockErr = lockfile.Read(r.LockPath())
 	if errors.Is(r.lockErr, fs.ErrNotExist) {
@@ -133,6 +138,7 @@ func (rd *Reader) As(ctx context.Context, r Root, dialect provider.Dialect) (Roo
 		r.LocalMirrors = localMirrors(r.Dir, rd.StartDir)
 	}
 	r.Warnings = &Warnings{}
+	r.Warnings.Add(r.notes...)
 	r.Warnings.Add(cli.Warnings...)
 	return r, nil
 }

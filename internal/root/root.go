@@ -10,6 +10,8 @@ import (
 // A Root is one root module within a job. One goroutine uses it.
 type Root struct {
 	Settings
+	// Place is where the job found the root.
+	Place Place
 	// Lock is the provider lock as the job found it. It is nil if there is none, or
 	// if it cannot be read; a job that needs it calls [Root.CheckLock] first.
 	Lock *lockfile.File
@@ -17,6 +19,7 @@ type Root struct {
 	Warnings *Warnings
 
 	lockErr error
+	notes   []string // These are the warnings that hold in either dialect.
 }
 
 // CheckLock returns the reason why the lock cannot be read, and passes on its

@@ -22,7 +22,7 @@ type Folders struct {
 	// Dir holds the configuration and the provider lock. It is absolute.
 	Dir string
 	// TeamDir holds the module lock, and the search for .tfdeps.hcl starts there.
-	// It is absolute, and is Dir unless the configuration is a tool's working copy.
+	// It is absolute. It is Dir, unless Dir is Terragrunt's working copy of a unit.
 	TeamDir string
 	// DataDir receives the installed providers and modules. It is spelled as
 	// TF_DATA_DIR gives it, so it may be relative to Dir.
@@ -47,6 +47,9 @@ func (f Folders) ModuleLockPath() string { return filepath.Join(f.TeamDir, lockf
 // passed by value, and nothing that they point to is changed afterwards.
 type Settings struct {
 	Folders
+	// Partial says that the folder holds only a part of its configuration, so the
+	// lock may have entries and constraints that its files do not explain.
+	Partial bool
 
 	Dialect provider.Dialect
 	// DialectOrigin names what chose the dialect, such as a file.

@@ -64,6 +64,20 @@ func (o Options) StoreDir() string {
 	return o.Store.Dir()
 }
 
+// Restriction names an option that limits where packages may come from, which
+// the real tools would not heed. It is empty if there is none.
+func (o Options) Restriction() string {
+	switch {
+	case o.Offline:
+		return "working offline"
+	case o.Source != nil:
+		return "the program's own source of providers"
+	case o.Verifier != nil:
+		return "the program's own verifier"
+	}
+	return ""
+}
+
 // A Pool holds what the roots of one job share. It is safe for concurrent use.
 type Pool struct {
 	opts  Options

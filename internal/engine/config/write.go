@@ -1,12 +1,14 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/root"
 )
 
@@ -42,15 +44,34 @@ func (t *Tree) WriteLocks(folders root.Folders, writeProviders func(path string)
 	return nil
 }
 
+// SnapshotLocks returns a function that puts both of a root's locks back as they are now.
+func SnapshotLocks(folders root.Folders) (undo func() error, err error) {
+	undoProviders, providersErr := snapshot(folders.LockPath())
+	undoModules, modulesErr := snapshot(folders.ModuleLockPath())
+	return func() error { return errors.Join(undoProviders(), undoModules()) }, errors.Join(providersErr, modulesErr)
+}
+
 // snapshot returns a function that puts a file back as it is now.
 func snapshot(path string) (undo func() error, err error) {
 	target, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return func() error { return os.Remove(path) }, nil
+		return func() error { return removeIfRegular(path) }, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(target)
-	return func() error { return fsx.WriteFile(target, data, 0o644) }, err
+	before, err := limits.ReadFile(target, limits.Settings)
+	return func() error {
+		if now, err := limits.ReadFile(target, limits.Settings); err == nil && bytes.Equal(now, before) {
+			return nil
+		}
+		return fsx.WriteFile(target, before, 0o644)
+	}, err
+}
+
+func removeIfRegular(path string) error {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return os.Remove(path)
 }

@@ -101,7 +101,7 @@ func (e Engine) compareSides(ctx context.Context, old, current *side) (*Result, 
 			"name the folder of a root module, or search the folders below too", old.name, current.name)
 	}
 	roots := make([]Root, len(dirs))
-	fleet.Each(len(dirs), func(i int) {
+	fleet.Each(e.Roots.Options, len(dirs), func(i int) {
 		place := root.Place{Dir: filepath.Join(current.dir, dirs[i]), Top: current.dir}
 		roots[i] = e.compareRoot(ctx, place, old.roots[dirs[i]], current.roots[dirs[i]])
 	})

@@ -37,6 +37,15 @@ type Engine struct {
 	SkipModules bool
 	StateFile   string
 	Prune       bool
+
+	// BackendFollows says that the real tool will read the state next, and drop the
+	// lock entries that nothing needs.
+	BackendFollows bool
+	// StateElsewhere says that the state may not be the one that the configuration names.
+	StateElsewhere bool
+	// UpgradeStateOnly makes an upgrade move the providers that only the state
+	// needs too, as terraform did before 1.15.
+	UpgradeStateOnly bool
 }
 
 // A Result has the fields of tfdeps.InitResult, which describes them.
@@ -55,6 +64,28 @@ type Result struct {
 
 // Run initialises one root module.
 func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
+	plan, err := e.Prepare(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Apply(ctx)
+}
+
+// A Plan is a root whose modules are installed, and whose providers are still to come.
+type Plan struct {
+	// Refreshed is set by Apply. It is the lock that the installer worked out, with
+	// renewed constraints, which is written only if a version or a hash has changed.
+	Refreshed *lockfile.File
+
+	engine    Engine
+	root      root.Root
+	tree      *config.Tree
+	request   install.Request
+	installer *install.Installer // It is nil if there is no configuration.
+}
+
+// Prepare installs a root's modules, and works out which providers it needs.
+func (e Engine) Prepare(ctx context.Context, r root.Root) (*Plan, error) {
 	if e.ReadOnly && (e.Upgrade || len(e.UpgradeOnly) > 0) {
 		return nil, errors.New("an upgrade changes the lock file, so it cannot be combined with a read-only one")
 	}
@@ -73,20 +104,20 @@ func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 	if err := checkInstalled(tree.Modules.Modules); err != nil {
 		return nil, err
 	}
-	result := &Result{
-		Dir:       r.Dir,
-		Dialect:   r.Dialect,
-		Modules:   lists.OrEmpty(tree.Modules.Modules),
-		Providers: []install.Provider{},
-		Lock:      r.Lock,
-	}
+	plan := &Plan{engine: e, root: r, tree: tree}
 	if tree.Empty {
-		r.Warnings.Addf("%s has no configuration files, so there is nothing to install.", r.Dir)
-	} else if err := e.installProviders(ctx, r, tree, result); err != nil {
+		if !e.BackendFollows {
+			r.Warnings.Addf("%s has no configuration files, so there is nothing to install.", r.Dir)
+		}
+		return plan, nil
+	}
+	plan.request, err = e.request(r, tree)
+	if err != nil {
 		return nil, err
 	}
-	result.Warnings = r.Warnings.List()
-	return result, nil
+	via := wiring.Route{Configured: true, Only: wiring.FolderMirrors(r.Folders, e.PluginDirs...), PluginCache: true}
+	plan.installer, err = e.Pool.Installer(ctx, r.Settings, via, r.Warnings)
+	return plan, err
 }
 
 // checkInstalled fails if a run that is to install no modules would need one.
@@ -105,48 +136,83 @@ func checkInstalled(all []modules.Module) error {
 	return nil
 }
 
-// installProviders installs the providers, writes both locks and fills in the result.
-func (e Engine) installProviders(ctx context.Context, r root.Root, tree *config.Tree, result *Result) error {
-	req, err := e.request(r, tree)
+// Check fails if no version can be chosen for some provider. It fetches no package.
+func (p *Plan) Check(ctx context.Context) error {
+	if p.installer == nil {
+		return nil
+	}
+	_, err := p.installer.Select(ctx, p.request)
+	return err
+}
+
+// unneeded returns the entries that are installed only because a state may need them.
+func (p *Plan) unneeded() []provider.Addr {
+	if !p.request.KeepUnused {
+		return nil
+	}
+	return lists.Without(p.root.Lock.Addrs(), slices.Concat(p.request.Requirements.Addrs(), p.request.Skip))
+}
+
+// SkipUnneeded makes Apply leave alone the entries that only a state may need.
+// It reports whether there are any.
+func (p *Plan) SkipUnneeded() bool {
+	unneeded := p.unneeded()
+	p.request.Skip = append(p.request.Skip, unneeded...)
+	p.request.UpgradeOnly = lists.Without(p.request.UpgradeOnly, unneeded)
+	return len(unneeded) > 0
+}
+
+// Apply installs the providers, and writes both locks.
+func (p *Plan) Apply(ctx context.Context) (*Result, error) {
+	r := p.root
+	result := &Result{
+		Dir:       r.Dir,
+		Dialect:   r.Dialect,
+		Modules:   lists.OrEmpty(p.tree.Modules.Modules),
+		Providers: []install.Provider{},
+		Lock:      r.Lock,
+	}
+	if p.installer != nil {
+		if err := p.installProviders(ctx, result); err != nil {
+			return nil, err
+		}
+	}
+	result.Warnings = r.Warnings.List()
+	return result, nil
+}
+
+func (p *Plan) installProviders(ctx context.Context, result *Result) error {
+	r := p.root
+	done, err := p.installer.Install(ctx, r.DataPath(), p.request)
 	if err != nil {
 		return err
 	}
-	via := wiring.Route{Configured: true, Only: wiring.FolderMirrors(r.Folders, e.PluginDirs...), PluginCache: true}
-	installer, err := e.Pool.Installer(ctx, r.Settings, via, r.Warnings)
-	if err != nil {
-		return err
-	}
-	done, err := installer.Install(ctx, r.DataPath(), req)
-	if err != nil {
-		return err
-	}
+	p.Refreshed = done.Lock
 	r.Warnings.Add(done.Warnings...)
 	result.Providers = done.Providers
 	result.Removed = done.Removed
-	if req.KeepUnused {
-		result.Kept = lists.Without(r.Lock.Addrs(), slices.Concat(req.Requirements.Addrs(), req.Skip, done.Removed))
-	}
-	if len(result.Kept) > 0 {
+	result.Kept = lists.Without(p.unneeded(), done.Removed)
+	if len(result.Kept) > 0 && !p.engine.BackendFollows {
 		r.Warnings.Addf("The configuration does not need %s, but the state in the %q backend may, "+
-			"and it cannot be read from here.", text.Join(result.Kept), cmp.Or(tree.Backend, "local"))
+			"and it cannot be read from here.", text.Join(result.Kept), cmp.Or(p.tree.Backend, "local"))
 	}
-	if err := savePluginPath(r.Folders, e.PluginDirs); err != nil {
+	if err := savePluginPath(r.Folders, p.engine.PluginDirs); err != nil {
 		return err
 	}
-	if e.ReadOnly {
+	if p.request.ReadOnly {
 		return nil
 	}
 
-	result.ModuleLockChanged = tree.ModuleLockChanged()
+	result.ModuleLockChanged = p.tree.ModuleLockChanged()
 	if done.Lock.SameSelections(r.Lock) {
-		return tree.WriteLocks(r.Folders, nil)
+		return p.tree.WriteLocks(r.Folders, nil)
 	}
 	result.Lock = done.Lock
 	result.LockChanged = true
-	if req.KeepOthers {
-		return tree.WriteLocks(r.Folders, done.Lock.Update)
+	if p.request.KeepOthers {
+		return p.tree.WriteLocks(r.Folders, done.Lock.Update)
 	}
-	return tree.WriteLocks(r.Folders, done.Lock.Write)
+	return p.tree.WriteLocks(r.Folders, done.Lock.Write)
 }
 
 // savePluginPath records the folders of -plugin-dir, as the real tools do.

@@ -25,7 +25,7 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 		Upgrade:      e.Upgrade,
 		ReadOnly:     e.ReadOnly,
 		Platforms:    slices.Concat(r.Team.Platforms, e.Platforms),
-		KeepUnused:   !stateKnown && !e.Prune,
+		KeepUnused:   (!stateKnown || e.StateElsewhere) && !e.Prune,
 		KeepOthers:   len(e.UpgradeOnly) > 0 && !e.Upgrade,
 	}
 	req.UpgradeOnly, err = e.Named.Parse(e.UpgradeOnly, r.Dialect, req)
@@ -38,6 +38,9 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 
 	overridden := slices.SortedFunc(maps.Keys(r.CLI.DevOverrides), provider.Addr.Compare)
 	for _, addr := range overridden {
+		if e.BackendFollows {
+			break // The real tool gives this warning itself.
+		}
 		r.Warnings.Addf("A development override is in effect: the real tools run %s from %s, "+
 			"with no check of its version or hash.", addr, r.CLI.DevOverrides[addr])
 	}
@@ -45,7 +48,7 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 		// Unlike tofu, terraform installs an overridden provider only if the state needs it.
 		req.Skip = lists.Without(overridden, inState.Addrs())
 	}
-	if r.Dialect == provider.Terraform && e.Upgrade {
+	if r.Dialect == provider.Terraform && e.Upgrade && !e.UpgradeStateOnly {
 		// Unlike tofu, terraform does not upgrade what it installs only for the state's sake.
 		req.Upgrade = false
 		req.UpgradeOnly = append(req.UpgradeOnly, lists.Without(configured.Addrs(), overridden)...)

@@ -1,64 +1,12 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"io"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
-
-// A view says how a job's result for one root module is shown.
-type view[T any] struct {
-	warnings func(*T) []string
-	// print shows the result of a run on one root.
-	print func(io.Writer, *T)
-	// line sums a result up, for a run on many. Without it, print is used.
-	line func(*T) string
-	// verdict, if set, returns errFindings or another error that a result amounts to.
-	verdict func(*T) error
-}
-
-// runOnRoots runs a job on the root module, or with -recursive on all, and shows it.
-func runOnRoots[O, T any](
-	ctx context.Context, a *app, opts O, v view[T],
-	one func(*tfdeps.Client, context.Context, string, O) (*T, error),
-	all func(*tfdeps.Client, context.Context, []string, O) ([]tfdeps.Outcome[T], error),
-) error {
-	client, err := a.client()
-	if err != nil {
-		return err
-	}
-	if a.recursive {
-		outcomes, err := all(client, ctx, a.roots(), opts)
-		if len(outcomes) == 0 || err != nil && ctx.Err() != nil {
-			return err
-		}
-		report := summarise(outcomes, v)
-		if report.Failed > 0 {
-			err = nil // the roots report it
-		}
-		document := struct {
-			rootsReport[T]
-			Error *errorReport `json:"error,omitempty"`
-		}{report, describe(err)}
-		if err := show(a, document, nil, func(w io.Writer) { report.print(a, w, v) }); err != nil {
-			return err
-		}
-		return cmp.Or(report.verdict(), err)
-	}
-	result, err := one(client, ctx, a.chdir, opts)
-	if err != nil {
-		return err
-	}
-	err = show(a, result, v.warnings(result), func(w io.Writer) { v.print(w, result) })
-	if err != nil || v.verdict == nil {
-		return err
-	}
-	return v.verdict(result)
-}
 
 // A rootsReport is the result of a run with -recursive.
 type rootsReport[T any] struct {
