@@ -15,7 +15,7 @@ func commands() []command {
 	return []command{
 		standInCommand(provider.Terraform), standInCommand(provider.Tofu), shimCommand(),
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
-		providersCommand(), whyCommand(), configCommand(), hashCommand(),
+		providersCommand(), schemaCommand(), whyCommand(), configCommand(), hashCommand(),
 		diffCommand(), auditCommand(), outdatedCommand(), migrateCommand(),
 		cacheInfoCommand(), cacheVerifyCommand(), cachePruneCommand(),
 		serveCommand(), versionCommand(),

@@ -97,11 +97,7 @@ func checkArgs(cmd command, args []string) error {
 		return nil
 	}
 	if cmd.name == "providers" {
-		if args[0] == "schema" {
-			return errors.New(`tfdeps runs no provider, so it cannot print schemas; ` +
-				`run "terraform providers schema" or "tofu providers schema"`)
-		}
-		if nearest := text.Nearest(args[0], []string{"lock", "mirror"}); nearest != "" {
+		if nearest := text.Nearest(args[0], []string{"lock", "mirror", "schema"}); nearest != "" {
 			return fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)
 		}
 	}
