@@ -30,6 +30,8 @@ type command struct {
 	help    string
 	// realName is what the real tools call it, if they have it. TF_CLI_ARGS then applies.
 	realName string
+	// answers is set by [answering].
+	answers bool
 	// verbatim says that all after the command's name is another program's command line.
 	verbatim bool
 	// setup declares the flags, and returns what to run once they are parsed.
@@ -50,6 +52,7 @@ type app struct {
 	json      bool
 	verbose   bool
 	quiet     bool
+	answers   bool // as the command says
 	recursive bool
 	options   tfdeps.Options // set by flags
 
@@ -96,7 +99,7 @@ func (a *app) client() (*tfdeps.Client, error) {
 		}
 		opts.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 	}
-	if !a.json {
+	if !a.json && !a.quiet {
 		opts.Progress = a.onEvent
 	}
 	return tfdeps.New(opts)

@@ -78,6 +78,7 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			warnings: func(r *auditReport) []string { return r.Warnings },
 			print:    printAudit,
 			line:     auditLine,
+			facts:    auditFacts,
 			verdict: func(r *auditReport) error {
 				return auditVerdict(len(r.Findings) > 0, len(r.Unchecked), *allowUnchecked)
 			},
@@ -125,6 +126,30 @@ func auditLine(r *auditReport) string {
 	var details strings.Builder
 	printAuditFindings(&details, r, "")
 	return strings.ReplaceAll(strings.TrimSuffix(auditSummary(r)+"\n"+details.String(), "\n"), "\n", "\n    ")
+}
+
+// auditFacts leaves the commands to the detail, since they name the root.
+func auditFacts(r *auditReport) []fact {
+	var facts []fact
+	add := func(label string, f finding) {
+		var shared strings.Builder
+		finding{Finding: f.Finding}.print(&shared, label)
+		commands := lists.Map(f.Commands, func(c string) string { return "Run: " + text.Line(c) })
+		facts = append(facts, fact{text: strings.ReplaceAll(strings.TrimSpace(shared.String()), "\n", "\n  "), detail: commands})
+	}
+	for _, f := range r.Findings {
+		add("Finding", f)
+	}
+	for _, f := range r.Unchecked {
+		add("Unchecked", f)
+	}
+	for _, f := range r.Fixed {
+		facts = append(facts, fact{text: fmt.Sprintf("Fixed [%s] %s. Commit the lock, and find out who added it.", f.Code, f.Message)})
+	}
+	if len(facts) == 0 {
+		return []fact{{text: "no findings"}}
+	}
+	return facts
 }
 
 func auditSummary(r *auditReport) string {

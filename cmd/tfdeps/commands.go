@@ -15,11 +15,18 @@ func commands() []command {
 	return []command{
 		standInCommand(provider.Terraform), standInCommand(provider.Tofu), shimCommand(),
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
-		providersCommand(), schemaCommand(), whyCommand(), configCommand(), hashCommand(),
-		diffCommand(), auditCommand(), outdatedCommand(), migrateCommand(),
-		cacheInfoCommand(), cacheVerifyCommand(), cachePruneCommand(),
-		serveCommand(), versionCommand(),
+		answering(providersCommand()), answering(schemaCommand()), answering(whyCommand()),
+		answering(configCommand()), answering(hashCommand()),
+		diffCommand(), auditCommand(), answering(outdatedCommand()), migrateCommand(),
+		answering(cacheInfoCommand()), cacheVerifyCommand(), cachePruneCommand(),
+		serveCommand(), answering(completionCommand()), answering(versionCommand()),
 	}
+}
+
+// answering marks a command that exists to print something, which -quiet must not hide.
+func answering(cmd command) command {
+	cmd.answers = true
+	return cmd
 }
 
 // findCommand takes a command's name off the front of args.

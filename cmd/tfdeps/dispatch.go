@@ -68,7 +68,8 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	if err != nil {
 		return usageError{cmd.name, flagError(f, err)}
 	}
-	return act(ctx, args)
+	a.answers = cmd.answers
+	return a.quietly(func() error { return act(ctx, args) })
 }
 
 // earlyFlags lets the flags that several commands share come before the command

@@ -97,18 +97,30 @@ func (a *app) fail(err error) {
 			Error *errorReport `json:"error"`
 		}{report})
 	}
-	a.printError("", report)
+	for _, part := range report.flatten() {
+		fmt.Fprintf(a.stderr, "Error: %s\n", part)
+	}
 }
 
-func (a *app) printError(prefix string, report *errorReport) {
-	if len(report.parts) > 0 {
-		for _, part := range report.parts {
-			a.printError(prefix, part)
-		}
-		return
+// flatten returns the errors that a report joins, or the report itself. For nil, it returns none.
+func (r *errorReport) flatten() []*errorReport {
+	if r == nil {
+		return nil
 	}
-	fmt.Fprintf(a.stderr, "Error: %s%s\n", prefix, report.Message)
-	if report.Hint != "" {
-		fmt.Fprintln(a.stderr, report.Hint)
+	if len(r.parts) == 0 {
+		return []*errorReport{r}
 	}
+	var all []*errorReport
+	for _, part := range r.parts {
+		all = append(all, part.flatten()...)
+	}
+	return all
+}
+
+// String gives the message, and the hint on a line of its own.
+func (r *errorReport) String() string {
+	if r.Hint == "" {
+		return r.Message
+	}
+	return r.Message + "\n" + r.Hint
 }

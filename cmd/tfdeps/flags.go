@@ -66,8 +66,8 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 		"Follow `TOOL`: terraform or tofu. The default comes from TFDEPS_DIALECT, .tfdeps.hcl, the lock file's "+
 			"header or .tofu files, and is otherwise terraform.")
 	f.BoolVar(&a.json, "json", a.json, "Print the result, or the error, as one JSON document.")
-	f.BoolVar(&a.verbose, "verbose", a.verbose, "Log each request and retry to standard error.")
-	f.BoolVar(&a.quiet, "quiet", a.quiet, "Print only errors, findings, and what the command exists to show.")
+	f.BoolVar(&a.verbose, "verbose", a.verbose, "Show each of many root modules, and log each request to standard error.")
+	f.BoolVar(&a.quiet, "quiet", a.quiet, "Print no progress, and no report of success. Warnings, findings and answers stay.")
 	f.BoolFunc("input", "", func(s string) error {
 		ask, err := strconv.ParseBool(s)
 		a.interactive = a.interactive && ask

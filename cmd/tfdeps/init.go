@@ -65,6 +65,7 @@ func setupInit(a *app, f *flag.FlagSet) action {
 			warnings: func(r *tfdeps.InitResult) []string { return r.Warnings },
 			print:    printInit,
 			line:     initLine,
+			facts:    initFacts,
 		}, (*tfdeps.Client).Init, (*tfdeps.Client).InitAll)
 		if opts.SkipModules && !a.options.Offline && errors.Is(err, provider.ErrOffline) {
 			return fmt.Errorf("%w\nWith -get=false, modules are treated as if offline; "+
@@ -87,6 +88,22 @@ func initLine(r *tfdeps.InitResult) string {
 		line += ", lock written"
 	}
 	return line
+}
+
+func initFacts(r *tfdeps.InitResult) []fact {
+	facts := []fact{{text: "ready"}}
+	if r.LockChanged || r.ModuleLockChanged {
+		facts[0].text += ", lock written"
+	}
+	for _, p := range r.Providers {
+		if previously(p) != "" {
+			facts = append(facts, fact{text: fmt.Sprintf("%s %s → %s", p.Addr.Short(r.Dialect), p.Previous, p.Version)})
+		}
+	}
+	for _, addr := range r.Removed {
+		facts = append(facts, fact{text: addr.Short(r.Dialect) + " is no longer needed"})
+	}
+	return facts
 }
 
 func printInstalled(w io.Writer, r *tfdeps.InitResult) {

@@ -64,6 +64,13 @@ func setupLock(a *app, f *flag.FlagSet) action {
 				}
 				return s
 			},
+			facts: func(r *tfdeps.LockResult) []fact {
+				facts := []fact{{text: lockState(r, opts.DryRun)}}
+				for _, change := range lockChanges(r) {
+					facts = append(facts, fact{text: change})
+				}
+				return facts
+			},
 			verdict: func(r *tfdeps.LockResult) error {
 				if opts.DryRun && r.Changed {
 					return errFindings

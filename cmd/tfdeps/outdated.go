@@ -32,6 +32,7 @@ an old version does not make it fail.`,
 				v := view[tfdeps.OutdatedResult]{
 					warnings: func(r *tfdeps.OutdatedResult) []string { return r.Warnings },
 					print:    printOutdated,
+					facts:    outdatedFacts,
 					verdict:  listingErrors,
 				}
 				if a.recursive {
@@ -64,15 +65,50 @@ func outdatedRoots(ctx context.Context, a *app, opts tfdeps.OutdatedOptions, v v
 		rootsReport[tfdeps.OutdatedResult]
 		Disagreements []tfdeps.Disagreement `json:"disagreements"`
 	}{summarise(outcomes, v), tfdeps.Disagreements(outcomes)}
-	return errors.Join(show(a, report, nil, func(w io.Writer) {
-		report.print(a, w, v)
-		for _, d := range report.Disagreements {
-			fmt.Fprintf(w, "\nThe roots disagree on %s:\n", d.Addr)
-			for _, locked := range d.Versions {
-				fmt.Fprintf(w, "    %s in %s\n", locked.Version, text.Line(strings.Join(locked.Dirs, ", ")))
+	v.overall = func(w io.Writer) { printDisagreements(w, report.Disagreements, a.verbose) }
+	return errors.Join(show(a, report, nil, func(w io.Writer) { report.print(a, w, v) }), report.verdict())
+}
+
+func printDisagreements(w io.Writer, all []tfdeps.Disagreement, nameAll bool) {
+	for _, d := range all {
+		var versions []string
+		for _, locked := range d.Versions {
+			where := nameRoots(locked.Dirs)
+			if nameAll {
+				where = strings.Join(locked.Dirs, ", ")
 			}
+			versions = append(versions, fmt.Sprintf("%s in %s", locked.Version, text.Line(where)))
 		}
-	}), report.verdict())
+		fmt.Fprintf(w, "The roots disagree on %s: %s\n", d.Addr, strings.Join(versions, "; "))
+	}
+}
+
+// outdatedFacts has a fact for each provider that is not up to date.
+func outdatedFacts(r *tfdeps.OutdatedResult) []fact {
+	var facts []fact
+	for _, p := range r.Providers {
+		status := versionStatus(p)
+		if status == upToDate {
+			continue
+		}
+		f := fact{text: p.Addr.Short(r.Dialect)}
+		switch {
+		case status == canBeUpgraded:
+			f.text += fmt.Sprintf(" %s → %s", p.Locked, p.Allowed)
+		case p.Locked.IsZero():
+			f.text += ": " + status
+		default:
+			f.text += fmt.Sprintf(" %s: %s", p.Locked, status)
+		}
+		if len(p.HeldBy) > 0 {
+			f.text += fmt.Sprintf(" (the latest, %s, is not allowed)", p.Latest)
+		}
+		facts = append(facts, f)
+	}
+	if len(facts) == 0 {
+		return []fact{{text: upToDate}}
+	}
+	return facts
 }
 
 func printOutdated(w io.Writer, r *tfdeps.OutdatedResult) {
@@ -101,6 +137,11 @@ func orDash(v provider.Version) string {
 	return v.String()
 }
 
+const (
+	upToDate      = "up to date"
+	canBeUpgraded = "can be upgraded"
+)
+
 func versionStatus(p tfdeps.ProviderVersions) string {
 	switch order := p.Allowed.Compare(p.Locked); {
 	case p.Err != nil:
@@ -110,11 +151,11 @@ func versionStatus(p tfdeps.ProviderVersions) string {
 	case p.Locked.IsZero():
 		return "not locked"
 	case order > 0:
-		return "can be upgraded"
+		return canBeUpgraded
 	case order < 0:
 		return "an upgrade would go back"
 	case p.Outdated:
 		return "held back"
 	}
-	return "up to date"
+	return upToDate
 }

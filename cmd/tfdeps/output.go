@@ -57,6 +57,23 @@ func show[T any](a *app, result T, warnings []string, forPeople func(w io.Writer
 	return nil
 }
 
+// quietly runs a command. With -quiet, its report is held back, and is shown only
+// if the command ends with findings or an error.
+func (a *app) quietly(run func() error) error {
+	if !a.quiet || a.answers {
+		return run()
+	}
+	var held strings.Builder
+	stdout := a.stdout
+	a.stdout = &held
+	err := run()
+	a.stdout = stdout
+	if err != nil {
+		fmt.Fprint(stdout, held.String())
+	}
+	return err
+}
+
 func (a *app) warn(prefix string, warnings []string) {
 	for _, w := range warnings {
 		fmt.Fprintf(a.stderr, "Warning: %s%s\n", prefix, w)

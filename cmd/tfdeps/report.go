@@ -3,10 +3,37 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
+
+// A view says how a job's result for one root module is shown.
+type view[T any] struct {
+	warnings func(*T) []string
+	// print shows the result of a run on one root.
+	print func(io.Writer, *T)
+	// line sums a result up, for a run on several. Without it, print is used.
+	line func(*T) string
+	// facts splits a result into what other roots may have in common with it, for
+	// a run on many. Without it, the whole result is one fact.
+	facts func(*T) []fact
+	// verdict, if set, returns errFindings or another error that a result amounts to.
+	verdict func(*T) error
+	// overall, if set, shows what concerns the roots together.
+	overall func(io.Writer)
+}
+
+// summary returns a result as it follows a root's name and a colon.
+func (v view[T]) summary(result *T) string {
+	if v.line != nil {
+		return " " + v.line(result)
+	}
+	var block strings.Builder
+	v.print(&block, result)
+	return "\n" + block.String()
+}
 
 // A rootsReport is the result of a run with -recursive.
 type rootsReport[T any] struct {
@@ -19,6 +46,8 @@ type rootReport[T any] struct {
 	Dir    string       `json:"dir"`
 	Result *T           `json:"result,omitempty"`
 	Error  *errorReport `json:"error,omitempty"`
+
+	passed bool
 }
 
 func summarise[T any](outcomes []tfdeps.Outcome[T], v view[T]) rootsReport[T] {
@@ -28,52 +57,57 @@ func summarise[T any](outcomes []tfdeps.Outcome[T], v view[T]) rootsReport[T] {
 		if err == nil && v.verdict != nil {
 			err = v.verdict(o.Result)
 		}
+		passed := err == nil
 		if err == errFindings { //nolint:errorlint // a verdict returns it bare
 			report.WithFindings++
 			err = nil
 		} else if err != nil {
 			report.Failed++
 		}
-		report.Roots = append(report.Roots, rootReport[T]{o.Dir, o.Result, describe(err)})
+		report.Roots = append(report.Roots, rootReport[T]{o.Dir, o.Result, describe(err), passed})
 	}
 	return report
 }
 
+// fewRoots is the most roots that are shown one by one without -verbose.
+const fewRoots = 5
+
+// print shows the results, then the warnings, and last the failures.
 func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
-	var warnings []string
-	where := map[string][]string{}
+	oneByOne := a.verbose || len(r.Roots) <= fewRoots
+	var results, warnings, failures groups
 	for _, root := range r.Roots {
 		dir := text.Line(root.Dir)
-		switch {
-		case root.Result == nil:
-			fmt.Fprintf(w, "%s: failed\n", dir)
+		for _, part := range root.Error.flatten() {
+			failures.add(dir, fact{text: part.String()})
+		}
+		if root.Result == nil {
 			continue
-		case v.line != nil:
-			fmt.Fprintf(w, "%s: %s\n", dir, v.line(root.Result))
-		default:
-			fmt.Fprintf(w, "%s:\n", dir)
-			v.print(w, root.Result)
-			fmt.Fprintln(w)
 		}
 		for _, warning := range v.warnings(root.Result) {
-			if where[warning] == nil {
-				warnings = append(warnings, warning)
-			}
-			where[warning] = append(where[warning], dir)
+			warnings.add(dir, fact{text: warning})
+		}
+		switch {
+		case a.quiet && root.passed && !a.answers:
+		case oneByOne:
+			fmt.Fprintf(w, "%s:%s\n", dir, v.summary(root.Result))
+		case v.facts != nil:
+			results.add(dir, v.facts(root.Result)...)
+		default:
+			results.add(dir, fact{text: strings.TrimPrefix(v.summary(root.Result), " ")})
 		}
 	}
-	for _, warning := range warnings {
-		prefix := where[warning][0]
-		if more := len(where[warning]) - 1; more > 0 {
-			prefix += " and " + text.Count(more, "other root")
-		}
-		a.warn(prefix+": ", []string{warning})
+	results.print(w)
+	if v.overall != nil {
+		v.overall(w)
 	}
+	warnings.printMessages(a.stderr, "Warning", a.verbose)
 	for _, root := range r.Roots {
-		if root.Error != nil {
-			a.printError(text.Line(root.Dir)+": ", root.Error)
+		if oneByOne && root.Result == nil {
+			fmt.Fprintf(w, "%s: failed\n", text.Line(root.Dir))
 		}
 	}
+	failures.printMessages(a.stderr, "Error", oneByOne)
 	fmt.Fprintf(w, "%s: %d succeeded, ", text.Count(len(r.Roots), "root"), len(r.Roots)-r.Failed-r.WithFindings)
 	if r.WithFindings > 0 {
 		fmt.Fprintf(w, "%d with findings, ", r.WithFindings)

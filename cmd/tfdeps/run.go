@@ -8,17 +8,6 @@ import (
 	"github.com/tfdeps/tfdeps"
 )
 
-// A view says how a job's result for one root module is shown.
-type view[T any] struct {
-	warnings func(*T) []string
-	// print shows the result of a run on one root.
-	print func(io.Writer, *T)
-	// line sums a result up, for a run on many. Without it, print is used.
-	line func(*T) string
-	// verdict, if set, returns errFindings or another error that a result amounts to.
-	verdict func(*T) error
-}
-
 // runOnRoots runs a job on the root module, or with -recursive on all, and shows it.
 func runOnRoots[O, T any](
 	ctx context.Context, a *app, opts O, v view[T],
