@@ -80,7 +80,7 @@ func TestOutdatedAndWhy(t *testing.T) {
 	w.Script(0, "tfdeps outdated", "acme/widget       1.0.0   1.5.0    2.0.0   can be upgraded", "up to date",
 		"held back from 2.0.0: module.m requires < 2.0.0 (lib/main.tf:3)")
 	w.Script(0, "tfdeps outdated -recursive",
-		"disagree on registry.terraform.io/acme/widget:\n    2.0.0 in other\n    1.0.0 in .\n",
+		"disagree on registry.terraform.io/acme/widget: 2.0.0 in other; 1.0.0 in .\n",
 	)
 	document := w.Script(0, "tfdeps outdated -recursive -json")
 	if d := decode[struct{ Disagreements []tfdeps.Disagreement }](w, document).Disagreements; len(d) != 1 {
