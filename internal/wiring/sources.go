@@ -134,7 +134,9 @@ func (p *Pool) newRegistry(s root.Settings, downloadRetries int) *registry.Clien
 }
 
 // OCI returns the job's client for OCI registries.
-func (p *Pool) OCI(ctx context.Context, s root.Settings) (*oci.Client, error) { return p.ociClient(ctx, s, 0) }
+func (p *Pool) OCI(ctx context.Context, s root.Settings) (*oci.Client, error) {
+	return p.ociClient(ctx, s, 0)
+}
 
 // ociClient takes its credentials from tofu's configuration in either dialect,
 // since terraform's has no place for them.
