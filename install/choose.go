@@ -54,6 +54,9 @@ func (in *Installer) plan(req Request) (*plan, error) {
 		case slices.Contains(p.wanted, addr) || slices.Contains(req.Skip, addr):
 		case req.KeepUnused && !isLeftOver:
 			p.wanted = append(p.wanted, addr)
+		case req.Partial && p.wasLocked(addr):
+		case req.Partial:
+			delete(p.lock.Providers, addr) // It was carried over, and nothing asks for it.
 		default:
 			p.unused = append(p.unused, addr)
 		}

@@ -146,7 +146,11 @@ func (o *outcome) add(s *supplied) {
 func (p *plan) result(outcomes []*outcome) *Result {
 	r := &Result{Lock: p.lock, Providers: []Provider{}, Warnings: p.warnings}
 	for _, o := range outcomes {
-		r.Lock.Providers[o.Addr] = lockfile.Entry{Version: o.Version, Constraints: o.recorded, Hashes: o.hashes}
+		entry := lockfile.Entry{Version: o.Version, Constraints: o.recorded, Hashes: o.hashes}
+		if old, isLocked := p.lock.Providers[o.Addr]; isLocked && p.Partial {
+			entry.Constraints = old.Constraints
+		}
+		r.Lock.Providers[o.Addr] = entry
 		r.Providers = append(r.Providers, o.Provider)
 		r.Warnings = append(r.Warnings, o.warnings...)
 	}

@@ -36,6 +36,10 @@ type Request struct {
 	// state that cannot be read. Otherwise Install removes unused entries, and
 	// Lock leaves them as they are.
 	KeepUnused bool
+	// Partial says that a part of the configuration could not be read, as in a
+	// Terragrunt unit. No entry is removed, and each keeps the constraints that it
+	// records. An entry that is not required is left alone, unless KeepUnused is set.
+	Partial bool
 	// Skip are providers to leave alone: nothing is fetched for them, and their
 	// entries stay as they are.
 	Skip []provider.Addr

@@ -15,6 +15,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/project"
+	"github.com/tfdeps/tfdeps/internal/terragrunt"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -88,7 +89,7 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 	if errors.Is(r.lockErr, fs.ErrNotExist) {
 		r.lockErr = nil
 	}
-	r.Team, err = rd.teams.Find(r.TeamDir, rd.searchEnd(r.TeamDir, place))
+	r.Team, err = rd.teams.Find(r.TeamDir, rd.searchEnd(r))
 	if err != nil {
 		return Root{}, err
 	}
@@ -107,12 +108,16 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 }
 
 // searchEnd returns the folder at which the search for .tfdeps.hcl stops when
-// dir is in no repository.
-func (rd *Reader) searchEnd(dir string, place Place) string {
-	if rel, err := filepath.Rel(rd.StartDir, dir); err == nil && filepath.IsLocal(rel) {
+// the root is in no repository.
+func (rd *Reader) searchEnd(r Root) string {
+	if r.TeamDir != r.Dir {
+		// Terragrunt has started the tool in the copy, far from where the user stands.
+		return terragrunt.StartDir(rd.Env, r.TeamDir)
+	}
+	if rel, err := filepath.Rel(rd.StartDir, r.Dir); err == nil && filepath.IsLocal(rel) {
 		return rd.StartDir
 	}
-	return fsx.From(rd.StartDir, place.Top)
+	return fsx.From(rd.StartDir, r.Place.Top)
 }
 
 // As returns the root as one of the two tools sees it, with warnings of its own.

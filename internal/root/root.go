@@ -17,6 +17,8 @@ type Root struct {
 	Lock *lockfile.File
 	// Warnings collects what the job has to say about this root.
 	Warnings *Warnings
+	// NoUnit is set if the root is Terragrunt's copy of a unit that cannot be found.
+	NoUnit error
 
 	lockErr error
 	notes   []string // These are the warnings that hold in either dialect.

@@ -38,13 +38,16 @@ func (rd *Reader) findUnit(ctx context.Context, r *Root) error {
 	r.TeamDir = working.FindUnit(ctx, rd.Env)
 	if r.TeamDir == "" {
 		r.TeamDir = working.Downloads
-		r.notes = append(r.notes, fmt.Sprintf(
-			"%s is Terragrunt's copy of a unit that cannot be found, so the unit's %s and %s do not apply. "+
-				"Set %s to get_terragrunt_dir() in the env_vars of an extra_arguments block.",
-			text.Line(r.Dir), project.FileName, lockfile.ModulesName, unitVariable))
+		r.NoUnit = fmt.Errorf("%s is Terragrunt's copy of a unit that cannot be found, so the unit's %s and %s do not apply. "+
+			"Set %s to get_terragrunt_dir() in the env_vars of an extra_arguments block",
+			text.Line(r.Dir), project.FileName, lockfile.ModulesName, unitVariable)
+		r.notes = append(r.notes, r.NoUnit.Error()+".")
 	}
 	return nil
 }
+
+// PartialNotice is the sentence that explains [Settings.Partial] to a user.
+const PartialNotice = "This folder is a Terragrunt unit or a Stack, so tfdeps reads only a part of its configuration."
 
 // stackSuffixes end the names of the files of Terraform Stacks.
 var stackSuffixes = []string{".tfcomponent.hcl", ".tfstack.hcl", ".tfdeploy.hcl"}

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
 const (
@@ -66,13 +67,7 @@ func (c Copy) FindUnit(ctx context.Context, environ env.List) string {
 	if c.isOf(beside) {
 		return beside
 	}
-	// Terragrunt passes on the variables of the shell that started it.
-	started := environ.Get("PWD")
-	working := environ.Get("TG_WORKING_DIR")
-	if !filepath.IsAbs(working) {
-		working = filepath.Join(started, working)
-	}
-	for _, top := range slices.Compact([]string{filepath.Clean(working), started}) {
+	for _, top := range searchTops(environ) {
 		if unit := c.search(ctx, top); unit != "" {
 			return unit
 		}
@@ -82,6 +77,41 @@ func (c Copy) FindUnit(ctx context.Context, environ env.List) string {
 		return beside
 	}
 	return ""
+}
+
+// startDirs returns Terragrunt's working folder, and that of the shell that started
+// it. Terragrunt passes on that shell's variables.
+func startDirs(environ env.List) (working, shell string) {
+	shell = environ.Get("PWD")
+	return fsx.From(shell, environ.Get("TG_WORKING_DIR")), shell
+}
+
+// StartDir returns the folder at or above a unit in which the user started
+// Terragrunt. If it was started elsewhere, that is the unit's own folder.
+func StartDir(environ env.List, unit string) string {
+	working, shell := startDirs(environ)
+	physicalUnit, _ := filepath.EvalSymlinks(unit)
+	for _, dir := range []string{shell, working} {
+		physical, _ := filepath.EvalSymlinks(dir)
+		if rel, err := filepath.Rel(physical, physicalUnit); err == nil && filepath.IsLocal(rel) {
+			return dir
+		}
+	}
+	return unit
+}
+
+// searchTops returns the folders below which a unit may be, likeliest first. The
+// last is the top of the repository, since a unit's dependencies lie beside it.
+func searchTops(environ env.List) []string {
+	working, shell := startDirs(environ)
+	tops := []string{working, shell}
+	for dir := working; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			tops = append(tops, dir)
+			break
+		}
+	}
+	return slices.Compact(tops)
 }
 
 func (c Copy) isOf(unit string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
+	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
 
@@ -45,10 +46,15 @@ type Tree struct {
 	Modules *modules.Result
 	// OldModuleLock is the module lock as the job found it, or nil if there is none.
 	OldModuleLock *lockfile.Modules
+
+	unread provider.Requirements // These are set only for a partial root.
 }
 
 // Load reads the root's configuration, and adds its warnings to the root's.
 func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error) {
+	if mode.Record && r.NoUnit != nil {
+		return nil, fmt.Errorf("there is no place for a module lock: %w", r.NoUnit)
+	}
 	lock, err := lockfile.ReadModules(r.ModuleLockPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -80,12 +86,22 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 	if loadErr != nil {
 		return nil, loadErr
 	}
-	if finishErr != nil {
+	// Once every call has loaded, a read-only lock can only fail for the calls that were not seen.
+	keepsCalls := r.Partial && lock != nil
+	isExcused := keepsCalls && errors.Is(finishErr, modules.ErrReadOnly)
+	if finishErr != nil && !isExcused {
 		return nil, finishErr
+	}
+	if keepsCalls {
+		keepUnreadCalls(installed, lock)
 	}
 	r.Warnings.Add(config.Warnings...)
 	r.Warnings.Add(installed.Warnings...)
-	return &Tree{Config: config, Modules: installed, OldModuleLock: lock}, nil
+	tree := &Tree{Config: config, Modules: installed, OldModuleLock: lock}
+	if r.Partial {
+		tree.unread = unreadRequirements(r)
+	}
+	return tree, nil
 }
 
 // LoadBesideLock is Load for a job that writes nothing, and that can go by the

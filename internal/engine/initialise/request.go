@@ -25,8 +25,12 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 		Upgrade:      e.Upgrade,
 		ReadOnly:     e.ReadOnly,
 		Platforms:    slices.Concat(r.Team.Platforms, e.Platforms),
-		KeepUnused:   (!stateKnown || e.StateElsewhere) && !e.Prune,
+		KeepUnused:   (!stateKnown || e.StateElsewhere) && !e.Prune && !r.Partial,
+		Partial:      r.Partial,
 		KeepOthers:   len(e.UpgradeOnly) > 0 && !e.Upgrade,
+	}
+	if e.Prune && r.Partial {
+		r.Warnings.Add("No lock entry is pruned. " + root.PartialNotice)
 	}
 	req.UpgradeOnly, err = e.Named.Parse(e.UpgradeOnly, r.Dialect, req)
 	if err != nil {

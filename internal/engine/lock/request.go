@@ -19,6 +19,7 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 		Lock:          r.Lock,
 		Upgrade:       e.Upgrade,
 		KeepUnused:    tree.Empty,
+		Partial:       r.Partial,
 		Platforms:     slices.Concat(r.Team.Platforms, e.Platforms),
 		KeepPlatforms: len(r.Team.Platforms) == 0,
 	}
@@ -33,7 +34,11 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 	if tree.Empty {
 		needed = r.Lock.Addrs()
 	}
-	if unused := lists.Without(r.Lock.Addrs(), needed); len(unused) > 0 {
+	if e.Modules && r.Partial {
+		r.Warnings.Add("Only the calls in the folder's own files are locked. " + root.PartialNotice +
+			` For a unit, run "terragrunt exec --in-download-dir -- tfdeps lock -modules".`)
+	}
+	if unused := lists.Without(r.Lock.Addrs(), needed); len(unused) > 0 && !r.Partial {
 		r.Warnings.Addf("The configuration does not need %s. Locking keeps such entries; "+
 			"installing removes those that the state does not need either.", text.Join(unused))
 	}

@@ -123,7 +123,7 @@ func (e Engine) newMover(ctx context.Context, r root.Root, dialect provider.Dial
 		from:     from,
 		to:       to,
 		tree:     tree,
-		needs:    slices.Concat(tree.Requirements(), inState),
+		needs:    slices.Concat(tree.ReadRequirements(), inState),
 		declared: slices.Concat(r.Team.Platforms, e.Platforms),
 	}, nil
 }

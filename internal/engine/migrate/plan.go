@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -11,7 +12,7 @@ import (
 )
 
 // plan returns the entries to move, and those that must also stay because the
-// configuration or the state names their host.
+// configuration or the state names their host, or because an unread part of it may.
 func (m *mover) plan() (moves []*move, kept []provider.Addr, err error) {
 	lock := m.to.Lock
 	isNeeded := lists.Set(m.needs.Addrs())
@@ -27,6 +28,8 @@ func (m *mover) plan() (moves []*move, kept []provider.Addr, err error) {
 			if _, targetLocked := lock.Providers[target]; targetLocked || !isNeeded[target] {
 				continue
 			}
+		} else if m.to.Partial {
+			kept = append(kept, addr)
 		}
 		mv, err := m.planMove(addr, target)
 		if err != nil {
@@ -51,7 +54,7 @@ func (m *mover) planMove(addr, target provider.Addr) (*move, error) {
 		return nil, fmt.Errorf("migrating keeps every version, so the lock must fit the configuration first: %w", conflict)
 	}
 	entry := lockfile.Entry{Version: old.Version, Constraints: old.Constraints, Hashes: there.Hashes}
-	if len(asked) > 0 {
+	if len(asked) > 0 && !m.to.Partial {
 		entry.Constraints = asked.Constraints(target)
 	}
 	migration := Migration{From: addr, To: target, Version: old.Version, Platforms: []provider.Platform{}}
@@ -74,6 +77,9 @@ func (m *mover) warnOfLeftovers(result *Result) {
 			r.Warnings.Addf("tofu tries to move the entry of %s on every init, even where its source names that host. "+
 				"It installs it, but fails if the lock is read-only.", addr)
 		}
+	}
+	if r.Partial && len(result.Kept) > 0 {
+		r.Warnings.Addf("The old entries stay, until an init that sees the whole configuration drops them. %s", root.PartialNotice)
 	}
 	if m.tree.OldModuleLock != nil && m.tree.ModuleLockChanged() {
 		r.Warnings.Addf("%s is left as it is, and does not fit the modules that %s would use. "+

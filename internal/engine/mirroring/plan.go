@@ -92,6 +92,7 @@ func (e Engine) request(ctx context.Context, r root.Root) (install.Request, erro
 	if err != nil {
 		return req, err
 	}
+	req.Partial = r.Partial
 	if !tree.Empty {
 		req.Requirements = tree.Requirements()
 		return req, r.CheckPolicy(req.Requirements.Addrs())

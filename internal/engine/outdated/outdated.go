@@ -45,7 +45,7 @@ func (e Engine) Run(ctx context.Context, r root.Root) ([]Provider, error) {
 		return nil, err
 	}
 	needs := tree.Requirements()
-	if tree.Empty {
+	if tree.Empty && !r.Partial {
 		// With no configuration, the constraints noted in the lock are all there is to go by.
 		for _, addr := range r.Lock.Addrs() {
 			needs = append(needs, provider.Requirement{Addr: addr, Constraints: r.Lock.Providers[addr].Constraints})

@@ -69,10 +69,10 @@ func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, e
 	}
 
 	read.needs = slices.Concat(tree.Requirements(), inState)
-	read.exhaustive = stateKnown && len(read.unchecked) == 0
+	read.exhaustive = stateKnown && len(read.unchecked) == 0 && !r.Partial
 	read.stateOnly = lists.Without(inState.Addrs(), tree.Requirements().Addrs())
 	unused := lists.Without(r.Lock.Addrs(), read.needs.Addrs())
-	if len(unused) > 0 && !read.exhaustive {
+	if len(unused) > 0 && !read.exhaustive && !r.Partial {
 		read.stateOnly = append(read.stateOnly, unused...)
 		r.Warnings.Addf("The configuration does not need %s, but the state may, and it cannot be read from here. "+
 			"Give a copy of the state to find out.", text.Join(unused))

@@ -58,6 +58,9 @@ func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 	needs := slices.Concat(tree.Requirements(), inState)
 	asked := needs.For(addr)
 	locked := r.LockedVersion(addr)
+	if r.Partial && (len(asked) > 0 || !locked.IsZero()) {
+		r.Warnings.Add(root.PartialNotice)
+	}
 	switch {
 	case len(asked) > 0:
 	case locked.IsZero() && !e.ManyRoots:
