@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/realtools"
 	"github.com/tfdeps/tfdeps/registry/registrytest"
@@ -30,6 +32,7 @@ type bench struct {
 	registry  *registrytest.Registry
 	published []*registrytest.Published
 	git       *gitServer
+	backend   *httptest.Server
 	tools     map[string]*tool
 }
 
@@ -39,6 +42,8 @@ type tool struct {
 	name, program, home string
 	// locks are the lock files that filling a store gave, by the store's name.
 	locks map[string]files
+	// done has the steps that are needed only once, and have been taken.
+	done map[string]bool
 }
 
 func newBench(ctx context.Context, opts options, dir string) (*bench, error) {
@@ -57,6 +62,7 @@ func newBench(ctx context.Context, opts options, dir string) (*bench, error) {
 		b.registry.Close()
 		return nil, err
 	}
+	b.backend = httptest.NewServer(http.HandlerFunc(serveState))
 	return b, nil
 }
 
@@ -72,6 +78,7 @@ func (b *bench) addTools(ctx context.Context) error {
 			program: program,
 			home:    filepath.Join(b.dir, name),
 			locks:   map[string]files{},
+			done:    map[string]bool{},
 		}
 		if err := os.MkdirAll(b.tools[name].home, 0o755); err != nil {
 			return err
@@ -159,7 +166,7 @@ func (t *tool) empty(name string) (string, error) {
 }
 
 // env gives tfdeps the named store. The real tools get it as their plugin cache
-// only when it is the warm one: a cache does not speed up their other work.
+// only for a warm init and the whole job: it does not speed up their other work.
 func (t *tool) env(store string) []string {
 	cert := filepath.Join(t.dir, "origin.pem")
 	env := append(realtools.Env(t.home),
@@ -170,8 +177,12 @@ func (t *tool) env(store string) []string {
 	)
 	switch {
 	case t.name == tfdeps:
-		return append(env, "TFDEPS_CACHE_DIR="+t.path(store))
-	case store == warmStore:
+		return append(env,
+			"TFDEPS_CACHE_DIR="+t.path(store),
+			"TFDEPS_TERRAFORM="+pairing(terraform).program(t.bench),
+			"TFDEPS_TOFU="+pairing(tofu).program(t.bench),
+		)
+	case store == warmStore || strings.HasPrefix(store, jobStorePrefix):
 		return append(env, "TF_PLUGIN_CACHE_DIR="+t.path(store))
 	}
 	return env
@@ -179,9 +190,14 @@ func (t *tool) env(store string) []string {
 
 // start runs the tool in dir, with the origin's log empty.
 func (t *tool) start(ctx context.Context, dir, store string, args ...string) (*process, error) {
+	return t.startProgram(ctx, dir, t.env(store), slices.Concat([]string{t.program}, args))
+}
+
+// startProgram is start for any program, such as one that calls the tool.
+func (t *tool) startProgram(ctx context.Context, dir string, env, argv []string) (*process, error) {
 	flushDisks()
 	t.registry.ResetRequests()
-	return startProcess(ctx, t.dir, dir, t.env(store), slices.Concat([]string{t.program}, args)...)
+	return startProcess(ctx, t.dir, dir, env, argv...)
 }
 
 // finish waits for the process, and adds what the origin saw of it.

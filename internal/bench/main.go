@@ -9,7 +9,7 @@
 // Markdown tables of the figures and of the targets. The exit status is 1 if a
 // run failed or gave a wrong result; a missed target only shows in the table.
 //
-// It needs git, and the first time strip and micromamba. rows.go lists the work.
+// It needs git, and the first time strip and micromamba. rows.go and standin.go list the work.
 package main
 
 import (
@@ -21,6 +21,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -66,7 +67,7 @@ func parseFlags(args []string) (opts options, err error) {
 	opts.tools = []string{terraform, tofu, tfdeps}
 	f := flag.NewFlagSet("bench", flag.ContinueOnError)
 	f.StringVar(&opts.toolsDir, "tools-dir", os.Getenv("TFDEPS_TOOLS"),
-		"`folder` with bin/terraform and bin/tofu (default: TFDEPS_TOOLS)")
+		"`folder` with bin/terraform, bin/tofu and bin/terragrunt (default: TFDEPS_TOOLS)")
 	f.StringVar(&opts.prefix, "providers", "",
 		"conda `prefix` that has the providers (default: install them in the work folder)")
 	f.StringVar(&opts.work, "work", filepath.Join(os.TempDir(), "tfdeps-bench"),
@@ -102,6 +103,10 @@ func run(ctx context.Context, opts options) (err error) {
 	if err != nil {
 		return err
 	}
+	if opts.toolsDir == "" {
+		log.Print("leaving out the rows in which tfdeps stands in for a real tool, since no folder of those is named")
+		selected = slices.DeleteFunc(selected, func(r row) bool { return r.standsIn })
+	}
 	if err := os.MkdirAll(opts.work, 0o755); err != nil {
 		return err
 	}
@@ -119,6 +124,7 @@ func run(ctx context.Context, opts options) (err error) {
 		return err
 	}
 	defer b.registry.Close()
+	defer b.backend.Close()
 
 	all := results{}
 	for _, r := range selected {

@@ -14,7 +14,7 @@ type measurement struct {
 	// These count what the origin was asked for and sent.
 	requests, archives int
 	bytes              int64
-	// packages is the number of distinct packages that the clients of serve took.
+	// packages is the number of distinct packages that the clients of serve, or the units, took.
 	packages int
 	// wrote is the part of the output that must be the same for every tool and run.
 	wrote files

@@ -20,9 +20,16 @@ type row struct {
 	// a time, so their figures are those of the earlier row times this number.
 	roots      int
 	must, aims []target
+	// standsIn says that tfdeps needs the real tools for this row.
+	standsIn bool
 }
 
 func allRows() []row {
+	return slices.Concat(pairing(terraform).standInRows(25, 50), pairing(tofu).standInRows(8, 12), commandRows())
+}
+
+// commandRows returns the rows in which tfdeps runs its own commands, with no real tool.
+func commandRows() []row {
 	all, ours := []string{terraform, tofu, tfdeps}, []string{tfdeps}
 	oneRoot, manyRoots := memoryUnder(100), memoryUnder(300)
 	return []row{

@@ -24,6 +24,12 @@ func speedup(least float64) target {
 	}}
 }
 
+func faster() target {
+	t := speedup(1)
+	t.text = "faster"
+	return t
+}
+
 func timeUnder(limit time.Duration) target {
 	return target{"under " + formatTime(limit), func(m measurement, _ string, _ results) (string, bool) {
 		return formatTime(m.Time), m.Time < limit
