@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/tool"
 )
 
 // PruneOptions say what [Store.Prune] removes. The zero value removes only what
@@ -37,9 +38,9 @@ type PruneResult struct {
 	DryRun bool  `json:"dry_run"`
 }
 
-// Prune removes packages and keeps the small facts about them. It is safe beside
-// running installs, and working directories keep working unless their slots are
-// symbolic links.
+// Prune removes packages and schemas, and keeps the small facts about packages. It
+// is safe beside running installs, and working directories keep working unless
+// their slots are symbolic links.
 func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, error) {
 	info, err := s.Info(ctx)
 	if err != nil {
@@ -64,8 +65,21 @@ func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, err
 	if !opts.DryRun {
 		s.tidy()
 		s.dropOldStamps()
+		tool.ForgetReleases(s.dir, opts.releaseLife())
 	}
 	return result, nil
+}
+
+// releaseLife is how long a note of a real tool's version is kept. Such a note is
+// tiny and is soon made again, so it is no item, and goes when an old stamp would.
+func (o PruneOptions) releaseLife() time.Duration {
+	switch {
+	case o.All:
+		return 0
+	case o.UnusedFor > 0:
+		return min(o.UnusedFor, stampLife)
+	}
+	return stampLife
 }
 
 // remove renames first, so that nobody finds half of a package.
@@ -82,6 +96,9 @@ func (s *Store) remove(ctx context.Context, item Item) error {
 	}
 	if item.Kind == ModuleItem {
 		return modstore.Open(s.dir).Remove(ctx, modstore.Item{ID: item.ID})
+	}
+	if item.Kind == SchemaItem {
+		return s.schemas().Remove(item.ID)
 	}
 	dir := s.itemDir(item)
 	// Working directories of hard links share the stamp, and any damage.
@@ -103,7 +120,7 @@ func (s *Store) remove(ctx context.Context, item Item) error {
 
 // tidy removes what killed processes left.
 func (s *Store) tidy() {
-	for _, top := range []string{s.path(), s.path(modulesDir)} {
+	for _, top := range []string{s.path(), s.path(modulesDir), s.schemas().Dir()} {
 		fsx.Sweep(filepath.Join(top, stagingDir))
 		locks, _ := os.ReadDir(filepath.Join(top, locksDir))
 		for _, l := range locks {

@@ -13,18 +13,22 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/schemastore"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// An Item is one provider package or module package in a store.
+// An Item is one provider package, module package or provider schema in a store.
 type Item struct {
 	Kind ItemKind `json:"kind"`
 	// ID is the item's name in the store.
 	ID string `json:"id"`
-	// Packages are the names under which a provider package was fetched.
+	// Packages are the names under which a provider package was fetched. For a
+	// schema, it is the provider that the schema describes.
 	Packages []provider.Ref `json:"packages,omitempty"`
 	Size     int64          `json:"size"`
 	LastUsed time.Time      `json:"last_used"`
+	// Tool is the real tool that gave a schema, such as "tofu 1.11.5".
+	Tool string `json:"tool,omitempty"`
 }
 
 // An ItemKind says what an [Item] holds.
@@ -34,6 +38,7 @@ type ItemKind string
 const (
 	ProviderItem ItemKind = "provider"
 	ModuleItem   ItemKind = "module"
+	SchemaItem   ItemKind = "schema"
 )
 
 // Info describes a store.
@@ -70,15 +75,22 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 			continue // pruned meanwhile, or not ours
 		}
 		v, _ := surveyFolder(s.path(packagesDir, p.Name())) // a damaged package is listed too
-		info.Items = append(info.Items, Item{ProviderItem, p.Name(), names[p.Name()], v.size, stat.ModTime()})
+		info.Items = append(info.Items, Item{
+			Kind: ProviderItem, ID: p.Name(), Packages: names[p.Name()], Size: v.size, LastUsed: stat.ModTime(),
+		})
 	}
 	modules, err := modstore.Open(s.dir).List()
 	if err != nil {
 		return nil, fmt.Errorf("reading the store: %w", err)
 	}
 	for _, m := range modules {
-		info.Items = append(info.Items, Item{ModuleItem, m.ID, nil, m.Size, m.LastUsed})
+		info.Items = append(info.Items, Item{Kind: ModuleItem, ID: m.ID, Size: m.Size, LastUsed: m.LastUsed})
 	}
+	schemas, err := s.schemaItems()
+	if err != nil {
+		return nil, fmt.Errorf("reading the store: %w", err)
+	}
+	info.Items = append(info.Items, schemas...)
 	slices.SortFunc(info.Items, func(a, b Item) int {
 		return cmp.Or(a.LastUsed.Compare(b.LastUsed), cmp.Compare(a.ID, b.ID))
 	})
@@ -88,9 +100,26 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 	return info, ctx.Err()
 }
 
+func (s *Store) schemas() *schemastore.Store { return schemastore.Open(s.dir) }
+
+func (s *Store) schemaItems() ([]Item, error) {
+	entries, err := s.schemas().List()
+	var items []Item
+	for _, e := range entries {
+		item := Item{Kind: SchemaItem, ID: e.ID, Size: e.Size, LastUsed: e.LastUsed, Tool: e.Tool}
+		if e.Tool != "" {
+			item.Packages = []provider.Ref{e.Ref}
+		}
+		items = append(items, item)
+	}
+	return items, err
+}
+
 // A VerifyResult says what [Store.Verify] found.
 type VerifyResult struct {
 	Checked int `json:"checked"`
+	// Schemas is how many of the checked items were schemas.
+	Schemas int `json:"schemas,omitempty"`
 	// Damaged are the items whose content no longer has its hash.
 	Damaged []Item `json:"damaged"`
 }
@@ -110,6 +139,9 @@ func (s *Store) Verify(ctx context.Context) (*VerifyResult, error) {
 			return nil, ctx.Err()
 		}
 		result.Checked++
+		if item.Kind == SchemaItem {
+			result.Schemas++
+		}
 		if err == nil && !sound {
 			result.Damaged = append(result.Damaged, item)
 			err = s.remove(ctx, item)
@@ -136,6 +168,9 @@ func (s *Store) hasItsHash(ctx context.Context, item Item) (bool, error) {
 	if item.Kind == ModuleItem {
 		return modstore.Open(s.dir).Verify(ctx, modstore.Item{ID: item.ID})
 	}
+	if item.Kind == SchemaItem {
+		return s.schemas().Verify(item.ID)
+	}
 	h1, err := hashes.Dir(ctx, s.itemDir(item))
 	if errors.Is(err, fs.ErrPermission) {
 		return false, err
@@ -146,6 +181,9 @@ func (s *Store) hasItsHash(ctx context.Context, item Item) (bool, error) {
 func (s *Store) itemDir(item Item) string {
 	if item.Kind == ModuleItem {
 		return s.path(modulesDir, packagesDir, item.ID)
+	}
+	if item.Kind == SchemaItem {
+		return s.schemas().Path(item.ID)
 	}
 	return s.path(packagesDir, item.ID)
 }

@@ -35,7 +35,7 @@ func cacheInfoCommand() command {
 		name:    "cache info",
 		summary: "Show what the store holds",
 		help: `
-Lists the packages in the store, from the least recently used, with their sizes.
+Lists the packages and schemas in the store, from the least recently used.
 The store is TFDEPS_CACHE_DIR, or "tfdeps" in the user's cache folder.`,
 		setup: func(a *app, _ *flag.FlagSet) action {
 			return a.onStore(func(ctx context.Context, store *cache.Store) error {
@@ -46,7 +46,7 @@ The store is TFDEPS_CACHE_DIR, or "tfdeps" in the user's cache folder.`,
 				return show(a, info, nil, func(w io.Writer) {
 					printItems(w, info.Items)
 					fmt.Fprintf(w, "%s (format %d): %s, %s; facts about %s.\n", text.Line(info.Dir), info.FormatVersion,
-						text.Count(len(info.Items), "package"), byteSize(info.Size), text.Count(info.Facts, "archive"))
+						countItems(info.Items, ""), byteSize(info.Size), text.Count(info.Facts, "archive"))
 				})
 			})
 		},
@@ -58,25 +58,38 @@ func cacheVerifyCommand() command {
 		name:    "cache verify",
 		summary: "Hash everything in the store again",
 		help: `
-Hashes every package in the store, trusting no stamp. Damaged ones are removed,
-so that the next init fetches them again, and the exit status is then 1.`,
+Hashes every package and schema in the store, trusting no stamp. Damaged ones are
+removed, so that they are fetched again when needed, and the exit status is then 1.`,
 		setup: func(a *app, _ *flag.FlagSet) action {
 			return a.onStore(func(ctx context.Context, store *cache.Store) error {
 				result, failure := store.Verify(ctx)
 				if result == nil {
 					return failure
 				}
-				if n := len(result.Damaged); n > 0 && failure == nil {
-					failure = fmt.Errorf("removed %s from the store; run \"tfdeps init\" where they are used",
-						text.Count(n, "damaged package"))
+				if failure == nil {
+					failure = damageError(result.Damaged)
 				}
 				return errors.Join(show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Damaged)
-					fmt.Fprintf(w, "Checked %s: %d damaged.\n", text.Count(result.Checked, "package"), len(result.Damaged))
+					checked := countKinds(result.Checked-result.Schemas, result.Schemas, "")
+					fmt.Fprintf(w, "Checked %s: %d damaged.\n", checked, len(result.Damaged))
 				}), failure)
 			})
 		},
 	}
+}
+
+// damageError returns nil if nothing was damaged. A schema needs no remedy, since
+// the real tool is asked again.
+func damageError(damaged []cache.Item) error {
+	if len(damaged) == 0 {
+		return nil
+	}
+	remedy := ""
+	if countSchemas(damaged) < len(damaged) {
+		remedy = `; run "tfdeps init" where they are used`
+	}
+	return fmt.Errorf("removed %s from the store%s", countItems(damaged, "damaged "), remedy)
 }
 
 func cachePruneCommand() command {
@@ -84,9 +97,10 @@ func cachePruneCommand() command {
 		name:    "cache prune",
 		summary: "Remove packages from the store",
 		help: `
-Removes packages by age of last use or by total size, and whatever killed runs
-left behind. The small facts about archives stay. It is safe beside running
-installs, and working directories keep working unless made with -link=symlink.`,
+Removes packages and schemas by age of last use or by total size, and whatever
+killed runs left behind. The small facts about archives stay. It is safe beside
+running installs, and working directories keep working unless made with
+-link=symlink.`,
 		setup: func(a *app, f *flag.FlagSet) action {
 			var opts cache.PruneOptions
 			f.Func("older-than",
@@ -103,7 +117,7 @@ installs, and working directories keep working unless made with -link=symlink.`,
 					opts.All = opts.All || opts.MaxSize == 0
 					return err
 				})
-			f.BoolVar(&opts.All, "all", false, "Remove every package.")
+			f.BoolVar(&opts.All, "all", false, "Remove every package and schema.")
 			f.BoolVar(&opts.DryRun, "dry-run", false, "Only list what would be removed.")
 			return a.onStore(func(ctx context.Context, store *cache.Store) error {
 				result, err := store.Prune(ctx, opts)
@@ -113,7 +127,7 @@ installs, and working directories keep working unless made with -link=symlink.`,
 				return show(a, result, nil, func(w io.Writer) {
 					printItems(w, result.Removed)
 					fmt.Fprintf(w, "%s %s, %s; %s stays.\n", removed(opts.DryRun),
-						text.Count(len(result.Removed), "package"), byteSize(result.Freed), byteSize(result.Kept))
+						countItems(result.Removed, ""), byteSize(result.Freed), byteSize(result.Kept))
 					if opts == (cache.PruneOptions{DryRun: opts.DryRun}) {
 						fmt.Fprintln(w, "To remove packages, give -older-than, -max-size or -all.")
 					}
@@ -129,8 +143,36 @@ func printItems(w io.Writer, items []cache.Item) {
 		if name == "" {
 			name = fmt.Sprintf("%s %.12s", item.Kind, item.ID)
 		}
+		if item.Tool != "" {
+			name = fmt.Sprintf("schema of %s, from %s", name, item.Tool)
+		}
 		fmt.Fprintf(w, "- %s: %s, last used %s\n", text.Line(name), byteSize(item.Size), item.LastUsed.Format("2006-01-02 15:04"))
 	}
+}
+
+func countSchemas(items []cache.Item) (n int) {
+	for _, item := range items {
+		if item.Kind == cache.SchemaItem {
+			n++
+		}
+	}
+	return n
+}
+
+// countItems says how many packages and schemas there are, with the adjective before each noun.
+func countItems(items []cache.Item, adjective string) string {
+	schemas := countSchemas(items)
+	return countKinds(len(items)-schemas, schemas, adjective)
+}
+
+func countKinds(packages, schemas int, adjective string) string {
+	switch {
+	case schemas == 0:
+		return text.Count(packages, adjective+"package")
+	case packages == 0:
+		return text.Count(schemas, adjective+"schema")
+	}
+	return text.Count(packages, adjective+"package") + " and " + text.Count(schemas, adjective+"schema")
 }
 
 // parseAge is [time.ParseDuration] with days.

@@ -49,8 +49,12 @@ func findCommand(args []string) (command, []string, error) {
 	return command{}, nil, usageError{"", err}
 }
 
-// commandsOf returns the commands whose names are group and one more word.
+// commandsOf returns the commands whose names are group and one more word. There
+// are none if group is a command itself, as "providers" is.
 func commandsOf(group string) []command {
+	if slices.Contains(namesOf(commands()), group) {
+		return nil
+	}
 	return slices.DeleteFunc(commands(), func(c command) bool { return !strings.HasPrefix(c.name, group+" ") })
 }
 

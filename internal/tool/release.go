@@ -1,12 +1,14 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -43,10 +45,8 @@ var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 // tool's own file is remembered in storeDir, unless that is empty.
 func (t Tool) Release(ctx context.Context, dir, storeDir string) Release {
 	record := t.recordPath(storeDir)
-	if remembered, err := limits.ReadFile(record, limits.HelperReply); err == nil {
-		if release, ok := parseRelease(remembered); ok {
-			return release
-		}
+	if release, ok := readRecord(record); ok {
+		return release
 	}
 	environ := t.environ(Call{}).Without("TF_CLI_ARGS", "TF_CLI_ARGS_version", "TF_LOG", "TF_LOG_CORE")
 	ask := proc.Command{
@@ -66,6 +66,28 @@ func (t Tool) Release(ctx context.Context, dir, storeDir string) Release {
 		_ = fsx.WriteFileUnflushed(record, fmt.Appendf(nil, "%s\n", versionLine.Find(output.Stdout)), 0o644)
 	}
 	return release
+}
+
+// readRecord needs the line's end, since part of a version could pass for another.
+func readRecord(path string) (Release, bool) {
+	line, err := limits.ReadFile(path, limits.HelperReply)
+	if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
+		return Release{}, false
+	}
+	return parseRelease(line)
+}
+
+// ForgetReleases removes the releases that were noted in storeDir longer ago than
+// age, or with zero all of them. A program that is still in use is asked again.
+func ForgetReleases(storeDir string, age time.Duration) {
+	dir := filepath.Join(storeDir, releasesDir)
+	records, _ := os.ReadDir(dir)
+	for _, record := range records {
+		info, err := record.Info()
+		if err == nil && (age == 0 || time.Since(info.ModTime()) > age) {
+			_ = os.Remove(filepath.Join(dir, record.Name()))
+		}
+	}
 }
 
 // recordPath returns where the program's release is remembered. It is empty for

@@ -74,7 +74,7 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 		Platform:     s.Platform,
 		Source:       source,
 		Verifier:     p.verifier(s),
-		AlwaysVerify: p.needsEvidence(s),
+		AlwaysVerify: p.NeedsEvidence(s),
 		Cache:        p.opts.Cache,
 		Scope:        p.opts.Scope,
 		Link:         p.opts.Link,

@@ -42,7 +42,7 @@ func (p *Pool) combine(
 	if p.opts.Source != nil && len(via.Only) == 0 {
 		return p.opts.Source, nil
 	}
-	evidence := via.Evidence || p.needsEvidence(s)
+	evidence := via.Evidence || p.NeedsEvidence(s)
 	sources := make(provider.Methods, len(methods))
 	for i, m := range methods {
 		source, err := sourceOf(ctx, s, sourceKey{

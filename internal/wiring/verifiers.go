@@ -34,9 +34,9 @@ func UnderPolicies(s root.Settings, v provider.Verifier) provider.Verifier {
 	return v
 }
 
-// needsEvidence reports whether a package that matches the lock could still be
+// NeedsEvidence reports whether a package that matches the lock could still be
 // refused for its signature, or for having none.
-func (p *Pool) needsEvidence(s root.Settings) bool {
+func (p *Pool) NeedsEvidence(s root.Settings) bool {
 	return p.opts.Verifier != nil || slices.ContainsFunc(s.Policies, verify.Policy.NeedsEvidence)
 }
 

@@ -219,7 +219,6 @@ func TestDeparturesInSources(t *testing.T) {
 				ours.ok("init")
 				equal(t, "files", tree(t, ours.Path(".terraform"), ".tfstate"), files{})
 			}
-			contains(t, w.ours().fails("providers", "schema", "-json"), fmt.Sprintf("%s providers schema", w.dialect))
 		},
 	}.run(t)
 }
