@@ -38,7 +38,7 @@ func TestTheCommittedNoteOpensButNoPartOfIt(t *testing.T) {
 	if got := tool.Release(t.Context(), ".", storeDir); got.Dialect != provider.Tofu || got.Version.String() != "1.11.5" {
 		t.Errorf("Release = %+v", got)
 	}
-	for n := range len(sample) {
+	for n := range sample {
 		tool, storeDir := notedTool(t, sample[:n])
 		if got := tool.Release(t.Context(), ".", storeDir); !got.Version.IsZero() {
 			t.Errorf("the note %q gave %+v", sample[:n], got)

@@ -182,3 +182,20 @@ func TestFailuresAreExplained(t *testing.T) {
 	m.installTool(`[ "$1" = version ] || { echo '{"format_version":"1.0","provider_schemas":{"cut":{}}'; exit; }`)
 	m.Script(1, schemas, "not in a form that tfdeps knows")
 }
+
+func TestOtherSetUpsGiveTheSameDocument(t *testing.T) {
+	t.Parallel()
+	m, want := withNull(t, provider.Terraform)
+	m.Remove(".terraform")
+	for _, prefix := range []string{
+		`HOME= TFDEPS_CACHE_DIR= `, // There is no store.
+		`mkdir ../plugins && TF_PLUGIN_CACHE_DIR="$HOME/plugins" `,
+		`mkdir ../tmp && TMPDIR=../tmp TF_DATA_DIR=elsewhere `,
+		`tfdeps shim ../links >&2 && PATH="$HOME/links:$PATH" `,
+	} {
+		m.Remove(m.store())
+		m.prints(want, `export TF_CLI_CONFIG_FILE='`+m.ConfigFile()+`'; `+prefix+schemas)
+		m.wantAsked(1)
+	}
+	m.prints(".terraform.lock.hcl\nmain.tf\n", "LC_ALL=C ls -A && ls -A ../tmp")
+}

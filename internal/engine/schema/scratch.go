@@ -35,10 +35,12 @@ func LinkMode() install.LinkMode {
 
 // A scratchRoot is a temporary root module for one provider.
 type scratchRoot struct {
-	run    *run
-	addr   provider.Addr
-	dir    string
-	remove func()
+	run *run
+	// tempDir is the absolute folder for temporary files, which holds dir.
+	tempDir string
+	addr    provider.Addr
+	dir     string
+	remove  func()
 }
 
 func (r *run) newScratch(addr provider.Addr) (*scratchRoot, error) {
@@ -50,7 +52,7 @@ func (r *run) newScratch(addr provider.Addr) (*scratchRoot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary folder: %w", err)
 	}
-	return &scratchRoot{run: r, addr: addr, dir: dir, remove: remove}, nil
+	return &scratchRoot{run: r, tempDir: parent, addr: addr, dir: dir, remove: remove}, nil
 }
 
 // install puts a checked package in the scratch root, and returns its h1. The
@@ -113,7 +115,11 @@ func (s *scratchRoot) ask(ctx context.Context) (answer, error) {
 	r := s.run
 	stdout := &boundedBuffer{what: "its answer", limit: schemastore.MaxAnswer}
 	stderr := &boundedBuffer{what: "what it reported", limit: limits.HelperReply}
-	variables := []string{"CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, cliConfigName)}
+	variables := []string{
+		"CHECKPOINT_DISABLE=1",
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, cliConfigName),
+		"TMPDIR=" + s.tempDir, // The provider makes its socket there, and a relative path would not survive -chdir.
+	}
 	err := r.tool.Run(ctx, tool.Call{
 		Dir:    r.root.Dir,
 		Args:   append([]string{"-chdir=" + s.dir}, question...),
