@@ -237,6 +237,25 @@ func TestUnusedEntries(t *testing.T) {
 	w.wantNoRequest()
 }
 
+func TestPartialKeepsEntriesAndConstraints(t *testing.T) {
+	w := newWorld(t)
+	req := request(w.full()...)
+	entry := req.Lock.Providers[widget]
+	entry.Constraints = provider.MustParseConstraints("< 9")
+	req.Lock.Providers[widget] = entry
+	req.Partial = true
+	for _, req.Requirements = range []provider.Requirements{nil, {{Addr: widget}}} {
+		result, err := w.job().Install(t.Context(), t.TempDir(), req)
+		w.check(err)
+		if changes := lockfile.Diff(req.Lock, result.Lock); len(changes)+len(result.Removed) > 0 {
+			t.Errorf("for %v, the lock changed: %v", req.Requirements, changes)
+		}
+		if len(result.Providers) != len(req.Requirements) {
+			t.Errorf("for %v, %v were installed", req.Requirements, result.Providers)
+		}
+	}
+}
+
 func TestPolicyReachesWhatIsAtHand(t *testing.T) {
 	w := newWorld(t)
 	w.opts.PluginCache = cache.NewPluginCache(t.TempDir(), nil)

@@ -139,6 +139,23 @@ func TestCheckLocks(t *testing.T) {
 	}
 }
 
+func TestCheckSchema(t *testing.T) {
+	_, p := smallBench(t)
+	good := `{"provider_schemas":{"` + p.Addr.String() + `":{"resource_schemas":{"x_thing":{}}}}}`
+	first, err := checkSchema([]byte(good), p.Addr)
+	must(t, err)
+	second, err := checkSchema([]byte(good+"\n"), p.Addr)
+	must(t, err)
+	if first.compare(second, "the other's") == nil {
+		t.Error("other bytes passed for the same schema")
+	}
+	for _, bad := range []string{"", `{"format_version":"1.0"}`, "Warning\n" + good} {
+		if _, err := checkSchema([]byte(bad), p.Addr); err == nil {
+			t.Errorf("%q passed for a schema", bad)
+		}
+	}
+}
+
 func TestADamagedMirrorIsNoticed(t *testing.T) {
 	b, p := smallBench(t)
 	pkg, dir := p.Packages["linux_amd64"], t.TempDir()

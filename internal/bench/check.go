@@ -20,6 +20,11 @@ import (
 
 var lockedHash = regexp.MustCompile(`(h1|zh):[^"]+`)
 
+// inOneDialect evens out the one word of a lock's header in which the dialects differ.
+func inOneDialect(lock string) string {
+	return strings.Replace(lock, `"tofu init"`, `"terraform init"`, 1)
+}
+
 // checkLocks wants one lock in all roots, with every zh and these platforms' h1.
 func (b *bench) checkLocks(roots, platforms []string) (files, error) {
 	var first files
@@ -28,8 +33,7 @@ func (b *bench) checkLocks(roots, platforms []string) (files, error) {
 		if err != nil {
 			return nil, err
 		}
-		// The dialects differ in one word of the header.
-		got := files{lockName: strings.Replace(string(lock), `"tofu init"`, `"terraform init"`, 1)}
+		got := files{lockName: inOneDialect(string(lock))}
 		if first == nil {
 			first = got
 		} else if err := got.compare(first, "the first root's"); err != nil {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/provider"
@@ -215,7 +216,7 @@ func (p pairing) units(t *tool, ctx context.Context, lock string) (measurement, 
 		}
 		copies = append(copies, found[0])
 	}
-	m.wrote, err = t.checkReady(ctx, copies)
+	inCopies, err := t.checkReady(ctx, copies)
 	if err != nil {
 		return m, err
 	}
@@ -224,8 +225,20 @@ func (p pairing) units(t *tool, ctx context.Context, lock string) (measurement, 
 		return m, err
 	}
 	m.packages = len(t.published)
-	return m, copiedBack.compare(m.wrote, "the working copy's")
+	m.wrote = files{lockName: selections(copiedBack[lockName])}
+	err = copiedBack.compare(inCopies, "the working copy's")
+	if err != nil || t.name != tfdeps {
+		return m, err
+	}
+	plain := files{lockName: inOneDialect(t.locks[p.jobStore()][lockName])}
+	return m, copiedBack.compare(plain, "a plain init's")
 }
+
+var lockRemarks = regexp.MustCompile(`(?m)^(#| *constraints ).*\n`)
+
+// selections returns a lock without its header and constraints. Terragrunt's provider
+// cache writes the lock itself, and differs from the real tools in those.
+func selections(lock string) string { return lockRemarks.ReplaceAllString(lock, "") }
 
 // checkoutUnits makes a new repository of units. Their source is the root of the whole job.
 func (t *tool) checkoutUnits(lock string) (units []string, err error) {
@@ -296,6 +309,7 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 			name:  "terragrunt-cold-TOOL",
 			title: "20 Terragrunt units, cold: TOOL with `--provider-cache`",
 			run:   p.unitsCold,
+			after: "job-cold-TOOL",
 			must:  []target{faster(), eachArchiveOnce()},
 			aims:  []target{speedup(3)},
 		},

@@ -98,3 +98,27 @@ func TestEntriesOfTheOtherRegistryStay(t *testing.T) {
 		w.wantFile(lockfile.Name, migrated)
 	})
 }
+
+func TestStandingInDropsNoEntry(t *testing.T) {
+	e2e.InBothDialects(t, func(t *testing.T, dialect provider.Dialect) {
+		w := partialWorld(t, dialect, "terragrunt.hcl")
+		w.Export("TFDEPS_"+strings.ToUpper(dialect.String()), w.Tool())
+		w.Write("main.tf", e2e.Requiring("acme/widget >= 1.0"))
+		before := w.Read(lockfile.Name)
+		for _, command := range []string{"init", "providers lock"} {
+			w.Script(0, "tfdeps "+dialect.String()+" "+command)
+			w.wantFile(lockfile.Name, before)
+		}
+	})
+}
+
+func TestAUnitWithOnlyALock(t *testing.T) {
+	e2e.InBothDialects(t, func(t *testing.T, dialect provider.Dialect) {
+		w := partialWorld(t, dialect, "terragrunt.hcl")
+		w.Remove("main.tf")
+		before := w.Read(lockfile.Name)
+		w.Script(0, "tfdeps init -recursive -prune && tfdeps lock -check && tfdeps lock && tfdeps audit")
+		w.wantFile(lockfile.Name, before)
+		w.Script(0, "tfdeps lock -upgrade=acme/gadget", "1.1.0")
+	})
+}
