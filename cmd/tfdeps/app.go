@@ -46,7 +46,7 @@ type app struct {
 	rawStdout      io.Writer
 	terminal       *os.File // where progress bars go; nil if there is none
 	interactive    bool
-	linkName       string // the name that the program was started by, if it is a real tool's
+	linkName       string // the name that the program was started by, if that is a tool's with a version
 
 	chdir     string
 	json      bool

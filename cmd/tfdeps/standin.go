@@ -38,7 +38,7 @@ The flags below go before the word TOOL, since all after it are the tool's:
 			a.offlineFlag(f)
 			a.policyFlag(f)
 			return func(ctx context.Context, args []string) error {
-				return a.standIn(ctx, tool.Search{Dialect: d, Name: a.linkName, Env: os.Environ()}, args)
+				return a.standIn(ctx, tool.Search{Dialect: d, Program: a.linkName, Env: os.Environ()}, args)
 			}
 		},
 	}
@@ -51,7 +51,10 @@ func (a *app) asLink(argv []string) []string {
 	if !isLink {
 		return argv[1:]
 	}
-	a.linkName = filepath.Base(argv[0])
+	name := filepath.Base(argv[0])
+	if strings.TrimSuffix(strings.ToLower(name), ".exe") != d.String() {
+		a.linkName = name // It has a version, so only a program of that name will do.
+	}
 	return append([]string{d.String()}, argv[1:]...)
 }
 
@@ -69,10 +72,7 @@ func asToolStatus(err error) error {
 }
 
 func (a *app) standIn(ctx context.Context, search tool.Search, args []string) error {
-	opts := tfdeps.StandInOptions{Tool: search.Dialect, Args: args}
-	if os.Getenv(tool.Variable(search.Dialect)) == "" {
-		opts.Program = search.Name
-	}
+	opts := tfdeps.StandInOptions{Tool: search.Dialect, Program: search.Program, Args: args}
 	if a.recursive {
 		return runOnRoots(ctx, a, opts, view[tfdeps.StandInResult]{
 			warnings: standInWarnings,

@@ -21,6 +21,16 @@ func Path(t testing.TB, name string) string {
 	return path
 }
 
+// OldTerraform returns terraform 1.5.7, the oldest release that tfdeps follows.
+func OldTerraform(t testing.TB) string {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(prefix(t), "old", "bin", "terraform"))
+	if err != nil {
+		absent(t, "terraform 1.5.7")
+	}
+	return path
+}
+
 // System returns a program on the PATH, such as git.
 func System(t testing.TB, name string) string {
 	t.Helper()

@@ -37,9 +37,7 @@ func ParseName(path string) (provider.Dialect, bool) {
 // A Search says which real tool is wanted.
 type Search struct {
 	Dialect provider.Dialect
-	// Name is what to look for on the PATH. The default is the dialect's name.
-	Name string
-	// Program, if set, is an absolute path or a name, and wins over Name and the variable.
+	// Program, if set, is an absolute path or a name on the PATH, and wins over the variable.
 	Program string
 	Env     env.List
 }
@@ -77,38 +75,40 @@ func (s Search) Find(dir string, args []string) (Tool, error) {
 			return Tool{Path: path, Dialect: s.Dialect, CameBack: cameBack, env: s.Env, marker: m}, nil
 		}
 	}
-	return Tool{}, fmt.Errorf("the real %s is not on the PATH; install it, or set %s to its full path: %w",
-		text.Line(s.name()), Variable(s.Dialect), exec.ErrNotFound)
-}
-
-func (s Search) name() string {
-	if s.Name == "" {
-		return s.Dialect.String()
+	if _, isName := ParseName(s.Program); isName && !filepath.IsAbs(s.Program) {
+		return Tool{}, fmt.Errorf("the real %s is not on the PATH; install it under that name: %w",
+			text.Line(s.Program), exec.ErrNotFound)
 	}
-	return s.Name
+	return Tool{}, fmt.Errorf("the real %s is not on the PATH; install it, or set %s to its full path: %w",
+		s.Dialect, Variable(s.Dialect), exec.ErrNotFound)
 }
 
-// candidates lists the program that the user named, and then those on the PATH.
+// candidates lists the program that the user named, and then those on the PATH,
+// for which a wrapper may come back.
 func (s Search) candidates() ([]string, error) {
-	onPath := slices.Collect(s.Env.Programs(s.name()))
+	onPath := slices.Collect(s.Env.Programs(s.Dialect.String()))
 	named, origin := s.Program, "the real tool"
 	if named == "" {
 		origin = Variable(s.Dialect)
 		named = s.Env.Get(origin)
 	}
+	_, namedAsTool := ParseName(named)
 	var found []string
 	switch {
-	case named == "" || named == s.name():
+	case named == "":
 		return onPath, nil
 	case filepath.IsAbs(named):
 		if path, err := exec.LookPath(named); err == nil {
 			found = []string{path}
 		}
-	case filepath.Base(named) == named:
-		found = slices.Collect(s.Env.Programs(named))
-	default:
+	case filepath.Base(named) != named:
 		// A relative path would start in whichever checkout is being worked on.
 		return nil, fmt.Errorf("%s is the relative path %q; give a full path, or a name on the PATH", origin, named)
+	case namedAsTool && s.Program != "":
+		// A name such as terraform1.9.0 asks for one release. Another could upgrade the state.
+		return slices.Collect(s.Env.Programs(named)), nil
+	default:
+		found = slices.Collect(s.Env.Programs(named))
 	}
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%s is %q, which is not a program; give a full path, or a name on the PATH: %w",

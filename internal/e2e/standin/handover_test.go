@@ -1,0 +1,198 @@
+//go:build unix
+
+package standin
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tfdeps/tfdeps/internal/e2e"
+	"github.com/tfdeps/tfdeps/registry/registrytest"
+)
+
+// Policies, as the content of .tfdeps.hcl.
+const (
+	onlyHashicorp = `policy { allow = ["hashicorp/*"] }`
+	allButExtra   = `policy { allow = ["hashicorp/*", "acme/*"] }`
+)
+
+func TestHandingOver(t *testing.T) {
+	scripts{
+		"-from-module": func(m *machine) {
+			m.Remove("main.tf")
+			m.Write("../template/main.tf", e2e.Requiring(widget))
+			m.handsOver(0, "init -from-module=../template", "-from-module")
+			contains(m.T, m.lock(), widget)
+		},
+		"the user's own TF_REATTACH_PROVIDERS": func(m *machine) {
+			m.Export("TF_REATTACH_PROVIDERS", fmt.Sprintf(`{%q: {"Addr": {"Network": "unix"}}}`, m.world.addr(widget)))
+			m.handsOver(0, "init", "TF_REATTACH_PROVIDERS")
+			lacks(m.T, m.lock(), widget)
+		},
+		"mistakes, which the real tool reports in its own words": func(m *machine) {
+			m.handsOver(1, "init -no-such-flag", "-no-such-flag")
+			m.fails("-chdir=nowhere init", "nowhere")
+			equal(m.T, "the folder was made", m.exists("nowhere"), false)
+			m.Write(lockName, "{")
+			m.handsOver(1, "init", lockName)
+			m.Remove(lockName)
+			m.need(widget + " 9.0.0")
+			m.handsOver(1, "init", widget)
+			m.Write("main.tf", "terraform {")
+			m.handsOver(1, "init", "main.tf")
+			m.handsOver(1, "providers lock", "main.tf")
+		},
+	}.run(t, current)
+}
+
+// fake returns a machine whose real terraform is a script. It gives its version, and otherwise notes its arguments in
+// the file "calls" of the home folder and runs script.
+func fake(t *testing.T, script string) *machine {
+	t.Parallel()
+	m := newWorld(t, terraform).standIn()
+	m.Remove(m.home("real", "terraform"))
+	m.program(m.home("real", "terraform"), `
+[ "$1" = version ] && echo "Terraform v${FAKE_VERSION:-1.15.5}" && exit
+echo "$*" >>~/calls
+`+script)
+	return m
+}
+
+// refuses runs a script that must fail without the real tool, and leave the lock as it was.
+func (m *machine) refuses(script string, wants ...string) {
+	m.Helper()
+	m.Remove(m.home("calls"))
+	before := m.lock()
+	m.Script(1, script, wants...)
+	if m.exists(m.home("calls")) {
+		m.Errorf("%s ran the real tool with: %s", script, m.Read(m.home("calls")))
+	}
+	equal(m.T, "the lock", m.lock(), before)
+}
+
+func TestAnOldReleaseGetsTheWholeCommand(t *testing.T) {
+	m := fake(t, "")
+	m.Export("FAKE_VERSION", "1.4.0")
+	m.handsOver(0, "init -input=false", "1.4.0 is older")
+	equal(t, "the calls", m.Read(m.home("calls")), "init -input=false\n")
+}
+
+func TestAModuleSourceThatTfdepsLacksIsHandedOver(t *testing.T) {
+	m := fake(t, "")
+	m.Write("calls.tf", e2e.Calling("net", "hg::http://127.0.0.1:1/net"))
+	m.handsOver(0, "init", "net")
+	m.handsOver(0, "get", "net")
+	equal(t, "the calls", m.Read(m.home("calls")), "init\nget\n")
+}
+
+func TestAHandOverQuotesNoValue(t *testing.T) {
+	m := fake(t, "")
+	for _, args := range []string{"-no-such-flag=secret", "-upgrade=secret", "-var secret", "secret", "---x=secret"} {
+		lacks(t, m.tool(0, "init "+args, handOverNotice), "secret")
+	}
+}
+
+func TestNoHandOverAfterTampering(t *testing.T) {
+	for _, tamper := range []registrytest.Tamper{
+		registrytest.SwappedArchive, registrytest.EditedSums, registrytest.WrongKey,
+		registrytest.WrongChecksum, registrytest.OtherPlatform,
+	} {
+		t.Run(string(tamper), func(t *testing.T) {
+			m := fake(t, "")
+			m.Registry.MustPublish(registrytest.Release{Addr: widget, Version: "1.1.0", Tamper: tamper})
+			m.refuses("terraform init", widget)
+			m.refuses("terraform providers lock", widget)
+			m.refuses("terraform providers mirror out", widget)
+		})
+	}
+}
+
+func TestNoHandOverWhenTheLockExcludesAPackage(t *testing.T) {
+	m := fake(t, "")
+	m.Script(0, "terraform init && rm -rf .terraform")
+	m.Registry.MustPublish(registrytest.Release{Addr: widget, Version: "1.1.0", Build: "replaced"})
+	m.Export("TFDEPS_CACHE_DIR", m.home("new store"))
+	m.refuses("terraform init", widget)
+	m.refuses("terraform init -lockfile=readonly", widget)
+}
+
+func TestNoHandOverWhenAModuleHasTheWrongChecksum(t *testing.T) {
+	m := fake(t, "")
+	url := m.Registry.MustPublishModule(registrytest.Module{
+		Addr: "acme/net/any", Version: "1.0.0", Archive: registrytest.Archive{Files: map[string]string{"main.tf": ""}},
+	})
+	m.Write("calls.tf", e2e.Calling("net", fmt.Sprintf("%s?checksum=sha256:%064d", url, 0)))
+	m.refuses("terraform init", "checksum")
+	m.refuses("terraform get", "checksum")
+}
+
+func TestNoHandOverPastAPolicy(t *testing.T) {
+	m := fake(t, "")
+	m.Write(".tfdeps.hcl", onlyHashicorp)
+	m.refuses("terraform init", widget)
+	m.refuses(`terraform "" init`, widget)
+	m.refuses("cd .. && terraform -chdir=work init", widget)
+	m.refuses("terraform providers lock", widget)
+
+	m.Write(".tfdeps.hcl", allButExtra)
+	m.refuses("terraform init -from-module=../template", "would bypass the policy")
+	m.refuses("terraform providers mirror -no-such-flag out", "would bypass the policy")
+	m.refuses("TF_REATTACH_PROVIDERS={} terraform init", "would bypass the policy")
+	m.refuses("FAKE_VERSION=1.4.0 terraform init", "would bypass the policy")
+
+	m.Script(0, "mv .tfdeps.hcl ../ci.hcl")
+	m.refuses("TFDEPS_POLICY=~/ci.hcl terraform init -no-such-flag", "would bypass the policy")
+	m.refuses("tfdeps -policy=../ci.hcl terraform init -no-such-flag", "would bypass the policy")
+	m.refuses("tfdeps -offline terraform init", "would bypass working offline")
+
+	m.Write(".tfdeps.hcl", "policy {")
+	m.refuses("terraform init", ".tfdeps.hcl")
+}
+
+func TestNoHandOverPastAModuleLock(t *testing.T) {
+	m := fake(t, "")
+	module := registrytest.Module{
+		Addr: "acme/net/any", Version: "1.0.0", Archive: registrytest.Archive{Files: map[string]string{"main.tf": ""}},
+	}
+	m.Registry.MustPublishModule(module)
+	m.Write("calls.tf", e2e.Calling("net", module.Addr))
+	m.Script(0, "tfdeps lock -modules && rm -rf .terraform")
+	m.refuses("terraform init -no-such-flag", "would bypass the module lock")
+	m.refuses("terraform get -no-such-flag", "would bypass the module lock")
+
+	module.Archive.Files["main.tf"] = "# replaced"
+	m.Registry.MustPublishModule(module)
+	m.Export("TFDEPS_CACHE_DIR", m.home("new store"))
+	m.refuses("terraform init", "net")
+	m.refuses("terraform get", "net")
+}
+
+func TestAPolicyCoversWhatOnlyTheRemoteStateNeeds(t *testing.T) {
+	with(t, current, func(t *testing.T, w *world) {
+		m := w.standIn()
+		server := m.httpBackend("")
+		m.Write(".tfdeps.hcl", allButExtra)
+		m.ok("init")
+		before := m.history[0]
+
+		server.set(m.stateOf(extra))
+		m.fails("init", "the state needs "+w.addr(extra))
+		equal(t, "the lock", m.lock(), before.Lock)
+		equal(t, "the providers", m.installed(), before.Installed)
+
+		m.Write(".tfdeps.hcl", `policy { allow = ["*/*"] }`)
+		m.okAsking("init")
+		contains(t, m.lock(), extra)
+	})
+}
+
+func TestDeclaredPlatformsCoverWhatOnlyTheRemoteStateNeeds(t *testing.T) {
+	with(t, current, func(t *testing.T, w *world) {
+		published := w.registry.MustPublish(registrytest.Release{Addr: w.addr(extra), Version: "1.2.0"})
+		m := w.standIn()
+		m.httpBackend(m.stateOf(extra))
+		m.Write(".tfdeps.hcl", `platforms = ["windows_amd64"]`)
+		m.okAsking("init")
+		contains(t, m.lock(), string(published.Packages["windows_amd64"].H1))
+	})
+}
