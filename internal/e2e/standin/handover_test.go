@@ -4,6 +4,8 @@ package standin
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tfdeps/tfdeps/internal/e2e"
@@ -194,5 +196,49 @@ func TestDeclaredPlatformsCoverWhatOnlyTheRemoteStateNeeds(t *testing.T) {
 		m.Write(".tfdeps.hcl", `platforms = ["windows_amd64"]`)
 		m.okAsking("init")
 		contains(t, m.lock(), string(published.Packages["windows_amd64"].H1))
+	})
+}
+
+// The lock still has a provider that the configuration has dropped. Only the backend step can tell whether it is needed.
+func TestADroppedProvider(t *testing.T) {
+	dropped := func(w *world) (*machine, *stateServer) {
+		m := w.standIn()
+		server := m.httpBackend("")
+		m.need(widget, extra)
+		m.ok("init")
+		m.need(widget)
+		m.Remove(".terraform")
+		m.Export("TFDEPS_CACHE_DIR", m.home("new store"))
+		return m, server
+	}
+	t.Parallel()
+	t.Run("that the policy now refuses", func(t *testing.T) {
+		with(t, current, func(t *testing.T, w *world) {
+			m, server := dropped(w)
+			m.Write(".tfdeps.hcl", allButExtra)
+			server.set(m.stateOf(extra))
+			m.fails("init", "refuses "+w.addr(extra))
+			lacks(t, strings.Join(m.installed(), " "), extra)
+			server.set("")
+			m.ok("init")
+			lacks(t, m.lock(), extra)
+		})
+	})
+	t.Run("that its registry has withdrawn", func(t *testing.T) {
+		with(t, current, func(t *testing.T, w *world) {
+			m, _ := dropped(w)
+			m.Write(".tfdeps.hcl", `policy { allow = ["*/*"] }`)
+			w.registry.Inject(registrytest.Fault{Path: extra, Status: http.StatusNotFound})
+			m.ok("init")
+			lacks(t, m.lock(), extra)
+		})
+	})
+	t.Run("that has been replaced", func(t *testing.T) {
+		with(t, current, func(t *testing.T, w *world) {
+			m, _ := dropped(w)
+			w.registry.MustPublish(registrytest.Release{Addr: w.addr(extra), Version: "1.1.0", Build: "replaced"})
+			m.fails("init", extra)
+			equal(t, "the backend was set up", m.exists(".terraform/terraform.tfstate"), false)
+		})
 	})
 }

@@ -151,7 +151,8 @@ func TestTofuAlone(t *testing.T) {
 			m.Write("child/main.tf", e2e.Requiring(extra))
 			m.Write("calls.tf", "variable \"address\" {}\nvariable \"dir\" {}\nmodule \"a\" { source = var.dir }")
 			m.Write("a.tfvars", `dir = "./child"`)
-			m.ok("init -var-file=a.tfvars -var address=" + m.serveState("").url)
+			m.Export("ADDRESS", m.serveState("").url)
+			m.ok("init -var-file=a.tfvars -var address=$ADDRESS")
 		},
 	}.run(t, []release{tofu})
 }
