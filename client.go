@@ -13,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/cache"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"
@@ -24,8 +25,8 @@ import (
 // Options configure a [Client]. The zero value behaves as the command does.
 type Options struct {
 	// Dialect says which tool to follow. If it is empty, each root's comes from
-	// TFDEPS_DIALECT, .tfdeps.hcl, its lock file's header or its .tofu files, in
-	// that order, and otherwise is terraform.
+	// TFDEPS_DIALECT, .tfdeps.hcl, its lock file's header, a version manager's
+	// files or its .tofu files, in that order, and otherwise is terraform.
 	Dialect provider.Dialect
 	// Env is the environment, in the form of [os.Environ]. Nil means that of the
 	// process. With any other value, even an empty one, the process's variables
@@ -75,6 +76,8 @@ type Options struct {
 	// 32, since most roots only wait for the same downloads. Unless it is set, the
 	// number of processors also bounds how many real tools run at once.
 	Parallelism int
+	// Selection narrows the root modules of the jobs that work on many.
+	Selection Selection
 
 	// Progress, if set, receives a job's events, one at a time.
 	Progress func(provider.Event)
@@ -89,6 +92,8 @@ type Client struct {
 	wiring wiring.Options
 	// storeOrigin names what chose the store's folder.
 	storeOrigin string
+	chooser     fleet.Chooser
+	reportRoots func(*RootsResult)
 }
 
 // New checks the options and returns a Client. It writes nothing.
@@ -101,7 +106,11 @@ func New(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{roots: roots, wiring: wired, storeOrigin: "option"}
+	chooser, err := opts.Selection.chooser(roots.StartDir, opts.Offline)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{roots: roots, wiring: wired, storeOrigin: "option", chooser: chooser, reportRoots: opts.Selection.Report}
 	if opts.CacheDir == "" {
 		c.storeOrigin = originOf(roots.Env, "TFDEPS_CACHE_DIR")
 	}

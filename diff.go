@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/internal/engine/diff"
+	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -14,8 +15,12 @@ import (
 type DiffOptions struct {
 	Inputs
 	// Recursive compares every lock in and below the folders, on either side. It
-	// skips data folders and other repositories.
+	// skips data folders and other repositories, and sets aside the roots that the
+	// Client's [Selection] or the newer side's .tfdeps.hcl excludes.
 	Recursive bool
+	// Only limits [Client.DiffGit] to the root modules that these paths stand for,
+	// as for [Client.Roots]. A folder may be one that only the commit has.
+	Only []string
 	// Verify audits the hashes that came in, and compares the signers of each
 	// changed version. Without it no request is made.
 	Verify bool
@@ -28,6 +33,15 @@ type DiffResult struct {
 	Roots []RootDiff `json:"roots"`
 	// Compared counts the folders that have a lock on either side.
 	Compared int `json:"compared"`
+	// Excluded are the folders with a lock that were not compared, in order.
+	Excluded []ExcludedDiff `json:"excluded,omitempty"`
+}
+
+// An ExcludedDiff is a root module that a pattern kept out of a comparison.
+type ExcludedDiff struct {
+	Exclusion
+	// Changed says that its locks differ between the two sides.
+	Changed bool `json:"changed"`
 }
 
 // A RootDiff is the difference between one root module's locks.
@@ -68,7 +82,10 @@ func (r RootDiff) Text() string { return r.toEngine().Text() }
 // spans, where no markup, link or mention has any effect. The wording may change
 // in later releases.
 func (d *DiffResult) Markdown() string {
-	return diff.Result{Roots: lists.Map(d.Roots, RootDiff.toEngine), Compared: d.Compared}.Markdown()
+	excluded := lists.Map(d.Excluded, func(e ExcludedDiff) diff.Excluded {
+		return diff.Excluded{Exclusion: fleet.Exclusion(e.Exclusion), Changed: e.Changed}
+	})
+	return diff.Result{Roots: lists.Map(d.Roots, RootDiff.toEngine), Compared: d.Compared, Excluded: excluded}.Markdown()
 }
 
 // Diff compares two lock files, of providers or of modules, or the locks of two
@@ -82,6 +99,7 @@ func (c *Client) Diff(ctx context.Context, before, after string, opts DiffOption
 
 // DiffGit is [Client.Diff] between dir as it was in a commit and as it is now.
 // The revision is anything that git takes for one commit, such as "origin/main".
+// With "..." after it, it stands for that commit's merge base with HEAD.
 func (c *Client) DiffGit(ctx context.Context, revision, dir string, opts DiffOptions) (*DiffResult, error) {
 	j := opts.client(c).newJob(opts.Inputs)
 	defer j.close()
@@ -91,6 +109,8 @@ func (c *Client) DiffGit(ctx context.Context, revision, dir string, opts DiffOpt
 func (o DiffOptions) engine(c *Client, j *job) diff.Engine {
 	return diff.Engine{
 		Roots:     j.roots,
+		Chooser:   j.chooser,
+		Only:      o.Only,
 		Loader:    j.loader,
 		Auditors:  o.auditors(j),
 		Offline:   c.wiring.Offline,
@@ -103,7 +123,10 @@ func newDiffResult(result *diff.Result, err error) (*DiffResult, error) {
 	if result == nil {
 		return nil, err
 	}
-	return &DiffResult{Roots: lists.Map(result.Roots, newRootDiff), Compared: result.Compared}, err
+	excluded := lists.Map(result.Excluded, func(e diff.Excluded) ExcludedDiff {
+		return ExcludedDiff{Exclusion(e.Exclusion), e.Changed}
+	})
+	return &DiffResult{Roots: lists.Map(result.Roots, newRootDiff), Compared: result.Compared, Excluded: excluded}, err
 }
 
 func newRootDiff(r diff.Root) RootDiff {

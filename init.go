@@ -66,7 +66,8 @@ func (c *Client) Init(ctx context.Context, dir string, opts InitOptions) (*InitR
 	return runOne(ctx, j, dir, opts.task(j))
 }
 
-// InitAll is [Client.Init] for many root modules. There is an outcome for each,
+// InitAll is [Client.Init] for many root modules: those that [Client.Roots] finds
+// for dirs, which may hold folders, files and "DIR/...". There is an outcome for each,
 // in order, and the error joins theirs. A provider of UpgradeOnly that no root
 // needs is an error too, though every outcome may be a success.
 func (c *Client) InitAll(ctx context.Context, dirs []string, opts InitOptions) ([]Outcome[InitResult], error) {

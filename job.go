@@ -52,6 +52,9 @@ type job struct {
 	pool   *wiring.Pool
 	loader config.Loader
 	named  named.Providers
+
+	chooser     fleet.Chooser
+	reportRoots func(*RootsResult) // It may be nil.
 }
 
 // newJob starts a job, which the caller must close.
@@ -59,7 +62,10 @@ func (c *Client) newJob(inputs Inputs) *job {
 	roots := &root.Reader{Options: c.roots}
 	pool := wiring.NewPool(c.wiring, roots)
 	reading := requirements.Options{Env: c.roots.Env, Vars: inputs.Vars, TestDir: inputs.TestDir, Cache: &requirements.Cache{}}
-	return &job{roots: roots, pool: pool, loader: config.Loader{Pool: pool, Options: reading}}
+	j := &job{roots: roots, pool: pool, loader: config.Loader{Pool: pool, Options: reading}}
+	j.chooser, j.reportRoots = c.chooser, c.reportRoots
+	j.chooser.Roots, j.chooser.Reading = roots, reading
+	return j
 }
 
 func (j *job) close() { j.pool.Close() }
@@ -87,17 +93,29 @@ func runAt[T any](ctx context.Context, j *job, place root.Place, do task[T]) (*T
 // runAll runs a task on many roots, and joins their errors. Some root must need
 // each of the named providers.
 func runAll[T any](ctx context.Context, j *job, dirs []string, do task[T], names ...string) ([]Outcome[T], error) {
-	places, err := fleet.Find(ctx, j.roots.Options, j.loader.Options.Cache, dirs)
+	choice, err := j.chooser.Choose(ctx, dirs)
 	if err != nil {
 		return nil, err
+	}
+	places := choice.Places
+	if err := fleet.CheckDataDir(j.roots.Options, places); err != nil {
+		return nil, err
+	}
+	var dialects fleet.Dialects
+	noteAndDo := func(ctx context.Context, r root.Root) (*T, error) {
+		dialects.Add(r)
+		return do(ctx, r)
 	}
 	j.named.ManyRoots = true
 	outcomes := make([]Outcome[T], len(places))
 	fleet.EachRoot(j.roots.Options, places, func(i int) {
-		result, err := runAt(ctx, j, places[i], do)
+		result, err := runAt(ctx, j, places[i], noteAndDo)
 		outcomes[i] = Outcome[T]{Dir: places[i].Dir, Result: result, Err: err}
 	})
-	if err := joinOutcomes(ctx, outcomes); err != nil {
+	if j.reportRoots != nil {
+		j.reportRoots(newRootsResult(choice, &dialects))
+	}
+	if err := joinOutcomes(ctx, outcomes); err != nil || len(outcomes) == 0 {
 		return outcomes, err
 	}
 	return outcomes, j.named.CheckAllNeeded(names)

@@ -65,7 +65,7 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 		ConfiguredSources: opts.ConfiguredSources,
 	}
 	planned, err := runAll(ctx, j, dirs, engine.Plan)
-	if len(planned) == 0 {
+	if len(planned) == 0 && err != nil {
 		return nil, err
 	}
 	var plans []*mirroring.Plan

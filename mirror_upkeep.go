@@ -2,6 +2,7 @@ package tfdeps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
@@ -47,6 +48,10 @@ type PruneMirrorResult struct {
 func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, opts PruneMirrorOptions) (*PruneMirrorResult, error) {
 	if err := mirroring.CheckFolder(target); err != nil {
 		return nil, err
+	}
+	if c.chooser.Changed != "" {
+		return nil, errors.New("a mirror cannot be pruned for the changed root modules alone, " +
+			"since the others would lose their releases; choose all that use the mirror")
 	}
 	j := c.newJob(Inputs{})
 	defer j.close()

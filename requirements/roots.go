@@ -29,10 +29,37 @@ func FindRoots(ctx context.Context, dir string, opts Options) ([]string, error) 
 	return roots.Find(ctx, dir, settings)
 }
 
+// RootsUsing returns those of the root modules in dirs that use one of the files,
+// in order. A file need not exist any more.
+//
+// A root uses the files of its own folder and of every local module that it or its
+// tests call, at any depth and in either dialect, and the files that those folders
+// link to. A file in a folder with no configuration, such as a template, belongs to
+// the nearest module above it, unless a hidden folder lies between.
+//
+// In doubt a root is included: if its folder is missing, or if the source of one of
+// its calls cannot be computed and any configuration file is among the files.
+// The Dialect and Resolver of opts are not used.
+func RootsUsing(ctx context.Context, dirs, files []string, opts Options) ([]string, error) {
+	opts.Dialect = provider.Terraform
+	settings, err := opts.settings()
+	if err != nil {
+		return nil, err
+	}
+	return roots.Using(ctx, dirs, files, settings)
+}
+
 // HasTofuFiles reports whether dir holds a configuration or test file that only
 // tofu reads, such as main.tofu. It opens no file. A folder that cannot be
 // listed has none.
 func HasTofuFiles(dir string) bool {
 	names, _ := disk.List(dir)
 	return decode.HasTofuFiles(names)
+}
+
+// HasOnlyTofuTwins reports whether dir has such files, and each stands beside a
+// twin that terraform reads in its place, as main.tofu may beside main.tf.
+func HasOnlyTofuTwins(dir string) bool {
+	names, _ := disk.List(dir)
+	return decode.HasOnlyTofuTwins(names)
 }

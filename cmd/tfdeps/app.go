@@ -54,8 +54,10 @@ type app struct {
 	quiet     bool
 	answers   bool // as the command says
 	recursive bool
+	named     []string       // the folders and files that choose root modules
 	options   tfdeps.Options // set by flags
 
+	chosen   tfdeps.RootsResult // what the job on many roots reported
 	progress progress
 	printed  bool // the JSON document
 }
@@ -91,6 +93,8 @@ func (a *app) client() (*tfdeps.Client, error) {
 	}
 	opts := a.options
 	opts.Interactive = a.interactive
+	opts.Selection.Dir = a.path(".")
+	opts.Selection.Report = func(chosen *tfdeps.RootsResult) { a.chosen = *chosen }
 	opts.PolicyFiles = a.paths(opts.PolicyFiles)
 	if opts.Logger == nil {
 		level := slog.LevelWarn
@@ -124,12 +128,4 @@ func (a *app) paths(paths []string) []string {
 		abs[i] = a.path(path)
 	}
 	return abs
-}
-
-// roots returns the folders to work on, as the library takes them.
-func (a *app) roots() []string {
-	if a.recursive {
-		return []string{filepath.Join(a.chdir, "...")}
-	}
-	return []string{a.chdir}
 }

@@ -21,6 +21,7 @@ import (
 func auditCommand() command {
 	return command{
 		name:    "audit",
+		args:    onlyPaths,
 		summary: "Check that every hash in the lock is the publisher's",
 		help: `
 Accounts for every hash in the lock against the publishers' signed checksums, and
@@ -29,7 +30,7 @@ It asks each provider's own registry, unless the CLI configuration rules that
 out, and otherwise uses the signatures that a mirror carries.
 
 It exits with 2 if it finds anything, and else with 1 if something could not be
-checked.`,
+checked. It names every root module that was excluded.`,
 		setup: setupAudit,
 	}
 }
@@ -75,10 +76,11 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			}), err
 		}
 		err := runOnRoots(ctx, a, opts, view[auditReport]{
-			warnings: func(r *auditReport) []string { return r.Warnings },
-			print:    printAudit,
-			line:     auditLine,
-			facts:    auditFacts,
+			warnings:      func(r *auditReport) []string { return r.Warnings },
+			print:         printAudit,
+			line:          auditLine,
+			facts:         auditFacts,
+			namesExcluded: true,
 			verdict: func(r *auditReport) error {
 				return auditVerdict(len(r.Findings) > 0, len(r.Unchecked), *allowUnchecked)
 			},

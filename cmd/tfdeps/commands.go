@@ -16,7 +16,7 @@ func commands() []command {
 		standInCommand(provider.Terraform), standInCommand(provider.Tofu), shimCommand(),
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
 		answering(providersCommand()), answering(schemaCommand()), answering(whyCommand()),
-		answering(configCommand()), answering(hashCommand()),
+		answering(rootsCommand()), answering(configCommand()), answering(hashCommand()),
 		diffCommand(), auditCommand(), answering(outdatedCommand()), migrateCommand(),
 		answering(cacheInfoCommand()), cacheVerifyCommand(), cachePruneCommand(),
 		serveCommand(), answering(completionCommand()), answering(versionCommand()),

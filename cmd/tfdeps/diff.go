@@ -9,21 +9,25 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 func diffCommand() command {
 	return command{
 		name:    "diff",
-		args:    "[OLD NEW]",
+		args:    "[OLD NEW | PATH...]",
 		summary: "Explain the changes between two locks",
 		help: `
 Compares two lock files, of providers or of modules, or the locks of two folders.
-With -git=REV it compares the folder with what it was in that commit. It makes
-no request unless given -verify.
+With -git=REV it compares the folder, or each PATH, with what it was in that
+commit. It makes no request unless given -verify, and names every root module
+that was excluded. -changed=REV is short for -recursive -git=REV...
 
 It exits with 2 if hashes were removed or replaced at the same version, or if
 -verify finds anything.`,
@@ -40,11 +44,13 @@ type diffFlags struct {
 
 func setupDiff(a *app, f *flag.FlagSet) action {
 	var d diffFlags
-	f.Func("git", "Compare the working tree with the commit `REV`, in place of OLD and NEW.", func(s string) error {
+	f.Func("git", "Compare the working tree with the commit `REV`, in place of OLD and NEW. "+
+		"With \"...\" after it, compare with its merge base.", func(s string) error {
 		d.revision = &s
 		return nil
 	})
-	f.BoolVar(&d.Recursive, "recursive", false, "Compare every lock in and below the folder, on either side.")
+	a.recursiveFlag(f)
+	f.Lookup("recursive").Usage = "Compare every lock in and below the folder, or each PATH, on either side."
 	f.BoolVar(&d.Verify, "verify", false, "Audit the hashes that were added, and report a change of signer.")
 	f.BoolVar(&d.markdown, "markdown", false,
 		"Print a comment for a pull request, with one line for a change that roots share.")
@@ -55,12 +61,13 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 		if err := d.check(a, args); err != nil {
 			return usageError{"diff", err}
 		}
+		d.choose(a, args)
 		result, failure := d.run(ctx, a, args)
 		if result == nil {
 			return failure
 		}
 		found, unchecked, warnings := tallyDiff(result)
-		showErr := show(a, result, warnings, func(w io.Writer) { d.print(w, result) })
+		showErr := show(a, result, warnings, func(w io.Writer) { d.print(a, w, result) })
 		if err := errors.Join(showErr, failure); err != nil {
 			return err
 		}
@@ -78,13 +85,22 @@ func tallyDiff(result *tfdeps.DiffResult) (found bool, unchecked int, warnings [
 			warnings = append(warnings, text.Line(r.Dir)+": "+w)
 		}
 	}
+	for _, e := range result.Excluded {
+		if e.Changed {
+			warnings = append(warnings, fmt.Sprintf("%s: its locks changed, but it is excluded by %s.",
+				text.Line(e.Dir), excludedBy(e.Exclusion)))
+		}
+	}
 	return found, unchecked, warnings
 }
 
 func (d diffFlags) check(a *app, args []string) error {
+	changed := a.options.Selection.Changed != ""
 	switch {
-	case d.revision == nil && len(args) != 2 || d.revision != nil && len(args) != 0:
-		return errors.New("name the OLD and the NEW lock or folder, or give -git=REV and no arguments")
+	case d.revision != nil && changed:
+		return errors.New("choose one of -git and -changed")
+	case d.revision == nil && !changed && len(args) != 2:
+		return errors.New("name the OLD and the NEW lock or folder, or give -git=REV")
 	case d.markdown && a.json:
 		return errors.New("choose one of -markdown and -json")
 	case !d.Verify && (d.EvidenceOptions != tfdeps.EvidenceOptions{} || len(a.options.PolicyFiles) > 0):
@@ -93,9 +109,22 @@ func (d diffFlags) check(a *app, args []string) error {
 	return nil
 }
 
+// choose turns the flags and arguments that choose root modules into options.
+func (d *diffFlags) choose(a *app, args []string) {
+	a.options.Dir = a.chdir
+	if changed := a.options.Selection.Changed; changed != "" {
+		mergeBase := strings.TrimSuffix(changed, git.MergeBaseSuffix) + git.MergeBaseSuffix
+		d.revision = &mergeBase
+	}
+	if d.revision != nil && len(args) > 0 {
+		a.named = args
+		d.Only = a.roots()
+	}
+	d.Recursive = a.many()
+}
+
 func (d diffFlags) run(ctx context.Context, a *app, args []string) (*tfdeps.DiffResult, error) {
 	d.FilesystemMirror = a.path(d.FilesystemMirror)
-	a.options.Dir = a.chdir
 	client, err := a.client()
 	if err != nil {
 		return nil, err
@@ -106,11 +135,18 @@ func (d diffFlags) run(ctx context.Context, a *app, args []string) (*tfdeps.Diff
 	return client.Diff(ctx, args[0], args[1], d.DiffOptions)
 }
 
-func (d diffFlags) print(w io.Writer, result *tfdeps.DiffResult) {
+func (d diffFlags) print(a *app, w io.Writer, result *tfdeps.DiffResult) {
 	if d.markdown {
 		fmt.Fprint(w, result.Markdown())
-		return
+	} else {
+		d.printChanges(w, result)
 	}
+	if !d.markdown || a.quiet {
+		a.printExcluded(w, lists.Map(result.Excluded, func(e tfdeps.ExcludedDiff) tfdeps.Exclusion { return e.Exclusion }))
+	}
+}
+
+func (d diffFlags) printChanges(w io.Writer, result *tfdeps.DiffResult) {
 	if len(result.Roots) == 0 {
 		fmt.Fprintln(w, "No changes.")
 	}

@@ -39,6 +39,10 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	case len(args) == 2 && len(commandsOf(args[0])) > 0 && slices.Contains([]string{"-h", "-help", "--help"}, args[1]):
 		return a.help(args[:1])
 	}
+	args, err = a.takeEarlyPaths(top, args)
+	if err != nil {
+		return usageError{"", flagError(top, err)}
+	}
 	cmd, args, err := findCommand(args)
 	if err != nil {
 		return err
@@ -63,10 +67,13 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		return nil
 	}
 	if err == nil {
-		err = checkArgs(cmd, args)
+		err = a.checkArgs(cmd, args)
 	}
 	if err != nil {
 		return usageError{cmd.name, flagError(f, err)}
+	}
+	if cmd.args == onlyPaths {
+		a.named = args
 	}
 	a.answers = cmd.answers
 	return a.quietly(func() error { return act(ctx, args) })
@@ -93,11 +100,38 @@ func earlyFlags(top *flag.FlagSet) *[]string {
 	return &given
 }
 
-func checkArgs(cmd command, args []string) error {
+// takeEarlyPaths takes the folders and files that come before the word terraform or
+// tofu, with any flags among them, and returns the rest. If they lead to no such
+// word, it takes nothing, and the first is then an unknown command.
+func (a *app) takeEarlyPaths(top *flag.FlagSet, args []string) ([]string, error) {
+	isTool := func(word string) bool { return word == provider.Terraform.String() || word == provider.Tofu.String() }
+	if _, _, err := findCommand(args); err == nil || !slices.ContainsFunc(args, isTool) {
+		return args, nil
+	}
+	var paths []string
+	rest := args
+	for len(rest) > 0 && !isTool(rest[0]) {
+		paths = append(paths, rest[0])
+		if err := top.Parse(rest[1:]); err != nil {
+			return nil, err
+		}
+		rest = top.Args()
+	}
+	if len(rest) == 0 || !a.exists(paths[0]) {
+		return args, nil
+	}
+	a.named = paths
+	return rest, nil
+}
+
+func (a *app) checkArgs(cmd command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if cmd.name == "providers" {
+	if cmd.args == onlyPaths && slices.Contains(args, "") {
+		return errors.New("an argument is empty; name a folder or a file")
+	}
+	if cmd.name == "providers" && !a.exists(args[0]) {
 		if nearest := text.Nearest(args[0], []string{"lock", "mirror", "schema"}); nearest != "" {
 			return fmt.Errorf("unknown command %q; did you mean %q?", "providers "+args[0], "providers "+nearest)
 		}

@@ -64,7 +64,7 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 	f.StringVar(&a.chdir, "chdir", a.chdir, "Work in `DIR`. Other relative paths on the command line start there.")
 	parsedFlag(f, &a.options.Dialect, provider.ParseDialect, "dialect",
 		"Follow `TOOL`: terraform or tofu. The default comes from TFDEPS_DIALECT, .tfdeps.hcl, the lock file's "+
-			"header or .tofu files, and is otherwise terraform.")
+			"header, a version manager's files or .tofu files, and is otherwise terraform.")
 	f.BoolVar(&a.json, "json", a.json, "Print the result, or the error, as one JSON document.")
 	f.BoolVar(&a.verbose, "verbose", a.verbose, "Show each of many root modules, and log each request to standard error.")
 	f.BoolVar(&a.quiet, "quiet", a.quiet, "Print no progress, and no report of success. Warnings, findings and answers stay.")
@@ -74,12 +74,6 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 		return err
 	})
 	f.Bool("no-color", false, "")
-}
-
-func (a *app) recursiveFlag(f *flag.FlagSet) {
-	f.BoolVar(&a.recursive, "recursive", false,
-		"Work on every root module in and below the folder, going on past one that fails.")
-	parsedFlag(f, &a.options.Parallelism, parsePositive, "parallelism", "Work on at most `N` root modules at once.")
 }
 
 func (a *app) offlineFlag(f *flag.FlagSet) {

@@ -15,6 +15,7 @@ func getCommand() command {
 	return command{
 		name:     "get",
 		realName: "get",
+		args:     onlyPaths,
 		summary:  "Install modules only",
 		help: `
 Installs the modules that the configuration calls, and no providers. If there is

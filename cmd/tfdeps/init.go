@@ -19,6 +19,7 @@ func initCommand() command {
 	return command{
 		name:     "init",
 		realName: "init",
+		args:     onlyPaths,
 		summary:  "Install modules and providers, and write the lock file",
 		help: `
 Installs the modules and providers that the configuration needs, and writes
@@ -58,7 +59,7 @@ func setupInit(a *app, f *flag.FlagSet) action {
 
 	return func(ctx context.Context, _ []string) error {
 		opts.SkipModules = !*get
-		if a.recursive {
+		if a.many() {
 			opts.PluginDirs = a.paths(opts.PluginDirs)
 		}
 		err := runOnRoots(ctx, a, opts, view[tfdeps.InitResult]{

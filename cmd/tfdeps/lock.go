@@ -17,14 +17,14 @@ func lockCommand() command {
 	return command{
 		name:     "lock",
 		realName: "providers lock",
-		args:     "[ADDR...]",
+		args:     "[ADDR...] [PATH...]",
 		summary:  "Write the lock file, with hashes for several platforms",
 		help: `
 Writes .terraform.lock.hcl with the hashes of each platform, as "providers lock"
 does, and installs nothing. It needs no init first. Addresses limit it to those
 providers. A package that does not belong with the hashes already locked is
 refused. In a folder with a lock and no configuration, it adds hashes for the
-locked versions.`,
+locked versions. To name a folder that looks like an address, begin it with "./".`,
 		setup: setupLock,
 	}
 }
@@ -52,7 +52,11 @@ func setupLock(a *app, f *flag.FlagSet) action {
 	a.policyFlag(f)
 
 	return func(ctx context.Context, args []string) error {
-		opts.Providers = args
+		var err error
+		opts.Providers, a.named, err = a.splitProviders(ctx, args, opts.Inputs)
+		if err != nil {
+			return err
+		}
 		opts.FilesystemMirror = a.path(opts.FilesystemMirror)
 		return runOnRoots(ctx, a, opts, view[tfdeps.LockResult]{
 			warnings: func(r *tfdeps.LockResult) []string { return r.Warnings },

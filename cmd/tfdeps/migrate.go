@@ -16,6 +16,7 @@ import (
 func migrateCommand() command {
 	return command{
 		name:    "migrate",
+		args:    onlyPaths,
 		summary: "Move the lock between Terraform's and OpenTofu's registries",
 		help: `
 Moves every entry of one public registry to the other, at the same version and

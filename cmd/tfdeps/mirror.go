@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ func mirrorCommand() command {
 	return command{
 		name:     "mirror",
 		realName: "providers mirror",
-		args:     "TARGET [ROOT...]",
+		args:     "TARGET [PATH...]",
 		summary:  "Write, verify or prune a provider mirror",
 		help: `
 Copies the providers that the configuration needs into a mirror, as "providers
@@ -52,6 +51,7 @@ func setupMirror(a *app, f *flag.FlagSet) action {
 	a.policyFlag(f)
 
 	return func(ctx context.Context, args []string) error {
+		a.named = args[min(1, len(args)):]
 		var misuse string
 		switch {
 		case len(args) == 0 || args[0] == "":
@@ -65,32 +65,16 @@ func setupMirror(a *app, f *flag.FlagSet) action {
 		case *verify:
 			return a.verifyMirror(ctx, a.path(args[0]), *allowUnchecked)
 		case *prune:
-			return a.pruneMirror(ctx, a.path(args[0]), a.namedRoots(args[1:]), *dryRun)
+			return a.pruneMirror(ctx, a.path(args[0]), a.roots(), *dryRun)
 		default:
 			opts.IgnoreLock = !*useLock
-			return a.writeMirror(ctx, args[0], a.namedRoots(args[1:]), opts)
+			return a.writeMirror(ctx, args[0], a.roots(), opts)
 		}
 		return usageError{"mirror", errors.New(misuse)}
 	}
 }
 
 func isOCI(target string) bool { return strings.HasPrefix(target, "oci://") }
-
-func (a *app) namedRoots(names []string) []string {
-	if len(names) == 0 {
-		return a.roots()
-	}
-	dirs := slices.Clone(names)
-	for i := range dirs {
-		if !filepath.IsAbs(dirs[i]) {
-			dirs[i] = filepath.Join(a.chdir, dirs[i])
-		}
-		if a.recursive {
-			dirs[i] = filepath.Join(dirs[i], "...")
-		}
-	}
-	return dirs
-}
 
 func (a *app) writeMirror(ctx context.Context, target string, roots []string, opts tfdeps.MirrorOptions) error {
 	client, err := a.client()
@@ -105,8 +89,8 @@ func (a *app) writeMirror(ctx context.Context, target string, roots []string, op
 		warnings: func(r *tfdeps.MirroredRoot) []string { return r.Warnings },
 		line:     func(r *tfdeps.MirroredRoot) string { return text.Count(len(r.Packages), "package") },
 	}
-	report := summarise(result.Roots, v)
-	many := a.recursive || len(result.Roots) > 1
+	report := summarise(result.Roots, a.chosen, v)
+	many := a.searches() || len(result.Roots) != 1 || len(report.Excluded) > 0
 	if many && report.Failed > 0 {
 		failure = report.verdict()
 	}

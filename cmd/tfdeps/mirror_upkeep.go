@@ -70,9 +70,11 @@ func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRu
 	}
 	document := struct {
 		*tfdeps.PruneMirrorResult
-		Error *errorReport `json:"error,omitempty"`
-	}{result, describe(failure)}
+		Excluded []tfdeps.Exclusion `json:"excluded,omitempty"`
+		Error    *errorReport       `json:"error,omitempty"`
+	}{result, a.chosen.Excluded, describe(failure)}
 	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
+		a.printExcluded(w, a.chosen.Excluded)
 		var size int64
 		for _, p := range result.Removed {
 			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))

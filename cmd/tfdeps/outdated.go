@@ -17,6 +17,7 @@ import (
 func outdatedCommand() command {
 	return command{
 		name:    "outdated",
+		args:    onlyPaths,
 		summary: "Show newer provider versions, and what holds them back",
 		help: `
 Shows each provider's locked version, the newest that the configuration allows,
@@ -35,7 +36,7 @@ an old version does not make it fail.`,
 					facts:    outdatedFacts,
 					verdict:  listingErrors,
 				}
-				if a.recursive {
+				if a.many() {
 					return outdatedRoots(ctx, a, opts, v)
 				}
 				return runOnRoots(ctx, a, opts, v, (*tfdeps.Client).Outdated, nil)
@@ -58,13 +59,13 @@ func outdatedRoots(ctx context.Context, a *app, opts tfdeps.OutdatedOptions, v v
 		return err
 	}
 	outcomes, err := client.OutdatedAll(ctx, a.roots(), opts)
-	if len(outcomes) == 0 || ctx.Err() != nil {
+	if err != nil && len(outcomes) == 0 || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
 	report := struct {
 		rootsReport[tfdeps.OutdatedResult]
 		Disagreements []tfdeps.Disagreement `json:"disagreements"`
-	}{summarise(outcomes, v), tfdeps.Disagreements(outcomes)}
+	}{summarise(outcomes, a.chosen, v), tfdeps.Disagreements(outcomes)}
 	v.overall = func(w io.Writer) { printDisagreements(w, report.Disagreements, a.verbose) }
 	return errors.Join(show(a, report, nil, func(w io.Writer) { report.print(a, w, v) }), report.verdict())
 }

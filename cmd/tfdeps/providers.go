@@ -18,6 +18,7 @@ func providersCommand() command {
 	return command{
 		name:     "providers",
 		realName: "providers",
+		args:     onlyPaths,
 		summary:  "Show which modules need which providers",
 		help: `
 Prints the tree of modules with the providers that each one asks for, and those

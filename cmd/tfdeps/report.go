@@ -23,6 +23,8 @@ type view[T any] struct {
 	verdict func(*T) error
 	// overall, if set, shows what concerns the roots together.
 	overall func(io.Writer)
+	// namesExcluded shows the excluded roots even without -verbose.
+	namesExcluded bool
 }
 
 // summary returns a result as it follows a root's name and a colon.
@@ -35,11 +37,14 @@ func (v view[T]) summary(result *T) string {
 	return "\n" + block.String()
 }
 
-// A rootsReport is the result of a run with -recursive.
+// A rootsReport is the result of a run on many roots.
 type rootsReport[T any] struct {
-	Roots        []rootReport[T] `json:"roots"`
-	Failed       int             `json:"failed"`
-	WithFindings int             `json:"with_findings"`
+	Roots        []rootReport[T]    `json:"roots"`
+	Failed       int                `json:"failed"`
+	WithFindings int                `json:"with_findings"`
+	Excluded     []tfdeps.Exclusion `json:"excluded,omitempty"`
+	// RunWarnings concern the roots together.
+	RunWarnings []string `json:"run_warnings,omitempty"`
 }
 
 type rootReport[T any] struct {
@@ -50,8 +55,8 @@ type rootReport[T any] struct {
 	passed bool
 }
 
-func summarise[T any](outcomes []tfdeps.Outcome[T], v view[T]) rootsReport[T] {
-	var report rootsReport[T]
+func summarise[T any](outcomes []tfdeps.Outcome[T], chosen tfdeps.RootsResult, v view[T]) rootsReport[T] {
+	report := rootsReport[T]{Roots: []rootReport[T]{}, Excluded: chosen.Excluded, RunWarnings: chosen.Warnings}
 	for _, o := range outcomes {
 		err := o.Err
 		if err == nil && v.verdict != nil {
@@ -101,18 +106,34 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 	if v.overall != nil {
 		v.overall(w)
 	}
+	if v.namesExcluded || a.verbose {
+		a.printExcluded(w, r.Excluded)
+	}
 	warnings.printMessages(a.stderr, "Warning", a.verbose)
+	a.warn("", r.RunWarnings)
 	for _, root := range r.Roots {
 		if oneByOne && root.Result == nil {
 			fmt.Fprintf(w, "%s: failed\n", text.Line(root.Dir))
 		}
 	}
 	failures.printMessages(a.stderr, "Error", oneByOne)
+	r.printTotals(w)
+}
+
+func (r rootsReport[T]) printTotals(w io.Writer) {
+	excluded := ""
+	if len(r.Excluded) > 0 {
+		excluded = fmt.Sprintf(" %d excluded.", len(r.Excluded))
+	}
+	if len(r.Roots) == 0 {
+		fmt.Fprintf(w, "No root module was chosen.%s\n", excluded)
+		return
+	}
 	fmt.Fprintf(w, "%s: %d succeeded, ", text.Count(len(r.Roots), "root"), len(r.Roots)-r.Failed-r.WithFindings)
 	if r.WithFindings > 0 {
 		fmt.Fprintf(w, "%d with findings, ", r.WithFindings)
 	}
-	fmt.Fprintf(w, "%d failed.\n", r.Failed)
+	fmt.Fprintf(w, "%d failed.%s\n", r.Failed, excluded)
 }
 
 func (r rootsReport[T]) verdict() error {

@@ -8,7 +8,7 @@ import (
 	"github.com/tfdeps/tfdeps"
 )
 
-// runOnRoots runs a job on the root module, or with -recursive on all, and shows it.
+// runOnRoots runs a job on the root module, or on all that were chosen, and shows it.
 func runOnRoots[O, T any](
 	ctx context.Context, a *app, opts O, v view[T],
 	one func(*tfdeps.Client, context.Context, string, O) (*T, error),
@@ -18,12 +18,12 @@ func runOnRoots[O, T any](
 	if err != nil {
 		return err
 	}
-	if a.recursive {
+	if a.many() {
 		outcomes, err := all(client, ctx, a.roots(), opts)
-		if len(outcomes) == 0 || err != nil && ctx.Err() != nil {
+		if err != nil && (len(outcomes) == 0 || ctx.Err() != nil) {
 			return err
 		}
-		report := summarise(outcomes, v)
+		report := summarise(outcomes, a.chosen, v)
 		if report.Failed > 0 {
 			err = nil // the roots report it
 		}

@@ -29,9 +29,11 @@ providers, and the real TOOL then sets up the backend alone. tfdeps also does
 get, "providers lock" and "providers mirror". All else goes to the real TOOL,
 which is the one that VARIABLE names, or else the next on the PATH.
 
-The flags below go before the word TOOL, since all after it are the tool's:
+The flags below, and any folders or files that choose root modules, go before the
+word TOOL, since all after it are the tool's:
 
-    tfdeps -recursive TOOL init -input=false`),
+    tfdeps -recursive TOOL init -input=false
+    tfdeps envs/dev envs/prod TOOL init`),
 		verbatim: true,
 		setup: func(a *app, f *flag.FlagSet) action {
 			a.recursiveFlag(f)
@@ -73,7 +75,7 @@ func asToolStatus(err error) error {
 
 func (a *app) standIn(ctx context.Context, search tool.Search, args []string) error {
 	opts := tfdeps.StandInOptions{Tool: search.Dialect, Program: search.Program, Args: args}
-	if a.recursive {
+	if a.many() {
 		return runOnRoots(ctx, a, opts, view[tfdeps.StandInResult]{
 			warnings: standInWarnings,
 			print:    a.printCaptured,

@@ -14,7 +14,7 @@ import (
 func whyCommand() command {
 	return command{
 		name:    "why",
-		args:    "ADDR",
+		args:    "ADDR [PATH...]",
 		summary: "Show who asks for a provider",
 		help: `
 Lists each module, file and line that asks for the provider, such as
@@ -26,10 +26,10 @@ hashicorp/aws, with the versions that it allows. It needs no init first.`,
 			a.recursiveFlag(f)
 			a.offlineFlag(f)
 			return func(ctx context.Context, args []string) error {
-				if len(args) != 1 {
+				if len(args) == 0 {
 					return usageError{"why", errors.New("name one provider, such as hashicorp/aws")}
 				}
-				opts.Provider = args[0]
+				opts.Provider, a.named = args[0], args[1:]
 				return runOnRoots(ctx, a, opts, view[tfdeps.WhyResult]{
 					warnings: func(r *tfdeps.WhyResult) []string { return r.Warnings },
 					print:    func(w io.Writer, r *tfdeps.WhyResult) { fmt.Fprintln(w, explainWhy(r)) },

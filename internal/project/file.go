@@ -43,10 +43,11 @@ func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {
 	}
 	r.FormatVersion(format)
 	policyBlock := hcl.BlockHeaderSchema{Type: "policy"}
-	content := known(r, r.Body, []string{"format_version", "dialect", "platforms"}, policyBlock)
+	content := known(r, r.Body, []string{"format_version", "dialect", "platforms", "exclude"}, policyBlock)
 	dialect := content.Attributes["dialect"]
 	platforms := content.Attributes["platforms"]
-	if arg := cmp.Or(dialect, platforms); arg != nil && onlyPolicy {
+	exclude := content.Attributes["exclude"]
+	if arg := cmp.Or(dialect, platforms, exclude); arg != nil && onlyPolicy {
 		r.Fail(arg.Range, fmt.Errorf("a policy file may hold only policy blocks; move %s to %s", arg.Name, FileName))
 	}
 	s := &Settings{Files: []string{path}}
@@ -60,6 +61,7 @@ func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {
 		slices.SortFunc(s.Platforms, provider.Platform.Compare)
 		s.Platforms = slices.Compact(s.Platforms)
 	}
+	s.exclude = hclarg.List(r, exclude, "", parseExclude)
 	for _, block := range content.Blocks {
 		s.policies = append(s.policies, decodePolicy(r, block))
 	}

@@ -1,10 +1,12 @@
 // Package project reads what a team shares in .tfdeps.hcl: the dialect, the
-// platforms and the policy. Start with [Finder.Find]; [ReadPolicy] reads a
-// policy that comes from outside the repository.
+// platforms, the excluded folders and the policy. It also reads the files of
+// version managers, for the tool that they name. Start with [Finder.Find];
+// [ReadPolicy] reads a policy that comes from outside the repository.
 //
 //	format_version = 1 # optional
 //	dialect        = "tofu"
 //	platforms      = ["linux_amd64", "darwin_arm64"]
+//	exclude        = ["tests/**"]
 //
 //	policy {
 //	  allow               = ["hashicorp/*", "example.com/acme/*"]
@@ -48,8 +50,13 @@ type Settings struct {
 	PlatformsFile string
 	// Files are all that were read, nearest first.
 	Files []string
+	// Managed is the tool that the nearest files of a version manager name, and
+	// ManagedFile is one of them. If they name both tools, Managed is "".
+	Managed     provider.Dialect
+	ManagedFile string
 
 	policies []policy
+	exclude  []Glob // These are one file's own, and are not inherited.
 }
 
 // Policies returns every policy block of the files, nearest first. All of them
@@ -74,6 +81,9 @@ func (s *Settings) inherit(outer *Settings) {
 	}
 	if s.PlatformsFile == "" {
 		s.Platforms, s.PlatformsFile = slices.Clone(outer.Platforms), outer.PlatformsFile
+	}
+	if s.ManagedFile == "" {
+		s.Managed, s.ManagedFile = outer.Managed, outer.ManagedFile
 	}
 	s.Files = append(s.Files, outer.Files...)
 	s.policies = append(s.policies, outer.policies...)
@@ -101,31 +111,51 @@ func (f *Finder) Find(dir, start string) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	top := f.repositoryTop(dir)
-	if top == "" {
-		top = outermost(dir, start)
-	}
 	settings := &Settings{}
-	for ; ; dir = filepath.Dir(dir) {
-		own, err := f.files.Do(context.Background(), dir, func() (*Settings, error) { return readFolder(dir) })
+	for _, above := range f.folders(dir, start) {
+		own, err := f.own(above)
 		if err != nil {
 			return nil, err
 		}
 		settings.inherit(own)
-		if dir == top {
-			return settings, nil
-		}
 	}
+	return settings, nil
 }
 
-// repositoryTop returns the top of the repository that dir is in, or "".
-func (f *Finder) repositoryTop(dir string) string {
+// folders returns dir and those above it whose files apply to it, nearest first.
+func (f *Finder) folders(dir, start string) []string {
+	top := f.RepositoryTop(dir)
+	if top == "" {
+		top = outermost(dir, start)
+	}
+	all := []string{dir}
+	for dir != top {
+		dir = filepath.Dir(dir)
+		all = append(all, dir)
+	}
+	return all
+}
+
+// own returns what the files of one folder say.
+func (f *Finder) own(dir string) (*Settings, error) {
+	return f.files.Do(context.Background(), dir, func() (*Settings, error) {
+		s, err := readFolder(dir)
+		if err != nil {
+			return nil, err
+		}
+		s.Managed, s.ManagedFile = readVersionFiles(dir)
+		return s, nil
+	})
+}
+
+// RepositoryTop returns the top of the repository that dir is in, or "".
+func (f *Finder) RepositoryTop(dir string) string {
 	top, _ := f.tops.Do(context.Background(), dir, func() (string, error) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return dir, nil
 		}
 		if parent := filepath.Dir(dir); parent != dir {
-			return f.repositoryTop(parent), nil
+			return f.RepositoryTop(parent), nil
 		}
 		return "", nil
 	})

@@ -4,14 +4,28 @@ import (
 	"bytes"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
 
-// originDefault is the origin of a dialect that nothing named.
-const originDefault = "default"
+const (
+	// originDefault is the origin of a dialect that nothing named.
+	originDefault = "default"
+	// originTwins is weak evidence, since a module that serves both tools has such files.
+	originTwins = ".tofu files beside their .tf twins"
+)
+
+// dialectWarnings says when a root's dialect is little more than a guess.
+func dialectWarnings(origin string) []string {
+	if origin != originTwins {
+		return nil
+	}
+	return []string{"The dialect is taken to be tofu only because a .tofu file stands beside its .tf twin. " +
+		"Choose with -dialect=terraform or -dialect=tofu, or set dialect in " + project.FileName + "."}
+}
 
 // chooseDialect returns the tool that a root is meant for, and what said so.
 func (rd *Reader) chooseDialect(r Root) (dialect provider.Dialect, origin string) {
@@ -24,7 +38,13 @@ func (rd *Reader) chooseDialect(r Root) (dialect provider.Dialect, origin string
 	if ofLock := lockDialect(r); ofLock != "" {
 		return ofLock, lockfile.Name
 	}
+	if r.Team.Managed != "" {
+		return r.Team.Managed, r.Team.ManagedFile
+	}
 	if requirements.HasTofuFiles(r.Dir) {
+		if requirements.HasOnlyTofuTwins(r.Dir) {
+			return provider.Tofu, originTwins
+		}
 		return provider.Tofu, ".tofu files"
 	}
 	return provider.Terraform, originDefault

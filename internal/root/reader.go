@@ -96,6 +96,7 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 
 	var dialect provider.Dialect
 	dialect, r.DialectOrigin = rd.chooseDialect(r)
+	r.notes = append(r.notes, dialectWarnings(r.DialectOrigin)...)
 	opened, err := rd.As(ctx, r, dialect)
 	if err != nil && rd.EitherDialect && r.DialectOrigin == originDefault {
 		if _, unreadable := rd.CLIConfig(ctx, dir, dialect); unreadable != nil {

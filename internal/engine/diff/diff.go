@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,6 +24,7 @@ import (
 // An Engine holds what the job needs. tfdeps.DiffOptions describes the options.
 type Engine struct {
 	Roots    *root.Reader
+	Chooser  fleet.Chooser
 	Loader   config.Loader
 	Auditors *review.Auditors
 	// Offline keeps git from fetching what a partial clone lacks.
@@ -33,12 +32,14 @@ type Engine struct {
 
 	Recursive bool
 	Verify    bool
+	Only      []string
 }
 
 // A Result says how locks have changed. tfdeps.DiffResult describes the fields.
 type Result struct {
 	Roots    []Root
 	Compared int
+	Excluded []Excluded
 }
 
 // A Root is the difference between one root module's locks. tfdeps.RootDiff describes the fields.
@@ -62,6 +63,9 @@ type Change struct {
 
 // Paths compares two lock files, or the locks of two folders.
 func (e Engine) Paths(ctx context.Context, before, after string) (*Result, error) {
+	if len(e.Only) > 0 {
+		return nil, errors.New("only a comparison with a commit can be limited to some root modules")
+	}
 	old, err := e.readPath(ctx, before)
 	if err != nil {
 		return nil, err
@@ -73,11 +77,21 @@ func (e Engine) Paths(ctx context.Context, before, after string) (*Result, error
 	if err := errors.Join(alignSides(old, current), alignSides(current, old)); err != nil {
 		return nil, err
 	}
-	return e.compareSides(ctx, old, current)
+	return e.compareSides(ctx, old, current, nil)
 }
 
 // Revision compares the locks of a folder with those that it had in a commit.
 func (e Engine) Revision(ctx context.Context, revision, dir string) (*Result, error) {
+	var only *scope
+	if len(e.Only) > 0 {
+		var err error
+		only, err = e.newScope(ctx, e.Only)
+		if err != nil {
+			return nil, err
+		}
+		dir = e.widen(dir, only)
+		e.Recursive = true
+	}
 	current, err := e.readPath(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -89,26 +103,23 @@ func (e Engine) Revision(ctx context.Context, revision, dir string) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	return e.compareSides(ctx, old, current)
+	return e.compareSides(ctx, old, current, only)
 }
 
-func (e Engine) compareSides(ctx context.Context, old, current *side) (*Result, error) {
-	either := maps.Clone(old.roots)
-	maps.Copy(either, current.roots)
-	dirs := slices.Sorted(maps.Keys(either))
-	if len(dirs) == 0 {
-		return nil, fmt.Errorf("neither %s nor %s has a lock file; "+
-			"name the folder of a root module, or search the folders below too", old.name, current.name)
+// compareSides compares every root of the two sides, or those in a scope if only is not nil.
+func (e Engine) compareSides(ctx context.Context, old, current *side, only *scope) (*Result, error) {
+	dirs, excluded, err := e.choose(old, current, only)
+	if err != nil {
+		return nil, err
 	}
 	roots := make([]Root, len(dirs))
 	fleet.Each(e.Roots.Options, len(dirs), func(i int) {
-		place := root.Place{Dir: filepath.Join(current.dir, dirs[i]), Top: current.dir}
-		roots[i] = e.compareRoot(ctx, place, old.roots[dirs[i]], current.roots[dirs[i]])
+		roots[i] = e.compareRoot(ctx, current.place(dirs[i]), old.roots[dirs[i]], current.roots[dirs[i]])
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	result := &Result{Compared: len(dirs)}
+	result := &Result{Compared: len(dirs), Excluded: excluded}
 	var errs []error
 	for _, r := range roots {
 		if r.Err != nil {

@@ -3,17 +3,18 @@ package diff
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
@@ -22,6 +23,8 @@ type locks struct {
 	providers *lockfile.File
 	modules   *lockfile.Modules
 	err       error
+	// sources are digests of the files, in order, for comparing those that cannot be parsed.
+	sources [][sha256.Size]byte
 }
 
 // A side is the old or the new half of a diff.
@@ -30,6 +33,11 @@ type side struct {
 	dir    string // It is as the user gave it. For a file, it is the file's folder.
 	isFile bool
 	roots  map[string]locks // The keys are folders, relative to dir and with slashes.
+}
+
+// place returns where the root with this key is.
+func (s *side) place(key string) root.Place {
+	return root.Place{Dir: filepath.Join(s.dir, key), Top: s.dir}
 }
 
 // add parses the lock at rel, which messages call name, or notes why it could not be read.
@@ -43,6 +51,7 @@ func (s *side) add(rel, name string, src []byte, err error) {
 		l.providers, err = lockfile.Parse(name, src)
 	}
 	l.err = errors.Join(l.err, err)
+	l.sources = append(l.sources, sha256.Sum256(src))
 	s.roots[path.Dir(rel)] = l
 }
 
@@ -50,10 +59,7 @@ func isLockName(name string) bool { return name == lockfile.Name || name == lock
 
 // isGenerated reports whether a path goes through a folder that a tool fills.
 func (e Engine) isGenerated(rel string) bool {
-	dataDir := path.Clean(filepath.ToSlash(e.Roots.DataDir()))
-	return slices.ContainsFunc([]string{dataDir, ".terraform", ".terragrunt-cache", ".git"}, func(dir string) bool {
-		return dir != "." && strings.Contains("/"+rel+"/", "/"+dir+"/")
-	})
+	return fleet.IsGenerated(e.Roots.DataDir(), rel)
 }
 
 // readPath reads a lock file, or the locks of a folder.

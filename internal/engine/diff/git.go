@@ -27,7 +27,7 @@ const linkMode = "120000"
 // readRevision reads the locks that dir had in a commit.
 func (e Engine) readRevision(ctx context.Context, revision, dir string) (*side, error) {
 	repo := git.Reader{Dir: dir, Env: e.Roots.Env, Offline: e.Offline}
-	commit, err := resolve(ctx, repo, revision)
+	commit, err := repo.Commit(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
@@ -52,29 +52,6 @@ func (e Engine) readRevision(ctx context.Context, revision, dir string) (*side, 
 		return nil
 	}
 	return s, repo.Stream(ctx, objects.String(), readAll, "cat-file", "--batch", "--follow-symlinks")
-}
-
-// resolve passes the revision on standard input, where it cannot be an option.
-func resolve(ctx context.Context, repo git.Reader, revision string) (string, error) {
-	unknown := fmt.Errorf("%q is not a commit in the repository of %s; "+
-		"check the name, and in a shallow clone fetch it first", revision, repo.Dir)
-	if revision == "" || strings.HasPrefix(revision, "-") || strings.ContainsFunc(revision, text.Unsafe) {
-		return "", unknown
-	}
-	var answer string
-	readLine := func(out *bufio.Reader) (err error) {
-		answer, err = out.ReadString('\n')
-		return err
-	}
-	err := repo.Stream(ctx, revision+"^{commit}\n", readLine, "cat-file", "--batch-check=%(objectname) %(objecttype)")
-	if err != nil {
-		return "", fmt.Errorf("looking up %q: %w", revision, err)
-	}
-	commit, isCommit := strings.CutSuffix(answer, " commit\n")
-	if !isCommit {
-		return "", unknown
-	}
-	return commit, nil
 }
 
 func (e Engine) listLocks(ctx context.Context, repo git.Reader, commit string) ([]blob, error) {

@@ -21,7 +21,7 @@ func (d Result) Markdown() string {
 	const top = "### Lock file changes\n\n"
 	compared := text.Count(d.Compared, "root")
 	if len(d.Roots) == 0 {
-		return top + "No changes in " + compared + ".\n"
+		return top + "No changes in " + compared + ".\n" + markdownExcluded(d.Excluded)
 	}
 	w := new(strings.Builder)
 	fmt.Fprintf(w, "%sChanges in %d of %s.\n", top, len(d.Roots), compared)
@@ -37,6 +37,37 @@ func (d Result) Markdown() string {
 				fmt.Fprintf(w, "  - %s\n", codeSpans(item.details))
 			}
 		}
+	}
+	return w.String() + markdownExcluded(d.Excluded)
+}
+
+// markdownExcluded names every excluded root, since a shortened list could hide one.
+// Each one whose locks changed has a line of its own.
+func markdownExcluded(excluded []Excluded) string {
+	if len(excluded) == 0 {
+		return ""
+	}
+	w := new(strings.Builder)
+	fmt.Fprint(w, "\n#### Excluded, and not compared\n\n")
+	var causes []string
+	unchanged := map[string][]string{}
+	for _, e := range excluded {
+		dir := codeSpan(filepath.ToSlash(e.Dir))
+		cause := codeSpan(e.Pattern)
+		if e.File != "" {
+			cause += " in " + codeSpan(filepath.ToSlash(e.File))
+		}
+		if e.Changed {
+			fmt.Fprintf(w, "- **The locks changed** in %s, which is excluded by %s\n", dir, cause)
+			continue
+		}
+		if unchanged[cause] == nil {
+			causes = append(causes, cause)
+		}
+		unchanged[cause] = append(unchanged[cause], dir)
+	}
+	for _, cause := range causes {
+		fmt.Fprintf(w, "- By %s, with no change: %s\n", cause, strings.Join(unchanged[cause], ", "))
 	}
 	return w.String()
 }

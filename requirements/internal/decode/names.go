@@ -35,6 +35,15 @@ func HasTofuFiles(names []string) bool {
 	return !slices.Equal(forTofu, forTerraform)
 }
 
+// HasOnlyTofuTwins reports whether the sorted names have files that only tofu reads,
+// and each stands beside a twin that terraform reads in its place.
+func HasOnlyTofuTwins(names []string) bool {
+	suffixes := append(configSuffixes(), testSuffixes()...)
+	forTofu := selectFiles(names, suffixes, provider.Tofu, false)
+	forTerraform := selectFiles(names, suffixes, provider.Terraform, false)
+	return len(forTofu) == len(forTerraform) && !slices.Equal(forTofu, forTerraform)
+}
+
 func configFiles(names []string, d provider.Dialect) []string {
 	return selectFiles(names, configSuffixes(), d, false)
 }

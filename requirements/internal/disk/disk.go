@@ -32,6 +32,16 @@ func Read(path string) ([]byte, error) {
 // FollowLinks returns path with its symbolic links replaced by their targets.
 func FollowLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }
 
+// LinkTarget returns the absolute path that a symbolic link names, which need not
+// exist. For anything else it returns path.
+func LinkTarget(path string) string {
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	return Absolute(filepath.Dir(path), target)
+}
+
 // ReadRegular reads a file that a configuration names. It refuses a pipe or a
 // device, which could block for ever.
 func ReadRegular(path string) ([]byte, error) {
