@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -47,6 +49,26 @@ func TestManyRoots(t *testing.T) {
 		m.Write("a/version.tf", `terraform { required_version = "< 1.0" }`)
 		m.Script(1, command, "Core version")
 		equal(t, "b is ready", m.exists("b/.terraform/terraform.tfstate"), true)
+	})
+}
+
+func TestTheReadmesRecipeForCI(t *testing.T) {
+	readme, err := os.ReadFile(filepath.Join("..", "..", "..", "README.md"))
+	e2e.Check(t, err)
+	_, recipe, _ := strings.Cut(string(readme), "**CI.**")
+	_, recipe, _ = strings.Cut(recipe, "```sh\n")
+	recipe, _, _ = strings.Cut(recipe, "```")
+
+	with(t, current, func(t *testing.T, w *world) {
+		m := w.standIn()
+		m.roots("touched", "untouched")
+		m.Script(0, "tfdeps lock -recursive -dialect="+w.dialect.String())
+		m.Commit("start")
+		m.Git("update-ref", "refs/remotes/origin/main", "HEAD")
+		m.Write("touched/more.tf", "")
+		m.Script(0, strings.ReplaceAll(recipe, " terraform ", " "+w.dialect.String()+" "))
+		equal(t, "touched is ready", m.exists("touched/.terraform/terraform.tfstate"), true)
+		equal(t, "untouched is ready", m.exists("untouched/.terraform"), false)
 	})
 }
 
