@@ -116,7 +116,7 @@ func (o StandInOptions) engine(c *Client, j *job) (standin.Engine, error) {
 		Search:      tool.Search{Dialect: dialect, Program: o.Program, Env: c.roots.Env},
 		StoreDir:    c.wiring.StoreDir(),
 		Restriction: c.wiring.Restriction(),
-		Line:        standin.ParseLine(o.Args),
+		Line:        standin.ParseLine(c.roots.Env, o.Args),
 		Stdin:       o.Stdin,
 		Stdout:      o.Stdout,
 		Stderr:      o.Stderr,

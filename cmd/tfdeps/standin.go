@@ -84,11 +84,11 @@ func (a *app) standIn(ctx context.Context, search tool.Search, args []string) er
 	if a.json {
 		return usageError{search.Dialect.String(), errors.New("without -recursive, -json goes after the tool's name")}
 	}
-	line := standin.ParseLine(args)
+	line := standin.ParseLine(search.Env, args)
 	if line.Command == "" {
 		return a.becomeTool(search, args)
 	}
-	err := asToolStatus(a.standInOnce(ctx, opts))
+	err := a.standInOnce(ctx, opts)
 	flags, _ := line.Flags(search.Env, search.Dialect) // With flags that cannot be read, there is no JSON.
 	if err != nil && flags.JSON && !errors.As(err, new(toolStatus)) {
 		a.printDiagnostic(search.Dialect, err)
@@ -121,17 +121,20 @@ func (a *app) standInOnce(ctx context.Context, opts tfdeps.StandInOptions) error
 		a.report(a.stderr, r) // Standard output is the real tool's alone, since callers parse it.
 	}
 	result, err := client.StandIn(ctx, a.chdir, opts)
-	if err == nil && !toolRan {
+	if toolRan {
+		return asToolStatus(err)
+	}
+	if err == nil {
 		a.report(a.stdout, result)
 	}
-	return err
+	return err // An exit status in it is that of another program, such as a credentials helper.
 }
 
 // report shows tfdeps's own part of the work.
 func (a *app) report(w io.Writer, r *tfdeps.StandInResult) {
 	a.endProgress()
 	if r.HandedOver != "" {
-		fmt.Fprintf(a.stderr, "tfdeps: %s\n", handOverNotice(r))
+		fmt.Fprintf(a.stderr, "tfdeps: %s\n", standin.HandOverNotice(r.Dialect, r.HandedOver))
 	}
 	a.warn("", r.Warnings)
 	if !a.quiet {
@@ -139,13 +142,9 @@ func (a *app) report(w io.Writer, r *tfdeps.StandInResult) {
 	}
 }
 
-func handOverNotice(r *tfdeps.StandInResult) string {
-	return fmt.Sprintf("the real %s runs this command, since tfdeps cannot: %s", r.Dialect, r.HandedOver)
-}
-
 func standInWarnings(r *tfdeps.StandInResult) []string {
 	if r.HandedOver != "" {
-		return []string{handOverNotice(r)}
+		return append([]string{standin.HandOverNotice(r.Dialect, r.HandedOver)}, r.Warnings...)
 	}
 	return r.Warnings
 }

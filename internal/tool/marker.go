@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
 // markerVariable carries a marker from tfdeps to the programs below it.
@@ -55,5 +56,17 @@ func (t Tool) environ(call Call) env.List {
 	}
 	encoded, _ := json.Marshal(m) // Strings and numbers always encode.
 	environ := append(t.env.Without(markerVariable), markerVariable+"="+string(encoded))
-	return append(environ, call.Env...)
+	return append(anchorConfigFile(environ, call.Dir), call.Env...)
+}
+
+// anchorConfigFile makes a tool that starts in dir read the CLI configuration that
+// tfdeps reads. A relative path to that starts in this process's folder.
+func anchorConfigFile(environ env.List, dir string) env.List {
+	const variable = "TF_CLI_CONFIG_FILE"
+	file := environ.Get(variable)
+	abs, err := filepath.Abs(file)
+	if file == "" || filepath.IsAbs(file) || err != nil || fsx.Same(dir, ".") {
+		return environ
+	}
+	return append(environ.Without(variable), variable+"="+abs)
 }

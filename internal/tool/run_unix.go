@@ -13,10 +13,11 @@ import (
 // Become replaces this process by the tool, which so gets its streams, its
 // signals and its place. It returns only if that fails.
 func (t Tool) Become(call Call) error {
+	environ := t.environ(call) // It depends on the folder that is about to be left.
 	if err := os.Chdir(call.Dir); err != nil {
 		return err
 	}
-	err := syscall.Exec(t.Path, append([]string{t.Path}, call.Args...), t.environ(call))
+	err := syscall.Exec(t.Path, append([]string{t.Path}, call.Args...), environ)
 	return &os.PathError{Op: "running", Path: t.Path, Err: err}
 }
 

@@ -242,3 +242,51 @@ func TestADroppedProvider(t *testing.T) {
 		})
 	})
 }
+
+func TestOddCommandLines(t *testing.T) {
+	scripts{
+		"the end of the flags": func(m *machine) { m.handsOver(0, "init --", "does not do --") },
+		"-no-color last": func(m *machine) {
+			m.ok("providers mirror out -no-color")
+			m.ok("providers lock " + m.world.addr(widget) + " -no-color")
+		},
+		"a command from a variable": func(m *machine) {
+			m.Export("TF_CLI_ARGS", "init")
+			m.handsOver(0, "-input=false", "TF_CLI_ARGS")
+			contains(m.T, m.lock(), widget)
+		},
+	}.run(t, current)
+}
+
+func TestNoOddCommandLineGetsPastAPolicy(t *testing.T) {
+	m := fake(t, "")
+	m.Write(".tfdeps.hcl", onlyHashicorp)
+	m.refuses("TF_CLI_ARGS=init terraform", "would bypass the policy")
+	m.refuses("TF_CLI_ARGS=init terraform -chdir=. -upgrade", "would bypass the policy")
+	m.refuses("TF_CLI_ARGS=lock terraform providers", "would bypass the policy")
+	m.refuses("TF_CLI_ARGS_providers=mirror terraform providers out", "would bypass the policy")
+	m.refuses("terraform providers mirror -- -h", widget)
+	m.Script(0, "TF_CLI_ARGS=init terraform plan")
+}
+
+func TestAFailedHandOverAmongManyRootsSaysWhy(t *testing.T) {
+	m := fake(t, "exit 1")
+	m.Script(1, "tfdeps -recursive terraform init -no-such-flag", handOverNotice, "-no-such-flag")
+}
+
+func TestAnotherProgramsFailureIsReported(t *testing.T) {
+	m := fake(t, "")
+	m.program(m.home(".terraform.d", "plugins", "terraform-credentials-vault"), "echo sealed >&2; exit 3")
+	m.Write("helper.tfrc", `credentials_helper "vault" {}`)
+	m.refuses("TF_CLI_CONFIG_FILE=helper.tfrc terraform providers lock -net-mirror=https://127.0.0.1:1/", "sealed")
+}
+
+func TestTheRealToolReadsTheSameRelativeConfiguration(t *testing.T) {
+	m := fake(t, `cat "$TF_CLI_CONFIG_FILE"`)
+	m.Write("my.tfrc", "# mine")
+	m.Write("a b/main.tf", "")
+	m.Export("TF_CLI_CONFIG_FILE", "my.tfrc")
+	for _, args := range []string{"-chdir='a b' terraform init", "-chdir='a b' terraform plan", "'a b' terraform init"} {
+		m.Script(0, "tfdeps "+args, "# mine")
+	}
+}

@@ -156,12 +156,13 @@ func TestUnitAwayFromTheShell(t *testing.T) {
 	const terragrunt = "cd elsewhere && terragrunt --working-dir ../unit "
 
 	w.Script(0, terragrunt+"run -- init", "a unit that cannot be found", "TFDEPS_UNIT_DIR")
+	w.Script(0, terragrunt+"exec --in-download-dir -- tfdeps terraform init --", "a unit that cannot be found")
 	w.Script(1, terragrunt+"exec --in-download-dir -- tfdeps lock -modules", "no place for a module lock")
 
 	named := `terraform {
   source = "../app"
   extra_arguments "unit" {
-    commands = ["init"]
+    commands = ["init", "get", "providers"]
     env_vars = { TFDEPS_UNIT_DIR = get_terragrunt_dir() }
   }
 }

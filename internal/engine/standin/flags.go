@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -38,6 +39,9 @@ type Flags struct {
 // any may be a secret.
 func (l Line) Flags(environ []string, d provider.Dialect) (Flags, error) {
 	var flags Flags
+	if l.fromVariable {
+		return flags, errors.New("its name comes from TF_CLI_ARGS")
+	}
 	extra, err := cliconfig.ExtraArgs(environ, strings.Fields(string(l.Command))...)
 	if err != nil {
 		return flags, err
@@ -45,7 +49,9 @@ func (l Line) Flags(environ []string, d provider.Dialect) (Flags, error) {
 	f := flag.NewFlagSet("", flag.ContinueOnError)
 	f.SetOutput(io.Discard)
 	flags.declare(f, l.Command, d)
-	if err := f.Parse(slices.Concat(extra, l.commandArgs)); err != nil {
+	// The real tools take -no-color anywhere, even after the other arguments.
+	args := lists.Without(slices.Concat(extra, l.commandArgs), []string{"-no-color"})
+	if err := f.Parse(args); err != nil {
 		return flags, withoutValue(err)
 	}
 	flags.args = f.Args()
@@ -54,6 +60,9 @@ func (l Line) Flags(environ []string, d provider.Dialect) (Flags, error) {
 		return flags, errors.New("it needs one folder")
 	case (l.Command == Init || l.Command == Get) && len(flags.args) > 0:
 		return flags, errors.New("tfdeps knows of no argument to it")
+	case l.Command == Init && slices.Contains(args, endOfFlags):
+		// The backend step's own flag must come last.
+		return flags, errors.New("tfdeps does not do " + endOfFlags)
 	}
 	return flags, nil
 }

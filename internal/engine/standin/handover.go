@@ -34,6 +34,11 @@ func isRefusal(err error) bool {
 		errors.Is(err, provider.ErrLimit) || errors.Is(err, modules.ErrReadOnly)
 }
 
+// HandOverNotice is the line that tells the user of a hand-over.
+func HandOverNotice(d provider.Dialect, reason string) string {
+	return fmt.Sprintf("the real %s runs this command, since tfdeps cannot: %s", d, reason)
+}
+
 // handOver lets the real tool run the whole command, unless that is unsafe.
 func (r *run) handOver(ctx context.Context, reason error) error {
 	if isRefusal(reason) {
@@ -46,6 +51,9 @@ func (r *run) handOver(ctx context.Context, reason error) error {
 	firstLine, _, _ := strings.Cut(reason.Error(), "\n")
 	r.result.HandedOver = text.Line(firstLine)
 	r.result.Warnings = nil // They concern work that the real tool now does afresh.
+	if r.root.NoUnit != nil {
+		r.result.Warnings = []string{r.root.NoUnit.Error() + "."}
+	}
 	if err := r.runTool(ctx, r.call); err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package standin
 import (
 	"slices"
 	"strings"
+
+	"github.com/tfdeps/tfdeps/cliconfig"
 )
 
 // A Command is one of the real tools' commands that tfdeps does itself.
@@ -26,17 +28,37 @@ type Line struct {
 	Command Command
 
 	commandArgs []string
+	// fromVariable says that a word of the command comes from TF_CLI_ARGS.
+	fromVariable bool
 }
 
-// informational are the arguments that make the real tools print something and
-// do nothing else, wherever they stand.
-var informational = []string{"-h", "-help", "--help", "-v", "-version", "--version"}
+// endOfFlags is the argument after which nothing is a flag.
+const endOfFlags = "--"
 
-// ParseLine finds the command. It reads nothing, and is all that runs before
+// isInformational reports whether the real tools would print their help or their
+// version, and do nothing else.
+func isInformational(args []string) bool {
+	afterFlags := false
+	for _, arg := range args {
+		switch arg {
+		case endOfFlags:
+			afterFlags = true
+		case "-v", "-version", "--version":
+			return true
+		case "-h", "-help", "--help":
+			if !afterFlags {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// ParseLine finds the command. It reads no file, and is all that runs before
 // other commands go to the real tool.
-func ParseLine(args []string) Line {
+func ParseLine(environ, args []string) Line {
 	line := Line{Args: args}
-	if slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(informational, arg) }) {
+	if isInformational(args) {
 		return line
 	}
 	rest := args
@@ -46,16 +68,42 @@ func ParseLine(args []string) Line {
 			rest = rest[1:]
 		}
 	}
-	// The real tools pass over empty arguments before the command.
-	for len(rest) > 0 && rest[0] == "" {
-		rest = rest[1:]
-	}
-	for _, command := range []Command{Init, Get, Lock, Mirror} {
-		words := strings.Fields(string(command))
-		if len(rest) >= len(words) && slices.Equal(rest[:len(words)], words) {
-			line.Command = command
-			line.commandArgs = rest[len(words):]
-		}
+	line.Command, line.commandArgs = cutCommand(rest)
+	if line.Command == "" {
+		line.Command, _ = cutCommand(withVariables(environ, rest))
+		line.fromVariable = line.Command != ""
 	}
 	return line
+}
+
+// cutCommand returns the command of ours that args begin with, if any, and the rest.
+func cutCommand(args []string) (Command, []string) {
+	args = withoutLeadingEmpty(args)
+	for _, command := range []Command{Init, Get, Lock, Mirror} {
+		words := strings.Fields(string(command))
+		if len(args) >= len(words) && slices.Equal(args[:len(words)], words) {
+			return command, args[len(words):]
+		}
+	}
+	return "", nil
+}
+
+// withoutLeadingEmpty drops the empty arguments that the real tools pass over before the command.
+func withoutLeadingEmpty(args []string) []string {
+	for len(args) > 0 && args[0] == "" {
+		args = args[1:]
+	}
+	return args
+}
+
+// withVariables adds the words of TF_CLI_ARGS where the real tools do: after the
+// command, or first if there is none. They can so become part of the command.
+func withVariables(environ, args []string) []string {
+	args = withoutLeadingEmpty(args)
+	command := ""
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		command, args = args[0], args[1:]
+	}
+	extra, _ := cliconfig.ExtraArgs(environ, command) // The real tool stops at such a fault.
+	return slices.Concat([]string{command}, extra, args)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -27,19 +26,9 @@ func (e Engine) ForManyRoots(parallelism int) (Engine, error) {
 		parallelism = 4 * runtime.GOMAXPROCS(0)
 	}
 	e.slots = make(chan struct{}, parallelism)
-
-	// The tools start in the roots, but the user's relative path starts here.
-	const configVariable = "TF_CLI_CONFIG_FILE"
-	if file := e.Search.Env.Get(configVariable); file != "" {
-		abs, err := filepath.Abs(file)
-		if err != nil {
-			return e, err
-		}
-		e.Search.Env = append(e.Search.Env.Without(configVariable), configVariable+"="+abs)
-	}
-	if e.Line.Command == Init {
+	if e.Line.Command == Init && !e.Line.fromVariable {
 		// The output is shown as text, so it must have no codes for colours.
-		e.Line = ParseLine(slices.Concat([]string{string(Init), "-no-color"}, e.Line.commandArgs))
+		e.Line = ParseLine(e.Search.Env, slices.Concat([]string{string(Init), "-no-color"}, e.Line.commandArgs))
 	}
 	return e, nil
 }
@@ -50,6 +39,9 @@ func (e Engine) RunCaptured(ctx context.Context, r root.Root) (*Result, string, 
 	var output bytes.Buffer
 	e.Stdin, e.Stdout, e.Stderr = nil, &output, &output
 	result, err := e.Run(ctx, r.Place)
+	if err != nil && result != nil && result.HandedOver != "" {
+		err = fmt.Errorf("%s\n%w", HandOverNotice(result.Dialect, result.HandedOver), err)
+	}
 	if printed := strings.TrimSpace(output.String()); err != nil && printed != "" {
 		err = fmt.Errorf("%w\n%s", err, printed)
 	}
