@@ -155,8 +155,14 @@ func (p *Plan) unneeded() []provider.Addr {
 
 // SkipUnneeded makes Apply leave alone the entries that only a state may need.
 // It reports whether there are any.
-func (p *Plan) SkipUnneeded() bool {
-	unneeded := p.unneeded()
+func (p *Plan) SkipUnneeded() bool { return p.skip(p.unneeded()) }
+
+// SkipIfUnneeded is [Plan.SkipUnneeded] for one provider.
+func (p *Plan) SkipIfUnneeded(addr provider.Addr) bool {
+	return slices.Contains(p.unneeded(), addr) && p.skip([]provider.Addr{addr})
+}
+
+func (p *Plan) skip(unneeded []provider.Addr) bool {
 	p.request.Skip = append(p.request.Skip, unneeded...)
 	p.request.UpgradeOnly = lists.Without(p.request.UpgradeOnly, unneeded)
 	return len(unneeded) > 0

@@ -13,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/initialise"
 	"github.com/tfdeps/tfdeps/internal/engine/named"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/verify"
 )
 
 // reattachVariable names providers that someone else has started. The real init
@@ -90,13 +91,22 @@ func (r *run) install(ctx context.Context) (*initialise.Plan, error) {
 		return nil, &cannotDo{err}
 	}
 	r.result.Init, err = plan.Apply(ctx)
-	if err != nil && !isRefusal(err) && plan.SkipUnneeded() {
-		// A provider that the configuration has dropped may be gone from its source
-		// too. Only the backend step can tell whether the state still needs it.
+	for err != nil && skipDropped(plan, err) {
 		r.result.Init, err = plan.Apply(ctx)
 	}
 	if errors.As(err, new(*install.LockChangeError)) {
 		return nil, &cannotDo{err}
 	}
 	return plan, err
+}
+
+// skipDropped leaves out the locked providers that the configuration has dropped,
+// if they may be the cause of err, and reports whether there were any. Such a one
+// may be gone from its source, or be forbidden by now. Only the backend step can
+// tell whether the state still needs it, and [run.checkTheirs] then judges it.
+func skipDropped(plan *initialise.Plan, err error) bool {
+	if breach, ok := errors.AsType[*verify.PolicyError](err); ok {
+		return plan.SkipIfUnneeded(breach.Addr)
+	}
+	return !isRefusal(err) && plan.SkipUnneeded()
 }
