@@ -241,7 +241,9 @@ func TestPartialKeepsEntriesAndConstraints(t *testing.T) {
 	w := newWorld(t)
 	req := request(w.full()...)
 	entry := req.Lock.Providers[widget]
-	entry.Constraints = provider.MustParseConstraints("< 9")
+	constraints, err := provider.ParseConstraints("< 9")
+	w.check(err)
+	entry.Constraints = constraints
 	req.Lock.Providers[widget] = entry
 	req.Partial = true
 	for _, req.Requirements = range []provider.Requirements{nil, {{Addr: widget}}} {

@@ -105,7 +105,9 @@ func visitSources(root string) error {
 
 func build() (string, error) {
 	bin := filepath.Join(scratch, "bin") + string(filepath.Separator)
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "github.com/tfdeps/tfdeps/cmd/tfdeps")
+	const program = "github.com/tfdeps/tfdeps/cmd/tfdeps"
+	// Linking is much quicker without the debugger's tables.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, program)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the command: %w\n%s", err, out)
 	}

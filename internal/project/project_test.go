@@ -211,7 +211,7 @@ func TestNearestWinsAndEveryPolicyApplies(t *testing.T) {
 func TestOutsideARepository(t *testing.T) {
 	top := tree(t, map[string]string{FileName: "", "a/" + FileName: "", "a/b/" + FileName: "", "ab/" + FileName: ""})
 	var f Finder
-	if f.repositoryTop(top) != "" {
+	if f.RepositoryTop(top) != "" {
 		t.Skip("the temporary folder is inside a repository")
 	}
 	for _, c := range []struct {

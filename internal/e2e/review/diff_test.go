@@ -57,7 +57,7 @@ module "net" {
 		"main.tf ../cert.pem": "Error",
 		"../empty ../empty":   "has a lock file",
 		".":                   "OLD and the NEW",
-		"-git=HEAD . .":       "OLD and the NEW",
+		"-git=HEAD .":         "not a git repository",
 		"-fresh . .":          "without -verify",
 		"-recursive ../m1 .":  "only a folder",
 	} {
