@@ -18,6 +18,7 @@ import (
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -80,16 +81,17 @@ func (a *Auditor) Audit(ctx context.Context, req Request) (*Report, error) {
 	if err := req.validate(); err != nil {
 		return nil, err
 	}
+	asked := versions.ByProvider(req.Requirements)
 	report := gather(req.Lock.Addrs(), func(addr provider.Addr) *Report {
 		e := a.newEntry(req.Trust, addr, req.Lock.Providers[addr])
 		e.account(ctx)
-		if e.fits(req) && !e.replaced {
+		if e.fits(req, asked[addr]) && !e.replaced {
 			e.checkPlatforms(ctx, req.Platforms)
 		}
 		e.checkInstalled(ctx, req.DataDir)
 		return &e.report
 	})
-	report.checkUnlocked(req)
+	report.checkUnlocked(req, asked)
 	report.checkOverrides(req)
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/internal/versions"
@@ -19,8 +20,7 @@ import (
 // This file compares a lock with its root module.
 
 // fits reports whether the entry is one that the configuration would keep.
-func (e *entry) fits(req Request) bool {
-	asked := req.Requirements.For(e.addr)
+func (e *entry) fits(req Request, asked provider.Requirements) bool {
 	switch {
 	case len(asked) == 0 && req.Exhaustive:
 		e.report.find(e.about(UnusedEntry).saying("%s is locked, but neither the configuration nor the state needs it", e))
@@ -127,22 +127,22 @@ func (e *entry) checkSlot(ctx context.Context, dir string, p provider.Platform, 
 	}
 }
 
-func (r *Report) checkUnlocked(req Request) {
-	locked := req.Lock.Addrs()
+func (r *Report) checkUnlocked(req Request, asked map[provider.Addr]provider.Requirements) {
+	isLocked := lists.Set(req.Lock.Addrs())
 	for _, addr := range req.Requirements.Addrs() {
-		if !slices.Contains(locked, addr) {
+		if !isLocked[addr] {
 			r.checkAllowed(req.Trust, addr)
 			r.find(Finding{Code: NotLocked, Addr: addr}.saying("%s is not locked, and %s",
-				addr, req.Requirements.For(addr)[0]))
+				addr, asked[addr][0]))
 		}
 	}
 }
 
 func (r *Report) checkOverrides(req Request) {
-	used := slices.Concat(req.Lock.Addrs(), req.Requirements.Addrs())
+	isUsed := lists.Set(slices.Concat(req.Lock.Addrs(), req.Requirements.Addrs()))
 	for _, addr := range slices.SortedFunc(maps.Keys(req.DevOverrides), provider.Addr.Compare) {
 		dir := req.DevOverrides[addr]
-		if !slices.Contains(used, addr) {
+		if !isUsed[addr] {
 			r.warn("%s is under dev_overrides, but is not used here.", addr)
 			continue
 		}

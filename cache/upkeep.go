@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/schemastore"
 	"github.com/tfdeps/tfdeps/provider"
@@ -60,9 +61,8 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 	for _, dir := range s.recordDirs() {
 		for _, e := range readRecords(dir) {
 			info.Facts++
-			if id := filepath.Base(s.packageDir(e.Digests.H1)); !slices.Contains(names[id], e.Key.Ref) {
-				names[id] = append(names[id], e.Key.Ref)
-			}
+			id := filepath.Base(s.packageDir(e.Digests.H1))
+			names[id] = append(names[id], e.Key.Ref)
 		}
 	}
 	packages, err := os.ReadDir(s.path(packagesDir))
@@ -76,7 +76,7 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 		}
 		v, _ := surveyFolder(s.path(packagesDir, p.Name())) // a damaged package is listed too
 		info.Items = append(info.Items, Item{
-			Kind: ProviderItem, ID: p.Name(), Packages: names[p.Name()], Size: v.size, LastUsed: stat.ModTime(),
+			Kind: ProviderItem, ID: p.Name(), Packages: lists.Distinct(names[p.Name()]), Size: v.size, LastUsed: stat.ModTime(),
 		})
 	}
 	modules, err := modstore.Open(s.dir).List()

@@ -25,7 +25,7 @@ func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offe
 	if o.Dir != "" {
 		return nil, fmt.Errorf("%s has %s only as a folder; mirror it from a source that has its archive", o.origin, o.Ref)
 	}
-	stage, release, err := lockAndStage(ctx, n.archive)
+	stage, release, err := in.lockAndStage(ctx, n.archive)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offe
 }
 
 // lockAndStage keeps other processes from fetching to the same path meanwhile.
-func lockAndStage(ctx context.Context, path string) (stage string, release func(), err error) {
+func (in *Installer) lockAndStage(ctx context.Context, path string) (stage string, release func(), err error) {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", nil, err
@@ -55,7 +55,10 @@ func lockAndStage(ctx context.Context, path string) (stage string, release func(
 	if err != nil {
 		return "", nil, err
 	}
-	stage, unstage, err := fsx.Stage(dir)
+	if _, done := in.swept.LoadOrStore(dir, true); !done {
+		fsx.Sweep(dir)
+	}
+	stage, unstage, err := fsx.StageUnswept(dir)
 	if err != nil {
 		unlock()
 		return "", nil, err

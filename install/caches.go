@@ -89,13 +89,14 @@ type scratchCache struct {
 	dir     string
 	release func()
 	locks   map[provider.CacheKey]string
-	entries []provider.CacheEntry
+	entries map[provider.CacheKey][]provider.CacheEntry
+	folders int // It counts the packages whose files are kept.
 }
 
 func (c *scratchCache) Get(_ context.Context, q provider.CacheQuery) (*provider.CacheEntry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, e := range c.entries {
+	for _, e := range c.entries[q.Key] {
 		if q.Matches(&e) && (!q.Files || e.Dir != "") {
 			return &e, nil
 		}
@@ -139,13 +140,17 @@ func (c *scratchCache) Put(_ context.Context, e provider.CacheEntry) (string, er
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.Dir != "" {
-		kept := filepath.Join(c.dir, "package"+strconv.Itoa(len(c.entries)))
+		c.folders++
+		kept := filepath.Join(c.dir, "package"+strconv.Itoa(c.folders))
 		if err := fsx.Rename(e.Dir, kept); err != nil {
 			return "", err
 		}
 		e.Dir = kept
 	}
-	c.entries = append(c.entries, e)
+	if c.entries == nil {
+		c.entries = map[provider.CacheKey][]provider.CacheEntry{}
+	}
+	c.entries[e.Key] = append(c.entries[e.Key], e)
 	return e.Dir, nil
 }
 

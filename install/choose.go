@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -31,6 +32,9 @@ type plan struct {
 	wanted   []provider.Addr // in order
 	unused   []provider.Addr // entries that nothing needs
 	warnings []string
+
+	asked      map[provider.Addr]provider.Requirements
+	isUpgraded map[provider.Addr]bool // It holds the providers of UpgradeOnly.
 }
 
 func (in *Installer) plan(req Request) (*plan, error) {
@@ -41,6 +45,8 @@ func (in *Installer) plan(req Request) (*plan, error) {
 		req.Lock = &lockfile.File{}
 	}
 	p := &plan{Request: req, lock: req.Lock.Clone(), wanted: req.Requirements.Addrs()}
+	p.asked = versions.ByProvider(req.Requirements)
+	p.isUpgraded = lists.Set(req.UpgradeOnly)
 	if p.lock.Providers == nil {
 		p.lock.Providers = map[provider.Addr]lockfile.Entry{}
 	}
@@ -48,12 +54,15 @@ func (in *Installer) plan(req Request) (*plan, error) {
 	if in.opts.Dialect == provider.Tofu {
 		p.carryOver()
 	}
+	isWanted := lists.Set(p.wanted)
+	isSkipped := lists.Set(req.Skip)
 	for _, addr := range p.lock.Addrs() {
 		isLeftOver := p.wasCarried(addr) || len(req.Requirements) > 0 && in.isOtherToolsHost(addr.Host)
 		switch {
-		case slices.Contains(p.wanted, addr) || slices.Contains(req.Skip, addr):
+		case isWanted[addr] || isSkipped[addr]:
 		case req.KeepUnused && !isLeftOver:
 			p.wanted = append(p.wanted, addr)
+			isWanted[addr] = true
 		case req.Partial && p.wasLocked(addr):
 		case req.Partial:
 			delete(p.lock.Providers, addr) // It was carried over, and nothing asks for it.
@@ -62,11 +71,11 @@ func (in *Installer) plan(req Request) (*plan, error) {
 		}
 	}
 	for _, addr := range req.UpgradeOnly {
-		if !slices.Contains(p.wanted, addr) {
+		if !isWanted[addr] {
 			return nil, fmt.Errorf("cannot upgrade %s: %w", addr, ErrNotRequired)
 		}
 	}
-	p.wanted = slices.DeleteFunc(p.wanted, func(a provider.Addr) bool { return slices.Contains(req.Skip, a) })
+	p.wanted = lists.Without(p.wanted, req.Skip)
 	slices.SortFunc(p.wanted, provider.Addr.Compare)
 	return p, nil
 }
@@ -84,10 +93,11 @@ func (in *Installer) isOtherToolsHost(host provider.Host) bool {
 // terraform had locked. The builds differ, so the hashes cannot come along.
 func (p *plan) carryOver() {
 	var moved []provider.Addr
+	isWanted := lists.Set(p.wanted)
 	for _, from := range p.lock.Addrs() {
 		to, ok := tofuCounterpart(from)
 		_, exists := p.lock.Providers[to]
-		onlyOldIsWanted := slices.Contains(p.wanted, from) && !slices.Contains(p.wanted, to)
+		onlyOldIsWanted := isWanted[from] && !isWanted[to]
 		if !ok || exists || onlyOldIsWanted {
 			continue
 		}
@@ -127,12 +137,12 @@ func (in *Installer) choose(ctx context.Context, p *plan) ([]Selection, error) {
 
 func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr) (Selection, error) {
 	entry, isLocked := p.lock.Providers[addr]
-	asked := p.Requirements.For(addr)
+	asked := p.asked[addr]
 	s := Selection{Addr: addr, Constraints: asked.Constraints(addr), Previous: entry.Version}
 	if len(p.Requirements) == 0 {
 		s.Constraints = entry.Constraints // with no configuration, the lock is all there is to go by
 	}
-	if isLocked && !p.Upgrade && !slices.Contains(p.UpgradeOnly, addr) {
+	if isLocked && !p.Upgrade && !p.isUpgraded[addr] {
 		if !versions.MayStay(addr, entry.Version, asked) {
 			return s, &provider.ConflictError{Addr: addr, Requirements: asked, Locked: entry.Version}
 		}

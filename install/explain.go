@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -107,7 +108,7 @@ func (in *Installer) explain(ctx context.Context, s search) ([]*Package, error) 
 	if len(explained) < s.enough && failure != nil {
 		return nil, failure // the platform that failed may be the one
 	}
-	found = distinct(found) // The lock may have both h1 hashes of a package.
+	found = lists.Distinct(found) // The lock may have both h1 hashes of a package.
 	slices.SortFunc(found, func(a, b *Package) int { return a.Ref.Platform.Compare(b.Ref.Platform) })
 	return found, ctx.Err()
 }

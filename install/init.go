@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -73,7 +74,7 @@ func (p *plan) settleLock(r *Result) {
 func (p *plan) keepOthers(r *Result) {
 	var behind []provider.Addr
 	for _, addr := range p.Lock.Addrs() {
-		if slices.Contains(p.UpgradeOnly, addr) {
+		if p.isUpgraded[addr] {
 			continue
 		}
 		old := p.Lock.Providers[addr]
@@ -114,7 +115,7 @@ func (p *plan) checkReadOnly() error {
 
 func (in *Installer) installOne(ctx context.Context, p *plan, s Selection, to *target) (*outcome, error) {
 	here := in.opts.Platform
-	others := slices.DeleteFunc(distinct(p.Platforms), func(pl provider.Platform) bool { return pl == here })
+	others := slices.DeleteFunc(lists.Distinct(p.Platforms), func(pl provider.Platform) bool { return pl == here })
 	n := need{purpose: toInstall, locked: trust.Checkable(s.Locked)}
 	if p.ReadOnly {
 		n.purpose = toInstallReadOnly

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -54,7 +56,8 @@ type Options struct {
 	// no request.
 	Offline bool
 
-	// Concurrency bounds the downloads in progress. The default is 16.
+	// Concurrency bounds the downloads in progress. The default is 16. One request
+	// works on at most 32 providers at once.
 	Concurrency int
 	// Progress, if set, receives events, one at a time.
 	Progress func(provider.Event)
@@ -75,6 +78,8 @@ type Installer struct {
 	versions memo.Map[provider.Addr, *provider.VersionList]
 	offers   memo.Map[offerKey, *offer]
 	packages memo.Map[packageKey, *Package]
+
+	swept sync.Map // Its keys are the folders of archives that have been cleared of leftovers.
 }
 
 // New returns an Installer, which the caller must close.
@@ -137,16 +142,25 @@ func (in *Installer) report(e provider.Event) {
 	}
 }
 
-// each calls do for all items at once. It goes on past a failure, and returns
+// itemsAtOnce bounds the calls that [each] has in progress. Each may hold a
+// connection, locks and a staging folder, and every new staging folder looks at
+// all the others to see whether their owners live.
+const itemsAtOnce = 32
+
+// each calls do for many items at once. It goes on past a failure, and returns
 // the results and the errors in the order of the items.
 func each[T, R any](ctx context.Context, items []T, do func(T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))
 	errs := make([]error, len(items))
-	var wg sync.WaitGroup
+	var group errgroup.Group
+	group.SetLimit(itemsAtOnce)
 	for i, item := range items {
-		wg.Go(func() { results[i], errs[i] = do(item) })
+		group.Go(func() error {
+			results[i], errs[i] = do(item)
+			return nil
+		})
 	}
-	wg.Wait()
+	_ = group.Wait() // The failures are in errs.
 	if err := ctx.Err(); err != nil {
 		return results, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -155,7 +156,7 @@ func (t *target) hiddenSlots(outcomes []*outcome) (warnings []string) {
 			}
 		}
 	}
-	return distinct(warnings)
+	return lists.Distinct(warnings)
 }
 
 func (in *Installer) refill(ctx context.Context, to *target, slot string, exe executable, foreign bool) error {

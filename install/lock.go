@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -35,7 +36,7 @@ func (in *Installer) Lock(ctx context.Context, req Request) (*Result, error) {
 
 func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcome, error) {
 	out := newOutcome(s)
-	platforms := distinct(p.Platforms)
+	platforms := lists.Distinct(p.Platforms)
 	if len(platforms) == 0 {
 		platforms = []provider.Platform{in.opts.Platform}
 	}
@@ -44,7 +45,7 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 		if err != nil {
 			return nil, err
 		}
-		platforms = distinct(slices.Concat(platforms, kept))
+		platforms = lists.Distinct(slices.Concat(platforms, kept))
 	}
 	n := need{purpose: toLock, locked: trust.Checkable(s.Locked), files: in.opts.PluginCache != nil}
 	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) {
@@ -82,17 +83,6 @@ func (in *Installer) keptPlatforms(ctx context.Context, out *outcome, old lockfi
 			len(unexplained), out.Addr, old.Version)
 	}
 	return kept, nil
-}
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](items []T) []T {
-	var kept []T
-	for _, item := range items {
-		if !slices.Contains(kept, item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 // An outcome gathers one provider's result.
@@ -154,6 +144,6 @@ func (p *plan) result(outcomes []*outcome) *Result {
 		r.Providers = append(r.Providers, o.Provider)
 		r.Warnings = append(r.Warnings, o.warnings...)
 	}
-	r.Warnings = distinct(r.Warnings)
+	r.Warnings = lists.Distinct(r.Warnings)
 	return r
 }

@@ -57,17 +57,20 @@ func DiffModules(before, after *Modules) []ModuleChange {
 
 // markStandIns keeps a call's new name from hiding that its package has changed.
 func markStandIns(changes []ModuleChange) {
-	gone := map[packageID]hashes.Set{}
+	gone := map[packageID]map[hashes.Hash]bool{}
 	for _, c := range changes {
-		if c.Kind != Added {
+		if c.Kind != Added && c.Old.Hash != "" {
 			id := c.Old.identity()
-			gone[id] = gone[id].With(c.Old.Hash)
+			if gone[id] == nil {
+				gone[id] = map[hashes.Hash]bool{}
+			}
+			gone[id][c.Old.Hash] = true
 		}
 	}
 	for i, c := range changes {
 		isNewSource := c.Kind == Added || c.Kind == Moved
 		was := gone[c.New.identity()]
-		if isNewSource && len(was) > 0 && !was.ContainsAny(c.New.Hash) {
+		if isNewSource && len(was) > 0 && !was[c.New.Hash] {
 			changes[i].Suspicious = true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // Filesystem is a [provider.Source] over a folder of packed and unpacked
 // packages, as a filesystem_mirror block names. It reads only the folders of
-// the providers that it is asked about, and remembers nothing.
+// the providers that it is asked about, and sees changes to them.
 type Filesystem struct {
 	source read.Filesystem
 }

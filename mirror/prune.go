@@ -39,7 +39,7 @@ func Prune(ctx context.Context, dir string, opts PruneOptions) ([]Pruned, error)
 	for _, r := range opts.Keep {
 		keep[layout.Release{Addr: r.Addr, Version: layout.Lower(r.Version)}] = true
 	}
-	all, err := layout.Folders(layout.Absolute(dir), provider.Addr{})
+	all, err := layout.Folders(layout.Absolute(dir))
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,12 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
@@ -26,7 +28,7 @@ func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Repor
 	if verifier == nil {
 		return nil, errors.New("verifying a mirror needs a verifier")
 	}
-	all, err := layout.Folders(layout.Absolute(dir), provider.Addr{})
+	all, err := layout.Folders(layout.Absolute(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +39,9 @@ func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Repor
 		if err != nil {
 			return nil, err
 		}
+		index := sync.OnceValues(f.Index)
 		for _, e := range entries {
-			checks = append(checks, &packageCheck{Entry: e, folder: f})
+			checks = append(checks, &packageCheck{Entry: e, folder: f, index: index})
 		}
 		report.Findings = append(report.Findings, checkIndexes(f, entries)...)
 	}
@@ -85,6 +88,7 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 	if err != nil {
 		add(Unreadable, provider.Ref{}, "", err.Error())
 	}
+	byName := lists.GroupBy(entries, func(e layout.Entry) string { return e.Name })
 	for _, v := range versions {
 		doc, err := f.Document(v)
 		if err != nil {
@@ -95,11 +99,11 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 			l := doc.Archives[p.String()]
 			name, _ := l.File()
 			isPackage := func(e layout.Entry) bool {
-				return e.Name == path.Clean(name) && layout.Lower(e.Ref.Version) == v && e.Ref.Platform == p
+				return layout.Lower(e.Ref.Version) == v && e.Ref.Platform == p
 			}
 			if f.Lacks(l) {
 				add(MissingFile, ref, layout.DocumentName(v), "it names "+name+", which is missing"+remedy)
-			} else if !slices.ContainsFunc(entries, isPackage) {
+			} else if !slices.ContainsFunc(byName[path.Clean(name)], isPackage) {
 				message := fmt.Sprintf("its URL for %s is not that of the package in this folder", p)
 				add(IndexMismatch, ref, layout.DocumentName(v), message+remedy)
 			}
@@ -112,6 +116,7 @@ func checkIndexes(f layout.Folder, entries []layout.Entry) (findings []Finding) 
 type packageCheck struct {
 	layout.Entry
 	folder   layout.Folder
+	index    func() (layout.Index, error) // It reads the folder's index once for all its packages.
 	result   CheckedPackage
 	findings []Finding
 }
@@ -173,7 +178,7 @@ func (c *packageCheck) judge(ctx context.Context, verifier provider.Verifier, ev
 // compareIndex wants every listed hash to be the zip's. A client is content with
 // any one, so a further hash would let another zip in.
 func (c *packageCheck) compareIndex(d provider.Digests) {
-	ix, indexErr := c.folder.Index()
+	ix, indexErr := c.index()
 	name := layout.DocumentName(c.Ref.Version)
 	doc, docErr := c.folder.Document(c.Ref.Version)
 	if indexErr != nil || docErr != nil {

@@ -3,12 +3,14 @@ package mirror
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/mirror/internal/write"
 	"github.com/tfdeps/tfdeps/provider"
@@ -64,14 +66,20 @@ func Write(ctx context.Context, dir string, installer *install.Installer, wants 
 	}
 	written := &Written{Packages: make([]WrittenPackage, len(wants))}
 	first := firstAlike(wants)
+	batches := map[provider.Addr]*write.Batch{}
 	var group errgroup.Group
 	group.SetLimit(writers)
 	for i, want := range wants {
 		if first[i] != i {
 			continue
 		}
+		addr := want.Ref.Addr
+		if batches[addr] == nil {
+			batches[addr] = write.NewBatch(layout.FolderOf(dir, addr))
+		}
+		batch := batches[addr]
 		group.Go(func() error {
-			written.Packages[i] = writePackage(ctx, layout.FolderOf(dir, want.Ref.Addr), installer, want)
+			written.Packages[i] = writePackage(ctx, batch, installer, want)
 			return nil
 		})
 	}
@@ -82,6 +90,9 @@ func Write(ctx context.Context, dir string, installer *install.Installer, wants 
 		if first[i] == i {
 			errs = append(errs, written.Packages[i].Err)
 		}
+	}
+	for _, addr := range slices.SortedFunc(maps.Keys(batches), provider.Addr.Compare) {
+		errs = append(errs, batches[addr].Finish(ctx))
 	}
 	if err := ctx.Err(); err != nil {
 		return written, err
@@ -95,29 +106,28 @@ func Write(ctx context.Context, dir string, installer *install.Installer, wants 
 // the same package with the same hashes. Many root modules lock a package alike.
 func firstAlike(wants []Want) []int {
 	first := make([]int, len(wants))
-	distinct := map[provider.Ref][]int{}
+	type wantKey struct {
+		ref    provider.Ref
+		locked memo.List[hashes.Hash]
+	}
+	positions := map[wantKey]int{}
 	for i, want := range wants {
-		earlier := distinct[want.Ref]
-		at := slices.IndexFunc(earlier, func(j int) bool {
-			return slices.Equal(hashes.NewSet(wants[j].Locked...), hashes.NewSet(want.Locked...))
-		})
-		if at >= 0 {
-			first[i] = earlier[at]
-			continue
+		key := wantKey{want.Ref, memo.ListOf(hashes.NewSet(want.Locked...))}
+		if _, seen := positions[key]; !seen {
+			positions[key] = i
 		}
-		first[i] = i
-		distinct[want.Ref] = append(earlier, i)
+		first[i] = positions[key]
 	}
 	return first
 }
 
-func writePackage(ctx context.Context, f layout.Folder, installer *install.Installer, want Want) WrittenPackage {
-	pkg, _, err := write.Put(ctx, f, installer, want.Ref, want.Locked)
+func writePackage(ctx context.Context, b *write.Batch, installer *install.Installer, want Want) WrittenPackage {
+	pkg, _, err := b.Put(ctx, installer, want.Ref, want.Locked)
 	if err != nil {
 		return WrittenPackage{Ref: want.Ref, Err: err, Error: err.Error()}
 	}
 	return WrittenPackage{
-		Ref: want.Ref, Path: f.Join(want.Ref.Filename()), Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
+		Ref: want.Ref, Path: b.Folder.Join(want.Ref.Filename()), Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
 		Digests: pkg.Digests, Downloaded: pkg.Downloaded, Unverified: pkg.Unverified, Warnings: pkg.Verdict.Warnings,
 	}
 }

@@ -53,6 +53,7 @@ type Root struct {
 	staging    workspace.Workspace
 	claimed    memo.Map[struct{}, struct{}]
 	borrowed   memo.Map[hashes.Hash, *fetch.Package]
+	lockedKeys func() map[hashes.Hash][]string
 
 	mu       sync.Mutex
 	nodes    map[string]*node
@@ -115,6 +116,7 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 		modulesDir: filepath.Join(cmp.Or(opts.DataDir, ".terraform"), "modules"),
 		nodes:      map[string]*node{"": {dir: ".", detached: opts.NoWrite}},
 	}
+	r.lockedKeys = sync.OnceValue(func() map[hashes.Hash][]string { return keysByHash(opts.Lock) })
 	if r.ledger, err = records.Open(fsx.From(dir, r.modulesDir), in.dialect); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -64,8 +65,9 @@ func printTree(w io.Writer, m *requirements.Module, indent string) {
 		fmt.Fprintln(w, indent+mark+label)
 		return indent + below
 	}
+	asked := versions.ByProvider(m.Providers)
 	for _, addr := range addrs {
-		branch(strings.TrimSpace(fmt.Sprintf("provider[%s] %s", addr, m.Providers.Constraints(addr))))
+		branch(strings.TrimSpace(fmt.Sprintf("provider[%s] %s", addr, asked[addr].Constraints(addr))))
 	}
 	for _, child := range m.Children {
 		printTree(w, child, branch(text.Line(child.Name)))

@@ -66,16 +66,23 @@ func (c Chooser) usersBelow(ctx context.Context, top string, files []string) ([]
 		}
 	}
 	for _, hidden := range slices.Sorted(maps.Keys(byHidden)) {
+		if IsGenerated(c.Roots.DataDir(), filepath.Base(hidden)) {
+			continue
+		}
+		// Most hidden folders hold no root, and that is quicker to learn than who else uses them.
+		inside, insideErr := c.usersBelow(ctx, hidden, byHidden[hidden])
+		if insideErr == nil && len(inside) == 0 {
+			continue
+		}
 		outside, err := c.keepUsers(ctx, found, byHidden[hidden])
 		if err != nil {
 			return nil, err
 		}
-		if len(outside) > 0 || IsGenerated(c.Roots.DataDir(), filepath.Base(hidden)) {
+		if len(outside) > 0 {
 			continue
 		}
-		inside, err := c.usersBelow(ctx, hidden, byHidden[hidden])
-		if err != nil {
-			return nil, err
+		if insideErr != nil {
+			return nil, insideErr
 		}
 		users = append(users, inside...)
 	}

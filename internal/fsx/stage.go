@@ -18,10 +18,16 @@ const (
 // be. Release removes it. Folders that killed processes left in parent are
 // removed first: a live one is known by the lock that its owner holds.
 func Stage(parent string) (dir string, release func(), err error) {
+	Sweep(parent)
+	return StageUnswept(parent)
+}
+
+// StageUnswept is [Stage] without the [Sweep], which lists parent. It is for a
+// caller that works many times in one large folder, and sweeps it once.
+func StageUnswept(parent string) (dir string, release func(), err error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", nil, err
 	}
-	Sweep(parent)
 	// Another process's sweep may take the new folder before it is locked.
 	for range attempts {
 		top, err := os.MkdirTemp(parent, stagePrefix)

@@ -19,23 +19,29 @@ const attempts = 100
 // WriteFile replaces path by a file with this content and mode, whatever the
 // umask. The content is flushed first, so a power cut leaves the old or the new.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	Sweep(filepath.Dir(path))
+	return WriteFileUnswept(path, data, mode)
+}
+
+// WriteFileUnswept is [WriteFile] without the [Sweep], as [StageUnswept] is [Stage].
+func WriteFileUnswept(path string, data []byte, mode fs.FileMode) error {
 	return writeFile(filepath.Dir(path), path, data, mode, true)
 }
 
 // WriteFileUnflushed is like [WriteFile], for a file whose reader copes with
 // finding it empty or garbled after a power cut.
 func WriteFileUnflushed(path string, data []byte, mode fs.FileMode) error {
-	return writeFile(filepath.Dir(path), path, data, mode, false)
+	return WriteFileVia(filepath.Dir(path), path, data, mode)
 }
 
 // WriteFileVia is like [WriteFileUnflushed], with the temporary file in tempDir,
 // which must be on the file system of path.
 func WriteFileVia(tempDir, path string, data []byte, mode fs.FileMode) error {
+	Sweep(tempDir)
 	return writeFile(tempDir, path, data, mode, false)
 }
 
 func writeFile(tempDir, path string, data []byte, mode fs.FileMode, flush bool) (err error) {
-	Sweep(tempDir)
 	// Another process's sweep may take the file in the instants when it is not locked.
 	for range attempts {
 		var temp string

@@ -61,3 +61,26 @@ func MapAtOnce[T, U any](items []T, limit int, convert func(T) U) []U {
 	wg.Wait()
 	return converted
 }
+
+// Distinct drops repeats and keeps the order.
+func Distinct[T comparable](items []T) []T {
+	var kept []T
+	seen := make(map[T]bool, len(items))
+	for _, item := range items {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// GroupBy files the items under their keys. Each group keeps the order of the items.
+func GroupBy[T any, K comparable](items []T, keyOf func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, item := range items {
+		key := keyOf(item)
+		groups[key] = append(groups[key], item)
+	}
+	return groups
+}

@@ -15,3 +15,13 @@ func Choose(offered *provider.VersionList, constraints provider.Constraints) (pr
 func MayStay(addr provider.Addr, locked provider.Version, asked provider.Requirements) bool {
 	return len(asked) == 0 || asked.Constraints(addr).Allows(locked)
 }
+
+// ByProvider returns what is asked of each provider. A loop over providers uses it
+// in place of [provider.Requirements.For], which reads the whole list each time.
+func ByProvider(all provider.Requirements) map[provider.Addr]provider.Requirements {
+	asked := map[provider.Addr]provider.Requirements{}
+	for _, r := range all {
+		asked[r.Addr] = append(asked[r.Addr], r)
+	}
+	return asked
+}

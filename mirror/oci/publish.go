@@ -12,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
@@ -155,6 +156,11 @@ type release struct {
 func plan(wants []mirror.Want) (map[mirror.Release]*release, []*job) {
 	releases := map[mirror.Release]*release{}
 	byRef := map[provider.Ref]*job{}
+	type jobLock struct {
+		job  *job
+		lock memo.List[hashes.Hash]
+	}
+	seen := map[jobLock]bool{}
 	jobs := make([]*job, len(wants))
 	for i, want := range wants {
 		key := mirror.Release{Addr: want.Ref.Addr, Version: want.Ref.Version}
@@ -168,8 +174,9 @@ func plan(wants []mirror.Want) (map[mirror.Release]*release, []*job) {
 			releases[key].jobs = append(releases[key].jobs, j)
 		}
 		lock := trust.Checkable(want.Locked)
-		seen := slices.ContainsFunc(j.locks, func(s hashes.Set) bool { return slices.Equal(s, lock) })
-		if len(lock) > 0 && !seen {
+		pair := jobLock{j, memo.ListOf(lock)}
+		if len(lock) > 0 && !seen[pair] {
+			seen[pair] = true
 			j.locks = append(j.locks, lock)
 		}
 		jobs[i] = j

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
@@ -24,21 +25,24 @@ func (t *Tree) Requirements() provider.Requirements {
 
 // ReadRequirements returns only what the files that were read require.
 func (t *Tree) ReadRequirements() provider.Requirements {
-	return slices.DeleteFunc(t.Config.Requirements(), t.isDeclaredElsewhere)
+	byType := lists.GroupBy(t.unread, func(locked provider.Requirement) string { return locked.Addr.Type })
+	return slices.DeleteFunc(t.Config.Requirements(), func(req provider.Requirement) bool {
+		return isDeclaredElsewhere(req, byType[req.Addr.Type])
+	})
 }
 
 // isDeclaredElsewhere reports whether a requirement is a wrong guess. A provider
 // with no source is taken for HashiCorp's, but the unread part may give it one.
-func (t *Tree) isDeclaredElsewhere(req provider.Requirement) bool {
+func isDeclaredElsewhere(req provider.Requirement, lockedOfItsType provider.Requirements) bool {
 	if req.Addr.Namespace != "hashicorp" {
 		return false
 	}
 	hasNamesake := false
-	for _, locked := range t.unread {
+	for _, locked := range lockedOfItsType {
 		if locked.Addr == req.Addr {
 			return false
 		}
-		hasNamesake = hasNamesake || locked.Addr.Type == req.Addr.Type && locked.Addr.Namespace != req.Addr.Namespace
+		hasNamesake = hasNamesake || locked.Addr.Namespace != req.Addr.Namespace
 	}
 	return hasNamesake
 }

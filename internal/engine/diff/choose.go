@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
@@ -63,19 +64,19 @@ func differ(old, current locks) bool {
 // jobs, a diff goes by names and not by what it finds, since a root may be gone.
 type scope struct {
 	named    map[string]string // The values are the paths as they were given.
-	searched []string
+	searched map[string]bool
 	users    map[string]bool // These use a file that was given.
 }
 
 // newScope works out what paths stand for.
 func (e Engine) newScope(ctx context.Context, paths []string) (*scope, error) {
-	s := &scope{named: map[string]string{}, users: map[string]bool{}}
+	s := &scope{named: map[string]string{}, searched: map[string]bool{}, users: map[string]bool{}}
 	var files []string
 	for _, path := range paths {
 		top, isSearch := fleet.SearchTop(path)
 		switch {
 		case isSearch:
-			s.searched = append(s.searched, e.abs(top))
+			s.searched[e.abs(top)] = true
 		case e.Chooser.IsFile(path):
 			files = append(files, path)
 		default:
@@ -96,7 +97,7 @@ func (e Engine) abs(path string) string { return fsx.From(e.Roots.StartDir, path
 
 // folders returns every folder that the scope mentions.
 func (s *scope) folders() []string {
-	all := slices.Clone(s.searched)
+	all := slices.Collect(maps.Keys(s.searched))
 	for dir := range s.named {
 		all = append(all, dir)
 	}
@@ -108,8 +109,11 @@ func (s *scope) folders() []string {
 }
 
 func (s *scope) has(dir string) bool {
-	isBelow := func(top string) bool { return fsx.Within(top, dir) }
-	return s.named[dir] != "" || s.users[dir] || slices.ContainsFunc(s.searched, isBelow)
+	top := dir
+	for !s.searched[top] && top != filepath.Dir(top) {
+		top = filepath.Dir(top)
+	}
+	return s.named[dir] != "" || s.users[dir] || s.searched[top]
 }
 
 // widen returns dir, or else the nearest folder above it that holds the whole scope.
@@ -125,8 +129,9 @@ func (e Engine) widen(dir string, s *scope) string {
 // checkScope refuses a named folder that has no lock on either side, and a searched
 // one that is on neither side. Dirs are the absolute folders of all locks.
 func checkScope(s *scope, dirs []string) error {
+	hasLock := lists.Set(dirs)
 	for _, folder := range s.folders() {
-		if s.named[folder] != "" && !slices.Contains(dirs, folder) {
+		if s.named[folder] != "" && !hasLock[folder] {
 			return fmt.Errorf("%s has no lock file on either side; "+
 				"name the folder of a root module, or search the folders below too", s.named[folder])
 		}

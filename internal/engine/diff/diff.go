@@ -17,6 +17,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -187,10 +188,10 @@ func (e Engine) findWhoAsks(ctx context.Context, r root.Root, result *Root) {
 			"Who asks for the added providers is not shown, because the configuration cannot be read: "+text.Line(reason))
 		return
 	}
-	needs := tree.Requirements()
+	asked := versions.ByProvider(tree.Requirements())
 	for i, c := range result.Changes {
 		if c.Kind == lockfile.Added {
-			result.Changes[i].RequiredBy = needs.For(c.Addr)
+			result.Changes[i].RequiredBy = asked[c.Addr]
 		}
 	}
 }

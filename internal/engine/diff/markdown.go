@@ -3,9 +3,9 @@ package diff
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -85,12 +85,11 @@ func shareItems(roots []Root) map[section][]*sharedItem {
 				bySection[own.section] = append(bySection[own.section], shared)
 			}
 			shared.dirs = append(shared.dirs, filepath.ToSlash(r.Dir))
-			for _, detail := range own.details {
-				if !slices.Contains(shared.details, detail) {
-					shared.details = append(shared.details, detail)
-				}
-			}
+			shared.details = append(shared.details, own.details...)
 		}
+	}
+	for _, shared := range byKey {
+		shared.details = lists.Distinct(shared.details)
 	}
 	return bySection
 }

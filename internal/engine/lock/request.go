@@ -64,9 +64,10 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 // warnOfSkippedConflicts names the entries that are left alone although the
 // configuration no longer allows their versions.
 func warnOfSkippedConflicts(r root.Root, req install.Request) {
+	asked := versions.ByProvider(req.Requirements)
 	for _, addr := range req.Skip {
 		version := r.LockedVersion(addr)
-		if !version.IsZero() && !versions.MayStay(addr, version, req.Requirements.For(addr)) {
+		if !version.IsZero() && !versions.MayStay(addr, version, asked[addr]) {
 			r.Warnings.Addf("%s is left at %s, which the configuration does not allow. "+
 				"Upgrade it too, or installing will fail.", addr, version)
 		}

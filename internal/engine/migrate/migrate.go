@@ -12,7 +12,9 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -94,6 +96,7 @@ type mover struct {
 	// tree is the configuration as the new tool reads it, and needs is what that and the state require.
 	tree  *config.Tree
 	needs provider.Requirements
+	asked map[provider.Addr]provider.Requirements // needs, by provider
 	// declared are the platforms that the team or the options name.
 	declared []provider.Platform
 }
@@ -117,13 +120,15 @@ func (e Engine) newMover(ctx context.Context, r root.Root, dialect provider.Dial
 	if err != nil {
 		return nil, err
 	}
+	needs := slices.Concat(tree.ReadRequirements(), inState)
 	return &mover{
 		pool:     e.Pool,
 		via:      wiring.Route{Configured: e.ConfiguredSources},
 		from:     from,
 		to:       to,
 		tree:     tree,
-		needs:    slices.Concat(tree.ReadRequirements(), inState),
+		needs:    needs,
+		asked:    versions.ByProvider(needs),
 		declared: slices.Concat(r.Team.Platforms, e.Platforms),
 	}, nil
 }
@@ -143,6 +148,7 @@ func (m *mover) moveAll(ctx context.Context, warnings *root.Warnings) (*Result, 
 
 	result := &Result{To: m.to.Dialect, Kept: kept, Complete: true, Lock: m.to.Lock.Clone()}
 	result.Lock.Dialect = result.To
+	isKept := lists.Set(kept)
 	for _, mv := range moves {
 		warnings.Add(mv.warnings.List()...)
 		result.Migrations = append(result.Migrations, mv.Migration)
@@ -153,7 +159,7 @@ func (m *mover) moveAll(ctx context.Context, warnings *root.Warnings) (*Result, 
 			continue // The entry cannot move, and stays as it is.
 		}
 		result.Lock.Providers[mv.To] = mv.entry
-		if !slices.Contains(kept, mv.From) {
+		if !isKept[mv.From] {
 			delete(result.Lock.Providers, mv.From)
 		}
 	}

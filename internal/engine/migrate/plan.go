@@ -48,7 +48,7 @@ func (m *mover) planMove(addr, target provider.Addr) (*move, error) {
 		return nil, fmt.Errorf("%s has both %s %s and %s %s; delete the entry whose version you do not want",
 			lockfile.Name, addr, old.Version, target, there.Version)
 	}
-	asked := m.needs.For(target)
+	asked := m.asked[target]
 	if !versions.MayStay(target, old.Version, asked) {
 		conflict := &provider.ConflictError{Addr: addr, Requirements: asked, Locked: old.Version}
 		return nil, fmt.Errorf("migrating keeps every version, so the lock must fit the configuration first: %w", conflict)

@@ -54,10 +54,11 @@ func (e Engine) Run(ctx context.Context, r root.Root) ([]Provider, error) {
 	addrs := lists.Sorted(slices.Concat(needs.Addrs(), r.Lock.Addrs()))
 	providers := make([]Provider, len(addrs))
 	notices := make([][]string, len(addrs))
+	asked := versions.ByProvider(needs)
 	var wg sync.WaitGroup
 	for i, addr := range addrs {
 		providers[i] = Provider{Addr: addr, Locked: r.LockedVersion(addr)}
-		wg.Go(func() { notices[i] = providers[i].lookUp(ctx, installer, needs.For(addr)) })
+		wg.Go(func() { notices[i] = providers[i].lookUp(ctx, installer, asked[addr]) })
 	}
 	wg.Wait()
 	r.Warnings.Add(slices.Concat(notices...)...)

@@ -10,6 +10,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/config"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -76,6 +77,7 @@ func (r *run) onlyLocked(tree *config.Tree) provider.Requirements {
 // selectVersions chooses as init would, for those of addrs that come as packages.
 func (r *run) selectVersions(ctx context.Context, addrs []provider.Addr, all provider.Requirements) error {
 	request := install.Request{Lock: r.root.Lock}
+	asked := versions.ByProvider(all)
 	for _, addr := range addrs {
 		dir, overridden := r.root.CLI.DevOverrides[addr]
 		if overridden {
@@ -83,7 +85,7 @@ func (r *run) selectVersions(ctx context.Context, addrs []provider.Addr, all pro
 				"with no check of its version or hash.", addr, dir)
 			continue
 		}
-		request.Requirements = append(request.Requirements, all.For(addr)...)
+		request.Requirements = append(request.Requirements, asked[addr]...)
 	}
 
 	var err error

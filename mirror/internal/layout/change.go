@@ -32,12 +32,13 @@ func (f Folder) Change(ctx context.Context, edit func() error) error {
 	return edit()
 }
 
-// Write replaces a file atomically, unless it has that content already.
+// Write replaces a file atomically, unless it has that content already. It leaves
+// what killed runs left in the folder, which a writer sweeps once for all its files.
 func (f Folder) Write(name string, data []byte) error {
 	if old, err := limits.ReadFile(f.Join(name), limits.Reply); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	return fsx.WriteFile(f.Join(name), data, 0o644)
+	return fsx.WriteFileUnswept(f.Join(name), data, 0o644)
 }
 
 // Remove deletes those of the named files that exist.

@@ -46,10 +46,9 @@ func (f Folder) IsPrivate() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// findFolders lists the providers' folders below root: all of them, or those of
-// one address. Like the real tools, it takes any spelling of an address, and
-// follows no link below root.
-func findFolders(root string, only provider.Addr) ([]Folder, error) {
+// findFolders lists the providers' folders below root. Like the real tools, it
+// takes any spelling of an address, and follows no link below root.
+func findFolders(root string) ([]Folder, error) {
 	var found []Folder
 	var descend func(dir string, parts []string) error
 	descend = func(dir string, parts []string) error {
@@ -63,7 +62,7 @@ func findFolders(root string, only provider.Addr) ([]Folder, error) {
 			}
 			path := filepath.Join(dir, e.Name())
 			longer := slices.Concat(parts, []string{e.Name()})
-			addr, ok := completeAddr(longer, only)
+			addr, ok := completeAddr(longer)
 			if ok && len(longer) == 3 {
 				found = append(found, Folder{path, addr})
 			} else if ok {
@@ -78,16 +77,12 @@ func findFolders(root string, only provider.Addr) ([]Folder, error) {
 	return found, err
 }
 
-// completeAddr reports whether parts begin a valid address, and unless only is
-// zero, that address.
-func completeAddr(parts []string, only provider.Addr) (provider.Addr, bool) {
+// completeAddr reports whether parts begin a valid address.
+func completeAddr(parts []string) (provider.Addr, bool) {
 	full := []string{"x", "x", "x"}
-	if only != (provider.Addr{}) {
-		full = []string{string(only.Host), only.Namespace, only.Type}
-	}
 	copy(full, parts)
 	addr, err := provider.ParseAddr(strings.Join(full, "/"), provider.Terraform)
-	return addr, err == nil && (only == provider.Addr{} || addr == only)
+	return addr, err == nil
 }
 
 // An Entry is one package in a folder.
@@ -113,6 +108,10 @@ func (f Folder) Entries() ([]Entry, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	return f.entriesAmong(files)
+}
+
+func (f Folder) entriesAmong(files []fs.DirEntry) ([]Entry, error) {
 	var found []Entry
 	for _, file := range files {
 		if file.IsDir() {
@@ -172,20 +171,25 @@ func ParseArchiveName(addr provider.Addr, name string) (provider.Ref, bool) {
 	return provider.Ref{Addr: addr, Version: version, Platform: platform}, versionErr == nil && platformErr == nil
 }
 
-// Folders lists the providers' folders in the mirror at root: all of them if only
-// is zero, or else those of that address.
-func Folders(root string, only provider.Addr) ([]Folder, error) {
-	found, err := findFolders(root, only)
+// Folders lists the folders of all providers in the mirror at root.
+func Folders(root string) ([]Folder, error) {
+	found, err := findFolders(root)
+	if err != nil {
+		return nil, unreadableMirror(root, err)
+	}
+	return found, nil
+}
+
+// unreadableMirror explains a failure to list the mirror at root.
+func unreadableMirror(root string, err error) error {
 	switch {
-	case err == nil:
-		return found, nil
 	case !errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("cannot read the mirror folder %s: %w", root, err)
+		return fmt.Errorf("cannot read the mirror folder %s: %w", root, err)
 	case strings.ContainsAny(root, "$%") || slices.Contains(strings.Split(filepath.ToSlash(root), "/"), "~"):
-		return nil, fmt.Errorf("the mirror folder %s does not exist; "+
+		return fmt.Errorf("the mirror folder %s does not exist; "+
 			"variables and ~ are not expanded in a mirror's path, so write it out in full", root)
 	}
-	return nil, fmt.Errorf("the mirror folder %s does not exist; create it or correct the path", root)
+	return fmt.Errorf("the mirror folder %s does not exist; create it or correct the path", root)
 }
 
 // Absolute returns the path of a mirror as messages and origins give it.

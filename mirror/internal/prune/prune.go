@@ -50,14 +50,19 @@ func Folder(
 		if err := unlist(f, doomed, kept); err != nil {
 			return err
 		}
+		fsx.Sweep(f.Path)
+		measured := f.Measurements()
 		for _, v := range slices.SortedFunc(maps.Keys(doomed), provider.Version.Compare) {
 			summary := summarise(f, doomed[v])
 			if err := removeRelease(f, v, doomed[v]); err != nil {
 				return err
 			}
+			for _, e := range doomed[v] {
+				delete(measured, e.Name)
+			}
 			pruned = append(pruned, summary)
 		}
-		return nil
+		return f.SaveMeasurements(measured)
 	})
 	return pruned, err
 }
@@ -102,14 +107,12 @@ func removeRelease(f layout.Folder, v provider.Version, entries []layout.Entry) 
 	if err := f.Remove(layout.DocumentName(v)); err != nil {
 		return err
 	}
-	measured := f.Measurements()
 	for _, e := range entries {
 		if err := removePackage(f, e); err != nil {
 			return err
 		}
-		delete(measured, e.Name)
 	}
-	return errors.Join(f.Remove(layout.RecordName(v)), f.SaveMeasurements(measured))
+	return f.Remove(layout.RecordName(v))
 }
 
 func removePackage(f layout.Folder, e layout.Entry) error {
@@ -117,7 +120,7 @@ func removePackage(f layout.Folder, e layout.Entry) error {
 		return f.Remove(e.Name)
 	}
 	// Moved aside first, so that half a package is never taken for a whole one.
-	aside, release, err := fsx.Stage(f.Path)
+	aside, release, err := fsx.StageUnswept(f.Path)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,15 +16,16 @@ import (
 
 // Filesystem is a [provider.Source] over a folder of packed and unpacked
 // packages, as a filesystem_mirror block names. It reads only the folders of
-// the providers that it is asked about, and remembers nothing.
+// the providers that it is asked about, and sees changes to them.
 type Filesystem struct {
-	dir string
+	dir    string
+	finder *layout.Finder
 }
 
 // NewFilesystem returns the mirror in dir. It is an error at each use, and not
 // [provider.ErrNotFound], if dir does not exist.
 func NewFilesystem(dir string) Filesystem {
-	return Filesystem{layout.Absolute(dir)}
+	return Filesystem{layout.Absolute(dir), layout.NewFinder()}
 }
 
 // Origin returns the absolute path of the mirror.
@@ -31,7 +33,7 @@ func (m *Filesystem) Origin(provider.Addr) string { return m.dir }
 
 // Addrs lists the providers that have a package in the mirror, in order.
 func (m *Filesystem) Addrs() ([]provider.Addr, error) {
-	all, err := layout.Folders(m.dir, provider.Addr{})
+	all, err := layout.Folders(m.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +53,7 @@ func (m *Filesystem) Addrs() ([]provider.Addr, error) {
 
 // Versions lists the versions that are there for any platform, with their platforms.
 func (m *Filesystem) Versions(ctx context.Context, addr provider.Addr) (*provider.VersionList, error) {
-	found, err := m.search(ctx, addr)
+	found, err := m.search(ctx, addr, layout.Folder.Entries)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +76,12 @@ func (m *Filesystem) Versions(ctx context.Context, addr provider.Addr) (*provide
 // Package returns the unpacked package if there is one, and else the zip with
 // the signed sums that the mirror carries for it.
 func (m *Filesystem) Package(ctx context.Context, ref provider.Ref) (*provider.Package, error) {
-	found, err := m.search(ctx, ref.Addr)
+	found, err := m.search(ctx, ref.Addr, func(f layout.Folder) ([]layout.Entry, error) {
+		return m.finder.Entries(ctx, f, ref.Version)
+	})
+	if errors.Is(err, provider.ErrNotFound) && m.holdsAny(ctx, ref.Addr) {
+		return nil, notInMirror(ref, m.dir, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +96,12 @@ func (m *Filesystem) Package(ctx context.Context, ref provider.Ref) (*provider.P
 		platforms = append(platforms, p.Ref.Platform)
 	}
 	return nil, notInMirror(ref, m.dir, platforms)
+}
+
+// holdsAny reports whether the mirror has a folder for the provider.
+func (m *Filesystem) holdsAny(ctx context.Context, addr provider.Addr) bool {
+	folders, _ := m.finder.Folders(ctx, m.dir, addr) // The search before it has reported any error.
+	return len(folders) > 0
 }
 
 func notInMirror(ref provider.Ref, origin string, others []provider.Platform) error {
@@ -133,23 +146,25 @@ func (p located) describe(ref provider.Ref) (*provider.Package, error) {
 	return pkg, nil
 }
 
-// search returns at least one package, or an error.
-func (m *Filesystem) search(ctx context.Context, addr provider.Addr) ([]located, error) {
+// search returns at least one of the packages that list finds, or an error.
+func (m *Filesystem) search(
+	ctx context.Context, addr provider.Addr, list func(layout.Folder) ([]layout.Entry, error),
+) ([]located, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	all, err := layout.Folders(m.dir, addr)
+	all, err := m.finder.Folders(ctx, m.dir, addr)
 	if err != nil {
 		return nil, err
 	}
 	var found []located
 	for _, f := range all {
-		entries, err := f.Entries()
+		entries, err := list(f)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			if f.Addr == addr && !e.Ref.Version.IsZero() {
+			if !e.Ref.Version.IsZero() {
 				found = append(found, located{e, f})
 			}
 		}

@@ -22,6 +22,7 @@ type Handler struct {
 
 	opts       Options
 	background *background
+	finder     *layout.Finder
 
 	catalogues  lookups[provider.Addr, catalogue]
 	releases    lookups[layout.Release, offers]
@@ -38,7 +39,7 @@ func NewHandler(opts Options) (*Handler, error) {
 	}
 	b := newBackground()
 	lookupSlots := make(chan struct{}, opts.MaxFetches)
-	h := &Handler{opts: opts, Patience: defaultPatience, background: b}
+	h := &Handler{opts: opts, Patience: defaultPatience, background: b, finder: layout.NewFinder()}
 	h.catalogues.flights = newFlights[provider.Addr, catalogue](b, lookupSlots)
 	h.releases.flights = newFlights[layout.Release, offers](b, lookupSlots)
 	h.hashings = newFlights[hashing, layout.Measurement](b, make(chan struct{}, 2*runtime.GOMAXPROCS(0)))

@@ -13,9 +13,11 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// heldZips lists the zips in a provider's folder that a request can name, by
-// version. It leaves out whatever lies behind a link that leaves the mirror.
-func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.Ref, error) {
+// heldZips returns, by version, those of the zips that list finds which a request
+// can name. It leaves out whatever lies behind a link that leaves the mirror.
+func (h *Handler) heldZips(
+	addr provider.Addr, list func(layout.Folder) ([]layout.Entry, error),
+) (map[provider.Version][]provider.Ref, error) {
 	root, err := os.OpenRoot(h.opts.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -28,7 +30,7 @@ func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.
 	if _, err := root.Stat(inRoot.Path); err != nil {
 		return nil, nil
 	}
-	entries, err := layout.FolderOf(h.opts.Dir, addr).Entries()
+	entries, err := list(layout.FolderOf(h.opts.Dir, addr))
 	zips := map[provider.Version][]provider.Ref{}
 	for _, e := range entries {
 		if e.Name != e.Ref.Filename() {
@@ -44,7 +46,9 @@ func (h *Handler) heldZips(addr provider.Addr) (map[provider.Version][]provider.
 // held returns what the folder offers of a release. An error says why it offers
 // less than it holds.
 func (h *Handler) held(ctx context.Context, rel layout.Release) (offers, error) {
-	zips, err := h.heldZips(rel.Addr)
+	zips, err := h.heldZips(rel.Addr, func(f layout.Folder) ([]layout.Entry, error) {
+		return h.finder.Entries(ctx, f, rel.Version)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (h *Handler) consult(ctx context.Context, rel layout.Release, optional bool
 // serveIndex lists the sources' versions and the folder's. While a source is
 // down it lists only the folder's, so that clients choose what they can get.
 func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provider.Addr) error {
-	zips, heldErr := h.heldZips(addr)
+	zips, heldErr := h.heldZips(addr, layout.Folder.Entries)
 	ctx, n, cancel := h.need(r.Context(), len(zips) > 0)
 	defer cancel()
 	c, sourceErr := h.catalogue(ctx, addr, n)

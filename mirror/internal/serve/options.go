@@ -62,6 +62,6 @@ func (o *Options) complete() error {
 	if !o.Offline {
 		return os.MkdirAll(o.Dir, 0o777)
 	}
-	_, err := layout.Folders(o.Dir, provider.Addr{})
+	_, err := layout.Folders(o.Dir)
 	return err
 }

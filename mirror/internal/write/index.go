@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -16,9 +17,9 @@ import (
 // The functions here run under the folder's lock. A reader never finds a name
 // that leads nowhere: additions go zip, document, index, and removals the other way.
 
-// addToIndexes adds one zip to the indexes. It leaves what they say of other zips, so a
-// zip that was swapped or planted gains nothing by it.
-func addToIndexes(f layout.Folder, ref provider.Ref, h1 hashes.Hash) error {
+// addToDocument adds one zip to its version's document. It leaves what that says of
+// other zips, so a zip that was swapped or planted gains nothing by it.
+func addToDocument(f layout.Folder, ref provider.Ref, h1 hashes.Hash) error {
 	doc := layout.Document{Archives: map[string]layout.Listing{}}
 	old, _ := f.Document(ref.Version) // a damaged one is replaced
 	for platform, l := range old.Archives {
@@ -27,14 +28,7 @@ func addToIndexes(f layout.Folder, ref provider.Ref, h1 hashes.Hash) error {
 		}
 	}
 	doc.Archives[ref.Platform.String()] = layout.Listing{Hashes: hashes.NewSet(h1), URL: ref.Filename()}
-	if err := f.Write(layout.DocumentName(ref.Version), layout.Encode(doc)); err != nil {
-		return err
-	}
-	entries, err := f.Entries()
-	if err != nil {
-		return err
-	}
-	return writeIndex(f, entries)
+	return f.Write(layout.DocumentName(ref.Version), layout.Encode(doc))
 }
 
 // writeIndex lists the versions of those zips that have a document.
@@ -51,6 +45,7 @@ func writeIndex(f layout.Folder, entries []layout.Entry) error {
 // rebuild makes the indexes from the zips that are there. A zip that cannot be
 // read is left out of them, and is an error.
 func rebuild(ctx context.Context, f layout.Folder) (warnings []string, err error) {
+	fsx.Sweep(f.Path)
 	entries, err := f.Entries()
 	if err != nil {
 		return nil, err
@@ -154,7 +149,7 @@ func RebuildIndexes(ctx context.Context, root string) (warnings []string, err er
 	if err := os.MkdirAll(root, 0o777); err != nil {
 		return nil, err
 	}
-	all, err := layout.Folders(root, provider.Addr{})
+	all, err := layout.Folders(root)
 	errs := []error{err}
 	for _, f := range all {
 		err := f.Change(ctx, func() error {

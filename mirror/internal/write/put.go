@@ -12,11 +12,12 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// Put leaves a checked archive in the folder, with its evidence and in its indexes.
+// Put leaves a checked archive in the folder, with its evidence and in its document.
 // Unless locked is empty, the package is checked against those hashes of a lock file.
-func Put(
-	ctx context.Context, f layout.Folder, installer *install.Installer, ref provider.Ref, locked hashes.Set,
+func (b *Batch) Put(
+	ctx context.Context, installer *install.Installer, ref provider.Ref, locked hashes.Set,
 ) (pkg *install.Package, m layout.Measurement, err error) {
+	f := b.Folder
 	if err := checkRef(ref); err != nil {
 		return nil, m, err
 	}
@@ -39,10 +40,16 @@ func Put(
 			return nil, m, err
 		}
 	}
-	if pkg, m, err = obtain(ctx, f, installer, pkg, ref, locked); err != nil {
+	if pkg, m, err = b.obtain(ctx, installer, pkg, ref, locked); err != nil {
 		return nil, m, err
 	}
-	return pkg, m, f.Change(ctx, func() error { return commit(f, pkg, m) })
+	if err := f.Change(ctx, func() error { return commit(f, pkg, m) }); err != nil {
+		return nil, m, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.added[ref.Filename()] = m
+	return pkg, m, nil
 }
 
 // checkRef keeps a Ref that was not made by parsing from naming a file elsewhere.
@@ -57,16 +64,16 @@ func checkRef(ref provider.Ref) error {
 }
 
 // obtain keeps the archive that is there if it is sound, and else fetches it.
-func obtain(
-	ctx context.Context, f layout.Folder, installer *install.Installer,
+func (b *Batch) obtain(
+	ctx context.Context, installer *install.Installer,
 	described *install.Package, ref provider.Ref, locked hashes.Set,
 ) (*install.Package, layout.Measurement, error) {
-	path := f.Join(ref.Filename())
+	path := b.Folder.Join(ref.Filename())
 
 	// An archive that an earlier run fetched, that has not been touched since and
 	// that its source and the lock both name, needs no inflating. It is still
 	// hashed, since a failing disk changes no stamp.
-	old := f.Measurements()[ref.Filename()]
+	old := b.saved()[ref.Filename()]
 	claims := trust.ClaimsOf(described.Evidence, described.Verdict)
 	lockAgrees := len(locked) == 0 || locked.ContainsAny(old.Digests.Set()...)
 	sourceAgrees := len(claims.Hashes()) > 0 && claims.Admits(old.Digests)
@@ -91,8 +98,8 @@ func obtain(
 	return pkg, m, err
 }
 
-// commit records an archive that is in place: its evidence, its measurement and
-// its place in the indexes. The caller holds the folder's lock.
+// commit records an archive that is in place: its evidence, and its place in its
+// version's document. The caller holds the folder's lock.
 func commit(f layout.Folder, pkg *install.Package, m layout.Measurement) error {
 	ref := pkg.Ref
 	if !f.Has(ref.Filename()) {
@@ -116,10 +123,5 @@ func commit(f layout.Folder, pkg *install.Package, m layout.Measurement) error {
 	if err := f.Write(layout.RecordName(ref.Version), append(layout.Encode(r), '\n')); err != nil {
 		return err
 	}
-	measured := f.Measurements()
-	measured[ref.Filename()] = m
-	if err := f.SaveMeasurements(measured); err != nil {
-		return err
-	}
-	return addToIndexes(f, ref, m.Digests.ZipH1)
+	return addToDocument(f, ref, m.Digests.ZipH1)
 }

@@ -10,6 +10,7 @@ package records
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -49,6 +50,9 @@ type Ledger struct {
 	written     []byte             // modules.json as it is on disk, or nil
 	receipts    map[string]Receipt // nil until first needed
 	newReceipts bool
+
+	withdrawals int               // how often Withdraw has written modules.json
+	remaining   map[string]Record // what it last left there
 }
 
 // A change is a call's new record. The zero change withdraws the old one.
@@ -82,12 +86,32 @@ func (l *Ledger) Set(rec Record, afresh bool) {
 
 // Withdraw takes a record off the disk before its folder gets another package,
 // so that a kill cannot leave the old record vouching for the new content.
+//
+// To rewrite the file for each of thousands of calls would take quadratic time.
+// So after [singleWithdrawals] it takes off every record that this run has not
+// yet confirmed. [Ledger.Save] puts back those that still apply, and a kill before
+// then only causes their modules to be installed again.
 func (l *Ledger) Withdraw(key string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.changes[key] = change{}
-	return l.writeManifest()
+	if _, onDisk := l.remaining[key]; l.remaining != nil && !onDisk {
+		return nil
+	}
+	records := l.records()
+	l.withdrawals++
+	if l.withdrawals > singleWithdrawals {
+		maps.DeleteFunc(records, func(key string, _ Record) bool { return l.changes[key].Key == "" })
+	}
+	if err := l.writeManifest(records); err != nil {
+		return err
+	}
+	l.remaining = records
+	return nil
 }
+
+// singleWithdrawals is how many records a run takes off the disk one at a time.
+const singleWithdrawals = 16
 
 // records returns what was found, with the changes applied.
 func (l *Ledger) records() map[string]Record {
@@ -155,7 +179,8 @@ func (l *Ledger) readReceipts() {
 func (l *Ledger) Save() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.writeManifest(); err != nil || !l.newReceipts {
+	l.remaining = nil
+	if err := l.writeManifest(l.records()); err != nil || !l.newReceipts {
 		return err
 	}
 	data, err := json.Marshal(l.receipts)
@@ -166,8 +191,7 @@ func (l *Ledger) Save() error {
 }
 
 // writeManifest does not flush: an empty file reads as no records.
-func (l *Ledger) writeManifest() error {
-	records := l.records()
+func (l *Ledger) writeManifest(records map[string]Record) error {
 	if len(records) == 0 && l.written == nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 
 	"github.com/tfdeps/tfdeps/provider"
@@ -29,4 +30,49 @@ func FuzzManifest(f *testing.F) {
 			}
 		}
 	})
+}
+
+// TestWithdrawingManyRecords checks that no record outlives its withdrawal on the
+// disk, that the file is not rewritten for each, and that the others come back.
+func TestWithdrawingManyRecords(t *testing.T) {
+	t.Parallel()
+	const calls = 200
+	dir := t.TempDir()
+	open := func() *Ledger {
+		l, err := Open(dir, provider.Terraform)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return l
+	}
+	record := func(i int, source string) Record { return Record{Key: fmt.Sprint("m", i), Source: source, Dir: "d"} }
+	first := open()
+	for i := range calls + 1 {
+		first.Set(record(i, "./old"), true)
+	}
+	if err := first.Save(); err != nil {
+		t.Fatal(err)
+	}
+
+	l := open()
+	for i := range calls {
+		rec := record(i, "./new")
+		if err := l.Withdraw(rec.Key); err != nil {
+			t.Fatal(err)
+		}
+		if _, onDisk := open().Found[rec.Key]; onDisk {
+			t.Fatalf("%s is still on the disk", rec.Key)
+		}
+		l.Set(rec, true)
+	}
+	if l.withdrawals > singleWithdrawals+1 {
+		t.Errorf("the file was written %d times", l.withdrawals)
+	}
+	if err := l.Save(); err != nil {
+		t.Fatal(err)
+	}
+	found := open().Found
+	if len(found) != calls+2 || found["m0"].Source != "./new" || found[fmt.Sprint("m", calls)].Source != "./old" {
+		t.Errorf("the records are %v", found)
+	}
 }

@@ -186,10 +186,12 @@ func (e evaluation) checkTrail(ref reference, at place.Place) error {
 	if e.trail != nil && e.trail.depth >= limits.References {
 		return at.Errorf("%w", limits.TooMany("locals and variables that each need the next", limits.References))
 	}
-	cycle := []string{ref.String()}
 	for s := e.trail; s != nil && s.scope == e.Scope; s = s.previous {
-		cycle = append(cycle, s.ref.String())
 		if s.ref == ref {
+			cycle := []string{ref.String()}
+			for link := e.trail; link != s.previous; link = link.previous {
+				cycle = append(cycle, link.ref.String())
+			}
 			slices.Reverse(cycle)
 			return at.Errorf("locals refer to each other in a cycle: %s", text.Line(strings.Join(cycle, " -> ")))
 		}

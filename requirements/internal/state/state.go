@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
 	"github.com/tfdeps/tfdeps/requirements/internal/eval"
@@ -38,9 +39,10 @@ func LocalPath(root *eval.Root, scope *eval.Scope) (string, error) {
 // unless the configuration requires it under the first address.
 func Translate(addrs, required []provider.Addr, d provider.Dialect, environment env.List) []provider.Addr {
 	translating := d == provider.Tofu && environment.Get("OPENTOFU_STATEFILE_PROVIDER_ADDRESS_TRANSLATION") != "0"
+	isRequired := lists.Set(required)
 	meant := map[provider.Addr]bool{}
 	for _, addr := range addrs {
-		if translating && addr.Host == provider.Terraform.DefaultHost() && !slices.Contains(required, addr) {
+		if translating && addr.Host == provider.Terraform.DefaultHost() && !isRequired[addr] {
 			addr.Host = provider.Tofu.DefaultHost()
 		}
 		meant[addr] = true
