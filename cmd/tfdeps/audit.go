@@ -62,7 +62,7 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 				return nil
 			}
 			found = found || len(r.Findings) > 0
-			m := mender{a, dir, opts, r}
+			m := newMender(a, dir, opts, r)
 			return &auditReport{r, m.withCommands(r.Findings), m.withCommands(r.Unchecked)}
 		}
 		one := func(c *tfdeps.Client, ctx context.Context, dir string, o tfdeps.AuditOptions) (*auditReport, error) {

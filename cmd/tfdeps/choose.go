@@ -8,13 +8,18 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/fleet"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
 )
 
 // onlyPaths is the usage of a command whose arguments all choose root modules.
@@ -88,14 +93,15 @@ func (a *app) exists(name string) bool {
 // One that could be either, such as "aws" beside a folder of that name, is a provider
 // only if the root module in the working folder needs it.
 func (a *app) splitProviders(ctx context.Context, args []string, in tfdeps.Inputs) (providers, paths []string, err error) {
+	typesInUse := sync.OnceValue(func() map[string]bool { return a.providerTypes(ctx, in) })
 	for _, arg := range args {
-		_, notAddr := provider.ParseAddr(arg, provider.Terraform)
+		addr, notAddr := provider.ParseAddr(arg, provider.Terraform)
 		switch {
 		case !a.exists(arg) && notAddr != nil && !looksLikePath(arg):
 			return nil, nil, fmt.Errorf("%w, and there is no such folder or file", notAddr)
 		case notAddr != nil || a.isFile(arg):
 			paths = append(paths, arg)
-		case !a.exists(arg) || a.needsProvider(ctx, arg, in):
+		case !a.exists(arg) || typesInUse()[addr.Type] && a.needsProvider(ctx, arg, in):
 			providers = append(providers, arg)
 		default:
 			paths = append(paths, arg)
@@ -105,6 +111,21 @@ func (a *app) splitProviders(ctx context.Context, args []string, in tfdeps.Input
 }
 
 func looksLikePath(arg string) bool { return filepath.IsAbs(arg) || strings.HasPrefix(arg, ".") }
+
+// providerTypes returns the types, such as "aws", of the providers that the working
+// folder requires or locks. It saves reading that folder again for each of many paths.
+// Any fault is left for the job itself to report.
+func (a *app) providerTypes(ctx context.Context, in tfdeps.Inputs) map[string]bool {
+	lock, _ := lockfile.Read(a.path(lockfile.Name))
+	addrs := lock.Addrs()
+	if client, err := a.client(); err == nil {
+		if r, err := client.Providers(ctx, a.chdir, tfdeps.ProvidersOptions{Inputs: in}); err == nil {
+			config := requirements.Config{Root: r.Root}
+			addrs = slices.Concat(addrs, allAddrs(config.Requirements()), allAddrs(r.State))
+		}
+	}
+	return lists.Set(lists.Map(addrs, func(addr provider.Addr) string { return addr.Type }))
+}
 
 // needsProvider leaves any fault for the job itself to report.
 func (a *app) needsProvider(ctx context.Context, name string, in tfdeps.Inputs) bool {

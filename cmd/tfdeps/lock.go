@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/hashes"
@@ -62,11 +63,8 @@ func setupLock(a *app, f *flag.FlagSet) action {
 			warnings: func(r *tfdeps.LockResult) []string { return r.Warnings },
 			print:    func(w io.Writer, r *tfdeps.LockResult) { printLock(w, r, opts.DryRun) },
 			line: func(r *tfdeps.LockResult) string {
-				s := lockState(r, opts.DryRun)
-				for _, change := range lockChanges(r) {
-					s += "\n    " + change
-				}
-				return s
+				lines := append([]string{lockState(r, opts.DryRun)}, lockChanges(r)...)
+				return strings.Join(lines, "\n    ")
 			},
 			facts: func(r *tfdeps.LockResult) []fact {
 				facts := []fact{{text: lockState(r, opts.DryRun)}}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -33,6 +34,18 @@ type mender struct {
 	dir    string
 	opts   tfdeps.AuditOptions
 	result *tfdeps.AuditResult
+
+	isMirrored, isStateOnly map[provider.Addr]bool
+}
+
+func newMender(a *app, dir string, opts tfdeps.AuditOptions, result *tfdeps.AuditResult) mender {
+	isMirrored := lists.Set(result.MirrorOnly)
+	for _, p := range result.Providers {
+		if p.FromMirror {
+			isMirrored[p.Addr] = true
+		}
+	}
+	return mender{a, dir, opts, result, isMirrored, lists.Set(result.StateOnly)}
 }
 
 func (m mender) withCommands(findings []audit.Finding) []finding {
@@ -88,7 +101,7 @@ func (m mender) fix() string {
 
 // lock goes to the sources that the audit could use.
 func (m mender) lock(f audit.Finding, flags []string, addrs ...string) string {
-	if slices.Contains(m.result.StateOnly, f.Addr) {
+	if m.isStateOnly[f.Addr] {
 		return m.init(flags...)
 	}
 	source := m.mirror()
@@ -101,9 +114,10 @@ func (m mender) lock(f audit.Finding, flags []string, addrs ...string) string {
 // needsMirror reports whether a provider's registry cannot serve. For the zero
 // address it asks that of any provider.
 func (m mender) needsMirror(addr provider.Addr) bool {
-	concerns := func(a provider.Addr) bool { return a == addr || addr == provider.Addr{} }
-	return slices.ContainsFunc(m.result.MirrorOnly, concerns) ||
-		slices.ContainsFunc(m.result.Providers, func(p audit.Provider) bool { return p.FromMirror && concerns(p.Addr) })
+	if addr == (provider.Addr{}) {
+		return len(m.isMirrored) > 0
+	}
+	return m.isMirrored[addr]
 }
 
 func (m mender) init(flags ...string) string {

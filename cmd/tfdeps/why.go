@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -55,8 +56,9 @@ func explainWhy(r *tfdeps.WhyResult) string {
 	if !r.Constraints.IsZero() {
 		s += fmt.Sprintf(", and must be %s", r.Constraints)
 	}
+	lines := []string{s}
 	for _, req := range r.Requirements {
-		s += "\n    " + text.Line(req.String())
+		lines = append(lines, text.Line(req.String()))
 	}
-	return s
+	return strings.Join(lines, "\n    ")
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/engine/config"
 	"github.com/tfdeps/tfdeps/internal/lists"
@@ -139,12 +138,7 @@ func (m *mover) moveAll(ctx context.Context, warnings *root.Warnings) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	errs := make([]error, len(moves))
-	var wg sync.WaitGroup
-	for i, mv := range moves {
-		wg.Go(func() { errs[i] = m.move(ctx, mv) })
-	}
-	wg.Wait()
+	errs := lists.MapAtOnce(moves, movesAtOnce, func(mv *move) error { return m.move(ctx, mv) })
 
 	result := &Result{To: m.to.Dialect, Kept: kept, Complete: true, Lock: m.to.Lock.Clone()}
 	result.Lock.Dialect = result.To
@@ -167,3 +161,6 @@ func (m *mover) moveAll(ctx context.Context, warnings *root.Warnings) (*Result, 
 	warnings.Add(m.to.Warnings.List()...)
 	return result, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
+
+// movesAtOnce bounds the connections and staging folders that a large lock causes.
+const movesAtOnce = 16

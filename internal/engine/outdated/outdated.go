@@ -4,7 +4,8 @@ package outdated
 import (
 	"context"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
@@ -55,12 +56,16 @@ func (e Engine) Run(ctx context.Context, r root.Root) ([]Provider, error) {
 	providers := make([]Provider, len(addrs))
 	notices := make([][]string, len(addrs))
 	asked := versions.ByProvider(needs)
-	var wg sync.WaitGroup
+	var group errgroup.Group
+	group.SetLimit(listsAtOnce)
 	for i, addr := range addrs {
 		providers[i] = Provider{Addr: addr, Locked: r.LockedVersion(addr)}
-		wg.Go(func() { notices[i] = providers[i].lookUp(ctx, installer, asked[addr]) })
+		group.Go(func() error {
+			notices[i] = providers[i].lookUp(ctx, installer, asked[addr])
+			return nil
+		})
 	}
-	wg.Wait()
+	_ = group.Wait() // The failures are in the results.
 	r.Warnings.Add(slices.Concat(notices...)...)
 	return providers, ctx.Err()
 }
@@ -88,3 +93,6 @@ func (p *Provider) lookUp(ctx context.Context, in *install.Installer, asked prov
 	}
 	return notices
 }
+
+// listsAtOnce bounds the connections that a root with very many providers causes.
+const listsAtOnce = 32
