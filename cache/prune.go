@@ -47,6 +47,7 @@ func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, err
 		return nil, err
 	}
 	result := &PruneResult{Removed: []Item{}, Kept: info.Size, DryRun: opts.DryRun}
+	var errs []error
 	for _, item := range info.Items {
 		old := opts.UnusedFor > 0 && time.Since(item.LastUsed) > opts.UnusedFor
 		tooLarge := opts.MaxSize > 0 && result.Kept > opts.MaxSize
@@ -54,7 +55,12 @@ func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, err
 			break
 		}
 		if !opts.DryRun {
-			if err := s.remove(ctx, item); err != nil {
+			err := s.remove(ctx, item)
+			if errors.Is(err, errOthersPackage) {
+				errs = append(errs, err)
+				continue
+			}
+			if err != nil {
 				return result, err
 			}
 		}
@@ -64,10 +70,11 @@ func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, err
 	}
 	if !opts.DryRun {
 		s.tidy()
+		fsx.Sweep(s.path(packagesDir))
 		s.dropOldStamps()
 		tool.ForgetReleases(s.dir, opts.releaseLife())
 	}
-	return result, nil
+	return result, errors.Join(errs...)
 }
 
 // releaseLife is how long a note of a real tool's version is kept. Such a note is
@@ -82,17 +89,20 @@ func (o PruneOptions) releaseLife() time.Duration {
 	return stampLife
 }
 
-// remove renames first, so that nobody finds half of a package.
+var errOthersPackage = errors.New("it belongs to another user, who can prune it, " +
+	`or share the store's folders by "chmod -R g+w"`)
+
+// remove takes an item out of the store.
 func (s *Store) remove(ctx context.Context, item Item) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	bin, release, stageErr := s.stage()
+	_, release, stageErr := s.stage()
 	if errors.Is(stageErr, fs.ErrPermission) {
 		return fmt.Errorf("the store at %s is read-only: %w", s.dir, stageErr)
 	}
 	if stageErr == nil {
-		defer release()
+		release()
 	}
 	if item.Kind == ModuleItem {
 		return modstore.Open(s.dir).Remove(ctx, modstore.Item{ID: item.ID})
@@ -105,14 +115,12 @@ func (s *Store) remove(ctx context.Context, item Item) error {
 	if v, err := surveyFolder(dir); err == nil {
 		_ = os.Remove(s.path(stampsDir, v.name))
 	}
-	if stageErr == nil {
-		if err := fsx.Rename(dir, filepath.Join(bin, "package")); err == nil || errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
+	// A package that is half removed has another hash, and is not used either.
+	err := fsx.Discard(dir, s.path(stagingDir))
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("removing a package from the store: %w: %w", err, errOthersPackage)
 	}
-	// A full disk may have no room for a staging folder or a new name. A package
-	// that is half removed has another hash, and is not used either.
-	if err := os.RemoveAll(dir); err != nil {
+	if err != nil {
 		return fmt.Errorf("removing a package from the store: %w", err)
 	}
 	return nil

@@ -20,7 +20,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fileid"
@@ -114,7 +113,7 @@ func (s *Store) holds(ctx context.Context, h1 hashes.Hash) bool {
 // touch records a use of a package, as the time of its folder.
 func (s *Store) touch(h1 hashes.Hash) {
 	if dir := s.packageDir(h1); dir != "" {
-		_ = os.Chtimes(dir, time.Time{}, time.Now())
+		fsx.Touch(dir)
 	}
 }
 
@@ -184,6 +183,10 @@ func (s *Store) keepFiles(ctx context.Context, staged string, h1 hashes.Hash) (s
 		return dir, nil // the same content has just arrived under another name
 	}
 	if err != nil {
+		err = fsx.Replace(staged, dir)
+	}
+	// Another user of the store may have made the damaged copy with no rights for the group.
+	if errors.Is(err, fs.ErrPermission) && fsx.Abandon(dir) == nil {
 		err = fsx.Replace(staged, dir)
 	}
 	s.touch(h1)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/schemastore"
@@ -71,7 +72,7 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 	}
 	for _, p := range packages {
 		stat, err := p.Info()
-		if err != nil || !p.IsDir() {
+		if err != nil || !p.IsDir() || fsx.IsTemp(p.Name()) {
 			continue // pruned meanwhile, or not ours
 		}
 		v, _ := surveyFolder(s.path(packagesDir, p.Name())) // a damaged package is listed too

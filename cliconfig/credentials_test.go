@@ -160,3 +160,10 @@ oci_default_credentials = no ambient credentials (.tofurc:12)
 		t.Errorf("a secret is shown:\n%s", &out)
 	}
 }
+
+func TestAHelperThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	c := must(Load(helperHome(t, `/bin/sleep 1000`, "").options(terraform, "TF_REGISTRY_CLIENT_TIMEOUT=1")))
+	_, err := c.Token(t.Context(), "a.b")
+	wantError(t, err, "for a.b: it timed out")
+}

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -29,6 +28,7 @@ type helper struct {
 	args    []string
 	env     []string
 	dir     string
+	timeout time.Duration // It is zero unless the user has set a time for requests.
 	answers memo.Map[provider.Host, string]
 }
 
@@ -78,14 +78,13 @@ func (h *helper) token(ctx context.Context, host provider.Host) (string, error) 
 
 func (h *helper) ask(ctx context.Context, host provider.Host) (string, error) {
 	command := proc.Command{
-		Path:  h.program,
-		Args:  slices.Concat(h.args, []string{"get", host.ASCII()}),
-		Dir:   h.dir,
-		Env:   h.env,
-		Limit: limits.HelperReply,
-		What:  "its answer",
+		Path:    h.program,
+		Args:    slices.Concat(h.args, []string{"get", host.ASCII()}),
+		Dir:     h.dir,
+		Env:     h.env,
+		Timeout: h.timeout,
 	}
-	output, err := command.Run(ctx)
+	output, err := command.AskHelper(ctx)
 	if err != nil {
 		said := strings.Join(strings.Fields(string(output.Stderr)), " ")
 		if said != "" {

@@ -163,6 +163,9 @@ func (l *loader) readVariables() {
 		c.DownloadRetries, _ = l.positive("TF_PROVIDER_DOWNLOAD_RETRY", "download_retry_count")
 	}
 	c.credentials.readVariables(l.env)
+	if c.credentials.helper != nil {
+		c.credentials.helper.timeout = c.Timeout
+	}
 }
 
 // positive reads a variable that counts only if it is a whole number above zero.

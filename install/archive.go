@@ -30,6 +30,11 @@ func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offe
 		return nil, err
 	}
 	defer release()
+	leave, err := in.downloads.Enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 
 	if pkg := in.inspect(ctx, o, n.archive, stage); pkg != nil {
 		return pkg, in.admit(ctx, pkg, n)

@@ -45,13 +45,8 @@ func (in *Installer) download(
 }
 
 // receive returns only an archive that is the one its source vouches for.
+// The caller has entered the gate for downloads.
 func (in *Installer) receive(ctx context.Context, o *offer, stage string, mode unzip.Mode) (*unzip.Received, error) {
-	select {
-	case in.downloads <- struct{}{}:
-		defer func() { <-in.downloads }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	got, err := in.stream(ctx, o, stage, mode)
 	if err == nil {
 		err = o.checkVouched(got.Digests)

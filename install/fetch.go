@@ -42,6 +42,11 @@ type FetchOptions struct {
 // Describe returns a package's evidence and verdict without downloading it. Its
 // Digests are set only if the Cache knows the archive that is on offer.
 func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, error) {
+	leave, err := in.obtaining.Enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	pkg, o, err := in.locate(ctx, ref, need{purpose: toInspect})
 	if err != nil || pkg != nil {
 		return pkg, err
@@ -66,6 +71,11 @@ func (in *Installer) Fetch(ctx context.Context, ref provider.Ref, opts FetchOpti
 // and in either case the comparison with the lock.
 func (in *Installer) obtain(ctx context.Context, ref provider.Ref, n need) (*Package, error) {
 	return in.packages.Do(ctx, n.key(ref), func() (*Package, error) {
+		leave, err := in.obtaining.Enter(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
 		pkg, o, err := in.locate(ctx, ref, n)
 		switch {
 		case err != nil:
@@ -158,6 +168,11 @@ func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, erro
 	if pkg := in.cached(ctx, o, announced, n.files); pkg != nil {
 		return pkg, nil
 	}
+	leave, err := in.downloads.Enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	r, err := in.reserve(ctx, o.Ref)
 	if err != nil {
 		return nil, err

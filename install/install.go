@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -56,8 +57,9 @@ type Options struct {
 	// no request.
 	Offline bool
 
-	// Concurrency bounds the downloads in progress. The default is 16. One request
-	// works on at most 32 providers at once.
+	// Concurrency bounds the downloads in progress. The default is 16, or less if
+	// the process may open fewer than 1,024 files. One request works on at most
+	// 32 providers at once.
 	Concurrency int
 	// Progress, if set, receives events, one at a time.
 	Progress func(provider.Event)
@@ -71,9 +73,15 @@ type Options struct {
 type Installer struct {
 	opts      Options
 	scratch   *scratchCache
-	downloads chan struct{}
 	reporting sync.Mutex
 	noClones  atomic.Bool
+
+	// These gates bound the files that are open, however many packages are wanted.
+	// They are entered in this order, and each before the lock that its work takes.
+	// So whoever holds a lock never waits for someone who needs that lock.
+	supplying turns.Gate // a slot, and the plugin cache's lock
+	obtaining turns.Gate // a package's evidence, and the lock on a mirror's archive
+	downloads turns.Gate // an archive, and the cache's reservation
 
 	versions memo.Map[provider.Addr, *provider.VersionList]
 	offers   memo.Map[offerKey, *offer]
@@ -100,12 +108,15 @@ func New(opts Options) (*Installer, error) {
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Concurrency <= 0 {
-		opts.Concurrency = 16
+		opts.Concurrency = turns.WithinFileLimit(16)
 	}
+	packagesAtOnce := max(opts.Concurrency, turns.WithinFileLimit(64))
 	return &Installer{
 		opts:      opts,
 		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
-		downloads: make(chan struct{}, opts.Concurrency),
+		supplying: turns.NewGate(packagesAtOnce),
+		obtaining: turns.NewGate(packagesAtOnce),
+		downloads: turns.NewGate(opts.Concurrency),
 	}, nil
 }
 

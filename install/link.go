@@ -201,13 +201,13 @@ func linkTree(ctx context.Context, from, to string, link fileLinker) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Mkdir(to, 0o755); err != nil {
+	if err := os.Mkdir(to, 0o777); err != nil {
 		return err
 	}
 	err = fsx.Walk(from, func(rel string, d fs.DirEntry) error {
 		switch {
 		case d.IsDir():
-			return os.Mkdir(filepath.Join(to, rel), 0o755)
+			return os.Mkdir(filepath.Join(to, rel), 0o777)
 		case !d.Type().IsRegular(): // a link is read through, as it is for the hash
 			return fsx.Copy(ctx, filepath.Join(from, rel), filepath.Join(to, rel))
 		}

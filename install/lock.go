@@ -49,6 +49,11 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 	}
 	n := need{purpose: toLock, locked: trust.Checkable(s.Locked), files: in.opts.PluginCache != nil}
 	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) {
+		leave, err := in.supplying.Enter(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
 		return in.findFiles(ctx, s.Ref(pl), n)
 	})
 	if err != nil {

@@ -14,6 +14,11 @@ import (
 
 // supply makes the slot out.Dir hold a package that the lock allows.
 func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n need) (err error) {
+	leave, err := in.supplying.Enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	ref := out.Ref(in.opts.Platform)
 	n.files = true
 	if kept, err := in.keepSlot(ctx, to, out, ref, n); kept || err != nil {

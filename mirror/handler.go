@@ -39,7 +39,8 @@ type HandlerOptions struct {
 	// default is five minutes.
 	TTL time.Duration
 	// MaxFetches bounds the downloads that run at once and, apart from them, the
-	// lookups, so that large archives do not hold those up. The default is 8.
+	// lookups, so that large archives do not hold those up. It counts for each
+	// registry host, so that a silent one holds up no other. The default is 8.
 	MaxFetches int
 
 	// Token, unless empty, must be sent as a bearer token. The real clients send

@@ -523,3 +523,25 @@ func TestHandlerOptionsAreChecked(t *testing.T) {
 		wantError(t, err, message)
 	}
 }
+
+func TestASilentRegistryHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		list := func(ctx context.Context, addr provider.Addr) []provider.Version {
+			if addr.Host == "silent.example" {
+				<-ctx.Done()
+			}
+			return []provider.Version{{Major: 1}}
+		}
+		hosts := []provider.Host{"example.com", "silent.example"}
+		h := handlerOf(t, mirror.HandlerOptions{Hosts: hosts, Source: scripted{list: list}})
+		for i := range 100 {
+			path := fmt.Sprintf("/silent.example/acme/p%d/index.json", i)
+			go h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+		}
+		synctest.Wait()
+		began := time.Now() // This clock moves only while every goroutine waits.
+		equal(t, "index", versions(h), `{"versions":{"1.0.0":{}}}`)
+		equal(t, "time spent waiting", time.Since(began), 0)
+	})
+}

@@ -39,7 +39,8 @@ type Options struct {
 	// Interactive lets git ask for a password, or ssh about a host's key, on the
 	// terminal. Set it only if someone is there to answer.
 	Interactive bool
-	// Retries, Timeout and DownloadRetries are as in [registry.Options].
+	// Retries, Timeout and DownloadRetries are as in [registry.Options]. Timeout
+	// also bounds the silence of a git server.
 	Retries         int
 	Timeout         time.Duration
 	DownloadRetries int
@@ -84,7 +85,9 @@ func New(opts Options) *Installer {
 		Client: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env, Offline: opts.Offline,
 		Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries, Logger: opts.Logger,
 	})
-	runner := git.NewFetcher(git.FetchOptions{Env: opts.Env, Offline: opts.Offline, Interactive: opts.Interactive})
+	runner := git.NewFetcher(git.FetchOptions{
+		Env: opts.Env, Offline: opts.Offline, Interactive: opts.Interactive, Timeout: opts.Timeout,
+	})
 	sources := fetch.BuiltIn(runner, client)
 	for getter, fetcher := range opts.Fetchers {
 		if fetcher != nil {

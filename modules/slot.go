@@ -150,7 +150,7 @@ func (c *remote) setAside() error {
 		return err
 	}
 	aside := filepath.Join(dir, c.key)
-	if err := fsx.Rename(c.slot, aside); err != nil {
+	if err := fsx.MoveAside(c.slot, aside); err != nil {
 		return err
 	}
 	c.root.warn(c.key, "what another tool had installed could not be checked for edits, and was moved to %s. "+

@@ -69,7 +69,7 @@ func setupServe(a *app, f *flag.FlagSet) action {
 	f.DurationVar(&s.handler.TTL, "ttl", 5*time.Minute,
 		"Use a version list for `DURATION` before asking again. The default is 5m.")
 	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8,
-		"Run at most `N` downloads from the sources at once. The default is 8.")
+		"Run at most `N` downloads at once for each registry. The default is 8.")
 	f.BoolVar(&a.options.Offline, "offline", false, "Serve what is in DIR, and make no request.")
 	a.policyFlag(f)
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
 
@@ -17,7 +18,7 @@ const atOnce = 32
 // Each calls do with each number below n, many at once, and waits for all.
 func Each(opts root.Options, n int, do func(i int)) {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(opts.Parallelism, atOnce))
+	group.SetLimit(cmp.Or(opts.Parallelism, turns.WithinFileLimit(atOnce)))
 	for i := range n {
 		group.Go(func() error {
 			do(i)

@@ -181,11 +181,11 @@ func TestReplaceWithoutExchange(t *testing.T) {
 	none := func(_, _ string) error { return errors.ErrUnsupported }
 	path := tree{"old": ""}.write(t, filepath.Join(t.TempDir(), "path"))
 	staged := filepath.Join(t.TempDir(), "staged")
-	if displace(staged, path, none) == nil {
+	if displace(staged, path, none, Rename) == nil {
 		t.Error("no error for a missing source")
 	}
 	tree{"old": ""}.check(t, path)
-	must(t, displace(tree{"new": ""}.write(t, staged), path, none))
+	must(t, displace(tree{"new": ""}.write(t, staged), path, none, Rename))
 	tree{"new": ""}.check(t, path)
 }
 

@@ -30,13 +30,7 @@ func Move(ctx context.Context, staged, path string) error {
 		return err
 	}
 	defer release()
-	err = Walk(staged, func(rel string, d fs.DirEntry) error {
-		if d.IsDir() {
-			return os.Mkdir(filepath.Join(near, rel), 0o755)
-		}
-		return Copy(ctx, filepath.Join(staged, rel), filepath.Join(near, rel))
-	})
-	if err != nil {
+	if err := copyInto(ctx, staged, near); err != nil {
 		return err
 	}
 	return Replace(near, path)
@@ -106,7 +100,7 @@ func (u *unnamed) fill(ctx context.Context, from string) error {
 
 func nameAll(top string, dirs []string, files []unnamed) error {
 	for _, dir := range dirs {
-		if err := os.Mkdir(filepath.Join(top, dir), 0o755); err != nil {
+		if err := os.Mkdir(filepath.Join(top, dir), 0o777); err != nil {
 			return err
 		}
 	}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -28,10 +30,14 @@ func StageUnswept(parent string) (dir string, release func(), err error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", nil, err
 	}
+	mode := fs.FileMode(0o700)
+	if isShared(parent) {
+		mode = 0o770 // Any member may then remove what a killed run leaves.
+	}
 	// Another process's sweep may take the new folder before it is locked.
 	for range attempts {
-		top, err := os.MkdirTemp(parent, stagePrefix)
-		if err != nil {
+		top := newStageName(parent)
+		if err := os.Mkdir(top, mode); err != nil {
 			return "", nil, err
 		}
 		unlock, held, err := TryLock(filepath.Join(top, "lock"))
@@ -51,6 +57,10 @@ func StageUnswept(parent string) (dir string, release func(), err error) {
 		return dir, release, nil
 	}
 	return "", nil, fmt.Errorf("cannot make a staging folder in %s: another program keeps removing it", parent)
+}
+
+func newStageName(parent string) string {
+	return filepath.Join(parent, stagePrefix+strconv.FormatUint(rand.Uint64(), 36))
 }
 
 // Sweep removes the staging folders and temporary files that dead processes left in dir.

@@ -5,6 +5,8 @@ package fsx
 import (
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // noFollow keeps a planted link from choosing where a lock file is created.
@@ -14,3 +16,6 @@ const noFollow = syscall.O_NOFOLLOW
 func Rename(from, to string) error { return os.Rename(from, to) }
 
 const openForFlush = os.O_RDONLY
+
+// touchAsWriter names no time, since only the owner of a file may choose one.
+func touchAsWriter(path string) { _ = unix.Utimes(path, nil) }

@@ -32,3 +32,6 @@ func Rename(from, to string) error {
 
 // Windows flushes only a file that is open for writing.
 const openForFlush = os.O_RDWR
+
+// touchAsWriter has nothing more to try, since Windows lets any writer choose a time.
+func touchAsWriter(string) {}

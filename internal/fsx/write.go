@@ -31,13 +31,18 @@ func WriteFileUnswept(path string, data []byte, mode fs.FileMode) error {
 // WriteFileUnflushed is like [WriteFile], for a file whose reader copes with
 // finding it empty or garbled after a power cut.
 func WriteFileUnflushed(path string, data []byte, mode fs.FileMode) error {
-	return WriteFileVia(filepath.Dir(path), path, data, mode)
+	Sweep(filepath.Dir(path))
+	return writeFile(filepath.Dir(path), path, data, mode, false)
 }
 
 // WriteFileVia is like [WriteFileUnflushed], with the temporary file in tempDir,
-// which must be on the file system of path.
+// which must be on the file system of path. If a group shares tempDir, the group
+// may write the file too.
 func WriteFileVia(tempDir, path string, data []byte, mode fs.FileMode) error {
 	Sweep(tempDir)
+	if isShared(tempDir) {
+		mode |= 0o060
+	}
 	return writeFile(tempDir, path, data, mode, false)
 }
 
@@ -87,7 +92,8 @@ func writeError(path string, err error) error {
 // Replace renames staged to path, whatever is there. A folder that was there is
 // moved into the folder of staged, to be removed with it. If Replace fails, path
 // is as it was. A reader finds the old content or the new; only where the system
-// cannot exchange two names does it find nothing for an instant.
+// cannot exchange two names does it find nothing for an instant. A folder in a lower
+// layer of an overlay is the exception: it goes as [MoveAside] says, file by file.
 func Replace(staged, path string) (err error) {
 	// Other processes may be replacing or removing path too.
 	for range attempts {
@@ -98,7 +104,7 @@ func Replace(staged, path string) (err error) {
 		if !errors.Is(err, fs.ErrExist) && !exists(path) {
 			return err
 		}
-		err = displace(staged, path, exchange)
+		err = displace(staged, path, exchange, Rename)
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -107,7 +113,7 @@ func Replace(staged, path string) (err error) {
 }
 
 // displace puts staged in the place of something that a rename cannot overwrite.
-func displace(staged, path string, exchange func(a, b string) error) error {
+func displace(staged, path string, exchange, rename renamer) error {
 	aside, err := os.MkdirTemp(filepath.Dir(staged), "old")
 	if err != nil {
 		return err
@@ -117,11 +123,11 @@ func displace(staged, path string, exchange func(a, b string) error) error {
 		_ = Rename(staged, old)
 		return nil
 	}
-	if err := Rename(path, old); err != nil {
+	if err := moveAside(path, old, rename); err != nil {
 		return err
 	}
-	if err = Rename(staged, path); err != nil {
-		_ = Rename(old, path)
+	if err = rename(staged, path); err != nil {
+		_ = rename(old, path)
 	}
 	return err
 }
@@ -138,11 +144,18 @@ func RemoveAll(path string) error {
 	}
 	_ = filepath.WalkDir(path, func(name string, d fs.DirEntry, _ error) error {
 		if d != nil && d.IsDir() {
-			_ = os.Chmod(name, 0o700)
+			makeWritable(name)
 		}
 		return nil
 	})
 	return os.RemoveAll(path)
+}
+
+// makeWritable keeps the rights that others have to a folder.
+func makeWritable(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		_ = os.Chmod(dir, info.Mode()|0o700)
+	}
 }
 
 // Flush waits until the content of the file at path is on the disk.

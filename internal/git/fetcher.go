@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -28,6 +30,8 @@ type FetchOptions struct {
 	Offline bool
 	// Interactive lets git and ssh ask questions on the terminal.
 	Interactive bool
+	// Timeout is how long a server may be silent. The default is [limits.Silence].
+	Timeout time.Duration
 }
 
 // A Fetcher runs git in throwaway repositories. It is safe for concurrent use.
@@ -36,6 +40,7 @@ type Fetcher struct {
 	env         env.List
 	settings    []string // as arguments: "-c", "name=value"
 	interactive bool
+	patience    time.Duration
 	// terminal is held by the one run that may prompt.
 	terminal *semaphore.Weighted
 }
@@ -54,6 +59,9 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 		// No time is spent on the upkeep of a repository that is about to be removed.
 		"gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1", "fetch.writeCommitGraph=false", "core.fsync=none",
 	}
+	patience := cmp.Or(max(0, opts.Timeout), limits.Silence)
+	seconds := int64(math.Ceil(patience.Seconds()))
+	settings = append(settings, "http.lowSpeedLimit=1", "http.lowSpeedTime="+strconv.FormatInt(seconds, 10))
 	if opts.Offline {
 		// Even a local repository may have remote submodules, or have its URL rewritten.
 		for _, scheme := range []string{"http", "https", "ssh", "git"} {
@@ -61,7 +69,7 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 		}
 		environ = environ.Without("GIT_ALLOW_PROTOCOL")
 	}
-	f := &Fetcher{env: environ, interactive: opts.Interactive, terminal: semaphore.NewWeighted(1)}
+	f := &Fetcher{env: environ, interactive: opts.Interactive, patience: patience, terminal: semaphore.NewWeighted(1)}
 	f.program = sync.OnceValues(func() (string, error) { return find(environ, "this module") })
 	for _, setting := range settings {
 		f.settings = append(f.settings, "-c", setting)
@@ -89,19 +97,39 @@ type Repo struct {
 	Template string
 	// SSHKey, if set, is the file of a private key for ssh to offer.
 	SSHKey string
+	// Submodule says that another repository chose the remote. Git then allows fewer
+	// transports, so that a stranger cannot have it read a local repository.
+	Submodule bool
 }
 
 // Run runs a command that needs no remote, and returns its output. Git has no
 // terminal, so it cannot wait on a prompt. If git fails, the error is an [*Error].
 func (f *Fetcher) Run(ctx context.Context, repo Repo, args ...string) (string, error) {
-	return f.run(ctx, repo, args, false)
+	return f.run(ctx, repo, args, manner{})
 }
 
-// Connect is like Run, for a command that may need credentials. The command is
-// first run with no terminal, so that fetches go on side by side. Those that are
-// refused then take turns at the terminal, if the Fetcher is interactive.
+// Connect is like Run, for a command that talks to a server. It is stopped if the
+// server falls silent, so it should be asked to print its progress.
 func (f *Fetcher) Connect(ctx context.Context, repo Repo, args ...string) (string, error) {
-	out, err := f.Run(ctx, repo, args...)
+	return f.runWithLogin(ctx, repo, args, manner{connects: true})
+}
+
+// RunFilters is like Run, for a command that may run the user's filters. One such as
+// Git LFS may need credentials, and bounds its own requests.
+func (f *Fetcher) RunFilters(ctx context.Context, repo Repo, args ...string) (string, error) {
+	return f.runWithLogin(ctx, repo, args, manner{})
+}
+
+// A manner says how one command is run.
+type manner struct {
+	connects  bool // It talks to a server.
+	mayPrompt bool // It has the terminal.
+}
+
+// runWithLogin first runs a command with no terminal, so that fetches go on side by side.
+// Those that are refused then take turns at the terminal, if the Fetcher is interactive.
+func (f *Fetcher) runWithLogin(ctx context.Context, repo Repo, args []string, how manner) (string, error) {
+	out, err := f.run(ctx, repo, args, how)
 	if !f.interactive || !errors.Is(err, provider.ErrUnauthorized) {
 		return out, err
 	}
@@ -109,23 +137,41 @@ func (f *Fetcher) Connect(ctx context.Context, repo Repo, args ...string) (strin
 		return "", err
 	}
 	defer f.terminal.Release(1)
-	return f.run(ctx, repo, args, true)
+	how.mayPrompt = true
+	return f.run(ctx, repo, args, how)
 }
 
-func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, mayPrompt bool) (string, error) {
+func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, how manner) (string, error) {
 	program, err := f.program()
 	if err != nil {
 		return "", err
 	}
-	output, err := proc.Command{
-		Path: program, Args: slices.Concat(f.settings, args), Dir: repo.Dir, Env: f.environment(repo, mayPrompt),
-		Limit: limits.Reply, What: "git's list of files or refs", Detach: !mayPrompt,
-	}.Run(ctx)
-	wasStopped := ctx.Err() != nil || errors.Is(err, provider.ErrLimit)
-	if err != nil && !wasStopped {
-		return "", &Error{message: cmp.Or(strings.TrimSpace(string(output.Stderr)), err.Error())}
+	command := proc.Command{
+		Path: program, Args: slices.Concat(f.settings, args), Dir: repo.Dir, Env: f.environment(repo, how.mayPrompt),
+		Limit: limits.Reply, What: "git's list of files or refs", Detach: !how.mayPrompt,
 	}
-	return string(output.Stdout), err
+	listener := &listener{patience: f.patience, loginTime: f.patience}
+	if f.interactive {
+		listener.loginTime = math.MaxInt64 // An askpass program or a keychain may be showing a window.
+	}
+	if how.connects {
+		command.KeepLine = listener.hear
+	}
+	// At the terminal, silence may be a person's. The server has just answered, to refuse.
+	if how.connects && !how.mayPrompt {
+		command.Env = append(command.Env, traceHTTP...)
+		command.Watch = listener.watch
+	}
+	output, err := command.Run(ctx)
+	wasStopped := ctx.Err() != nil || errors.Is(err, provider.ErrLimit) || errors.Is(err, proc.ErrTimeout)
+	if err == nil || wasStopped {
+		return string(output.Stdout), err
+	}
+	failure := &Error{message: cmp.Or(strings.TrimSpace(string(output.Stderr)), err.Error())}
+	if failure.says("operation too slow") { // These are curl's words for http.lowSpeedTime.
+		return "", silenceError(f.patience)
+	}
+	return "", failure
 }
 
 // environment returns the variables for one run. Of two with one name, the later wins.
@@ -133,6 +179,9 @@ func (f *Fetcher) environment(repo Repo, mayPrompt bool) []string {
 	// The ceiling keeps git from ever taking an enclosing repository for this one.
 	ceiling := filepath.Dir(repo.Dir)
 	environ := append(slices.Clone(f.env), "GIT_TEMPLATE_DIR="+repo.Template, "GIT_CEILING_DIRECTORIES="+ceiling)
+	if repo.Submodule {
+		environ = append(environ, "GIT_PROTOCOL_FROM_USER=0")
+	}
 	if repo.SSHKey != "" {
 		ssh := cmp.Or(f.env.Get("GIT_SSH_COMMAND"), shellQuote(cmp.Or(f.env.Get("GIT_SSH"), "ssh")))
 		environ = append(environ, "GIT_SSH_COMMAND="+ssh+" -i "+shellQuote(filepath.ToSlash(repo.SSHKey)))

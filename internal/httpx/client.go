@@ -17,13 +17,15 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 const (
 	defaultRetries = 3
-	defaultTimeout = 20 * time.Second
+	defaultTimeout = limits.Silence
 	maxRedirects   = 10
 	maxInFlight    = 64
 )
@@ -60,9 +62,9 @@ type Client struct {
 	log             *slog.Logger
 	sleep           func(context.Context, time.Duration) error
 
-	// slots bounds the requests in flight. A slot is held only while waiting for a
-	// server, never while the caller's code runs, so it cannot cause a deadlock.
-	slots chan struct{}
+	// slots bounds the requests in flight to each host. A slot is held only while waiting
+	// for a server, never while the caller's code runs, so it cannot cause a deadlock.
+	slots turns.PerHost
 }
 
 // New returns a client. It does no I/O.
@@ -78,7 +80,7 @@ func New(opts Options) *Client {
 		timeout:         cmp.Or(max(0, opts.Timeout), defaultTimeout),
 		log:             cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		sleep:           sleep,
-		slots:           make(chan struct{}, maxInFlight),
+		slots:           turns.PerHost{Limit: turns.WithinFileLimit(maxInFlight)},
 	}
 	switch {
 	case opts.Offline:
@@ -131,13 +133,4 @@ type Request struct {
 // protocols. It names the release whose protocols are spoken.
 func ProtocolHeader() http.Header {
 	return http.Header{"X-Terraform-Version": {"1.15.5"}}
-}
-
-func (c *Client) acquire(ctx context.Context) (release func(), err error) {
-	select {
-	case c.slots <- struct{}{}:
-		return func() { <-c.slots }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

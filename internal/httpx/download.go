@@ -157,7 +157,7 @@ func (d *download) open(ranged bool) error {
 			header.Set("If-Range", validator)
 		}
 	}
-	release, err := d.client.acquire(d.ctx)
+	release, err := d.client.slots.Enter(d.ctx, d.req.URL.Host)
 	if err != nil {
 		return err
 	}

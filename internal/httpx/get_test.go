@@ -382,7 +382,7 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 		fmt.Fprint(w, "body")
 	})
 	c, req := New(Options{}), Request{URL: parse(t, s.URL)}
-	c.slots = make(chan struct{}, 2)
+	c.slots.Limit = 2
 	for range 3 { // open downloads hold no slot
 		body, _, err := c.Download(t.Context(), req)
 		if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -39,8 +40,8 @@ func NewHTTPClient(environ []string) (*http.Client, error) {
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSClientConfig:     &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 		TLSHandshakeTimeout: 30 * time.Second,
-		MaxIdleConns:        4 * maxInFlight,
-		MaxIdleConnsPerHost: maxInFlight,
+		MaxIdleConns:        turns.WithinFileLimit(4 * maxInFlight),
+		MaxIdleConnsPerHost: turns.WithinFileLimit(maxInFlight),
 		IdleConnTimeout:     90 * time.Second,
 		Protocols:           new(http.Protocols),
 	}}

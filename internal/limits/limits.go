@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 )
 
 // Sizes, in bytes.
@@ -32,6 +33,7 @@ const (
 	Entries     = 100_000 // files and folders in one archive
 	PathDepth   = 100     // folders in the name of one archive entry
 	Keys        = 100     // signing keys listed for one package
+	Submodules  = 1_000   // git submodules in one package, at any depth
 	OCITagPages = 1_000   // pages in one repository's list of tags
 	OCITags     = 100_000 // tags in that list
 	Nesting     = 200     // brackets, blocks and templates in one file
@@ -41,6 +43,9 @@ const (
 	ModuleDepth = 64      // module calls inside module calls
 	ModuleCalls = 50_000  // module calls in one configuration
 )
+
+// Silence is how long a server or a helper may take to answer, unless the user sets another time.
+const Silence = 20 * time.Second
 
 // ErrExceeded is wrapped by every refusal of input that is past a limit.
 var ErrExceeded = errors.New("limit exceeded")

@@ -22,7 +22,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -129,8 +128,7 @@ func isID(s string) bool {
 }
 
 func (s *Store) touch(id string) {
-	now := time.Now()
-	_ = os.Chtimes(s.path("packages", id, fingerprintFile), now, now) // fails in a read-only store
+	fsx.Touch(s.path("packages", id, fingerprintFile))
 }
 
 // Put keeps a copy of tree, replacing a damaged one, and gives it these names.

@@ -76,15 +76,8 @@ func (s *Store) Remove(ctx context.Context, item Item) error {
 	if err := errors.Join(item.check(), ctx.Err()); err != nil {
 		return err
 	}
-	stage, release, err := s.Stage()
-	if err != nil { // A full disk has no room for staging, and that is when people prune.
-		return fsx.RemoveAll(s.path("packages", item.ID))
-	}
-	defer release()
-	if err := fsx.Rename(s.path("packages", item.ID), filepath.Join(stage, "old")); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	fsx.Sweep(s.path("tmp"))
+	return fsx.Discard(s.path("packages", item.ID), s.path("tmp"))
 }
 
 func (i Item) check() error {

@@ -1,5 +1,5 @@
 // Package proc runs other programs, such as git and credentials helpers, so
-// that none can fill the memory with its output or outlast its time.
+// that none can fill the memory with its output, or outlast its time or this process.
 package proc
 
 import (
@@ -42,8 +42,13 @@ type Command struct {
 	// Timeout, unless it is zero, bounds the whole run.
 	Timeout time.Duration
 	// Detach keeps the program from the terminal, so that it cannot prompt.
-	// Stopping it then also stops every process that it started.
 	Detach bool
+
+	// KeepLine, if set, is given each line of the program's messages as it comes, with
+	// its \n or \r. Only the lines for which it returns true are returned.
+	KeepLine func(line string) bool
+	// Watch, if set, runs beside the program until ctx ends. An error stops the program.
+	Watch func(ctx context.Context, pid int) error
 }
 
 // Output is what a program printed. Stderr holds only the start of long messages.
@@ -53,7 +58,8 @@ type Output struct {
 
 // Run runs the program to its end. If it exits with a failure, the error is an
 // [exec.ExitError], and the output is returned too. If it was stopped, the error
-// says why: the context ended, time ran out, or it printed too much.
+// says why: the context ended, time ran out, or it printed too much. Stopping
+// it also stops every process that it started, and so does the death of this process.
 func (c Command) Run(ctx context.Context) (Output, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -65,12 +71,16 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 	stdout.onOverflow = func() { stop(limits.TooLarge(c.What, int64(c.Limit))) }
 	stderr := &cappedBuffer{limit: stderrLimit}
 
-	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Dir = c.Dir
 	cmd.Env = append([]string{}, c.Env...) // To os/exec, nil means the environment of this process.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, stdout, stderr
 	if c.Stdout != nil {
 		cmd.Stdout = c.Stdout
+	}
+	lines := &lineFilter{keep: c.KeepLine, to: stderr}
+	if c.KeepLine != nil {
+		cmd.Stderr = lines
 	}
 	// A child that the program leaves behind, such as an ssh control master, may hold the pipes open.
 	cmd.WaitDelay = time.Second
@@ -78,7 +88,8 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 		detach(cmd)
 	}
 
-	err := cmd.Run()
+	err := c.supervise(ctx, cmd, stop)
+	lines.flush()
 	if ctx.Err() != nil {
 		return Output{}, context.Cause(ctx)
 	}
@@ -86,6 +97,56 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 		err = nil
 	}
 	return Output{Stdout: stdout.data, Stderr: stderr.data}, err
+}
+
+// supervise runs cmd, and kills it when ctx ends.
+func (c Command) supervise(ctx context.Context, cmd *exec.Cmd, stop context.CancelCauseFunc) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	guard := startGuard()
+	defer guard.dismiss()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	guard.watch(cmd.Process)
+	spare := context.AfterFunc(ctx, func() { guard.kill(cmd.Process) })
+	defer spare()
+	if c.Watch != nil {
+		go func() {
+			if err := c.Watch(ctx, cmd.Process.Pid); err != nil {
+				stop(err)
+			}
+		}()
+	}
+	return cmd.Wait()
+}
+
+// A lineFilter passes on the lines that keep accepts.
+type lineFilter struct {
+	keep func(line string) bool
+	to   *cappedBuffer
+	line []byte
+}
+
+func (f *lineFilter) Write(p []byte) (int, error) {
+	for i, b := range p {
+		if len(f.line) <= stderrLimit { // A longer line would be dropped anyway.
+			f.line = append(f.line, b)
+		}
+		startsCRLF := bytes.HasPrefix(p[i:], []byte("\r\n"))
+		if b == '\n' || b == '\r' && !startsCRLF {
+			f.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (f *lineFilter) flush() {
+	if len(f.line) > 0 && f.keep(string(f.line)) {
+		_, _ = f.to.Write(f.line)
+	}
+	f.line = f.line[:0]
 }
 
 // A cappedBuffer drops what is past its limit.

@@ -23,7 +23,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -85,7 +84,7 @@ func (s *Store) Get(key Key) []byte {
 	if err != nil {
 		return nil
 	}
-	_ = os.Chtimes(s.Path(id), time.Time{}, time.Now())
+	fsx.Touch(s.Path(id))
 	return answer
 }
 

@@ -38,6 +38,9 @@ const releasesDir = "tools-v1"
 // programs that version managers put in their place.
 const leastToolSize = 30 << 20
 
+// versionTime bounds asking for the version. A version manager may first download the tool.
+const versionTime = 5 * time.Minute
+
 var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 
 // Release asks the program what it is, in dir, since a version manager chooses by
@@ -50,11 +53,12 @@ func (t Tool) Release(ctx context.Context, dir, storeDir string) Release {
 	}
 	environ := t.environ(Call{}).Without("TF_CLI_ARGS", "TF_CLI_ARGS_version", "TF_LOG", "TF_LOG_CORE")
 	ask := proc.Command{
-		Path:  t.Path,
-		Args:  []string{"version"},
-		Dir:   dir,
-		Env:   append(environ, "CHECKPOINT_DISABLE=1"),
-		Limit: limits.HelperReply,
+		Path:    t.Path,
+		Args:    []string{"version"},
+		Dir:     dir,
+		Env:     append(environ, "CHECKPOINT_DISABLE=1"),
+		Limit:   limits.HelperReply,
+		Timeout: versionTime,
 	}
 	// A program that cannot run says why when it is run for the user.
 	output, _ := ask.Run(ctx)

@@ -46,6 +46,8 @@ func (t Tool) Run(ctx context.Context, call Call) error {
 	if !onTerminal() {
 		grace = 0
 		leaveGroup(cmd)
+	} else {
+		stayInGroup(cmd)
 	}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -37,6 +37,11 @@ func leaveGroup(cmd *exec.Cmd) {
 	endWithParent(cmd.SysProcAttr)
 }
 
+func stayInGroup(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
+	endWithParent(cmd.SysProcAttr)
+}
+
 // interrupt also reaches the real tool behind a wrapper script, if the process leads a group.
 func interrupt(p *os.Process) {
 	if p.Signal(syscall.Signal(0)) != nil {

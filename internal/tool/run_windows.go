@@ -20,5 +20,7 @@ func onTerminal() bool { return true }
 
 func leaveGroup(*exec.Cmd) {}
 
+func stayInGroup(*exec.Cmd) {}
+
 // interrupt kills the process, since Windows cannot interrupt a single one.
 func interrupt(p *os.Process) { _ = p.Kill() }

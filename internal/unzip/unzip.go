@@ -206,9 +206,9 @@ func (u *unpacker) read(ctx context.Context, i int, e entry) (content, error) {
 func (u *unpacker) place(e entry, c content) error {
 	path := filepath.Join(u.dir, filepath.FromSlash(e.clean))
 	if e.isDir {
-		return os.MkdirAll(path, 0o755)
+		return os.MkdirAll(path, 0o777)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	if err := os.Chmod(c.file, e.Mode().Perm()|0o400); err != nil {

@@ -92,7 +92,7 @@ func New(opts Options) (*Client, error) {
 	}
 	c := &Client{
 		plain: authorizingClient(),
-		keys:  newKeychain(opts.Credentials, opts.Env),
+		keys:  newKeychain(opts.Credentials, opts.Env, opts.Timeout),
 		wire:  recordingClient(base),
 		env:   opts.Env,
 	}

@@ -35,14 +35,15 @@ const helperMemory = time.Minute
 type keychain struct {
 	config  cliconfig.OCIConfig
 	env     env.List
+	timeout time.Duration // It is zero unless the user has set a time for requests.
 	answers memo.Map[helperQuestion, auth.Credential]
 }
 
 // A helperQuestion asks one credential helper about one registry.
 type helperQuestion struct{ program, registry string }
 
-func newKeychain(config cliconfig.OCIConfig, environ []string) *keychain {
-	k := &keychain{config: config, env: slices.Clone(environ)}
+func newKeychain(config cliconfig.OCIConfig, environ []string, timeout time.Duration) *keychain {
+	k := &keychain{config: config, env: slices.Clone(environ), timeout: timeout}
 	k.answers.TTL = helperMemory
 	return k
 }
@@ -92,7 +93,7 @@ func (k *keychain) lookUp(ctx context.Context, name registry.Reference) (auth.Cr
 	origin := text.Line(program) + ", named in " + best.origin
 	question := helperQuestion{program: program, registry: name.Registry}
 	credential, err := k.answers.Do(ctx, question, func() (auth.Credential, error) {
-		return askHelper(ctx, program, name.Registry, k.env)
+		return k.askHelper(ctx, program, name.Registry)
 	})
 	if err != nil {
 		err = fmt.Errorf("asking %s: %w", origin, err)

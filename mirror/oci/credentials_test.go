@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/realtools"
@@ -340,4 +341,12 @@ func TestBearerTokens(t *testing.T) {
 			t.Errorf("a query is in %v", err)
 		}
 	}
+}
+
+func TestAHelperThatNeverEnds(t *testing.T) {
+	s, _ := gate(t)
+	_, environ := home(t, s.host, "", map[string]string{"bin/docker-credential-one": "#!/bin/sh\n/bin/sleep 1000\n"})
+	opts := oci.Options{Env: environ, Credentials: cliconfig.OCIConfig{DockerHelper: "one"}, Timeout: time.Second}
+	_, err := s.source(opts).Versions(t.Context(), widget.Addr)
+	wantError(t, err, "docker-credential-one", "TF_REGISTRY_CLIENT_TIMEOUT")
 }

@@ -10,8 +10,6 @@ import (
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/tfdeps/tfdeps/internal/env"
-	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -19,27 +17,26 @@ import (
 
 // askHelper runs a Docker credential helper. Nothing that it prints reaches an
 // error, as any of it may be a secret.
-func askHelper(ctx context.Context, program, host string, vars env.List) (auth.Credential, error) {
+func (k *keychain) askHelper(ctx context.Context, program, host string) (auth.Credential, error) {
 	if strings.ContainsAny(program, `/\`) {
 		return auth.EmptyCredential, errors.New("a helper's name must not be a path")
 	}
-	path, err := vars.LookPath(program)
+	path, err := k.env.LookPath(program)
 	if err != nil {
 		return auth.EmptyCredential, errors.New("it is not on the PATH; install it, or remove the setting")
 	}
 	helper := proc.Command{
-		Path:  path,
-		Args:  []string{"get"},
-		Env:   vars,
-		Stdin: strings.NewReader("https://" + host),
-		Limit: limits.HelperReply,
-		What:  "its answer",
+		Path:    path,
+		Args:    []string{"get"},
+		Env:     k.env,
+		Stdin:   strings.NewReader("https://" + host),
+		Timeout: k.timeout,
 	}
-	output, err := helper.Run(ctx)
+	output, err := helper.AskHelper(ctx)
 	switch {
 	case err == nil:
 		return parseHelperAnswer(output.Stdout)
-	case ctx.Err() != nil || errors.Is(err, provider.ErrLimit):
+	case ctx.Err() != nil || errors.Is(err, provider.ErrLimit) || errors.Is(err, proc.ErrTimeout):
 		return auth.EmptyCredential, err
 	case bytes.Contains(output.Stdout, []byte("credentials not found")):
 		// With these words, Docker's protocol says that the helper has no login for the host.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -76,6 +77,10 @@ func (r *repository) credential(ctx context.Context, host string) (auth.Credenti
 	}
 	credential, origin, err := r.client.keys.lookUp(ctx, r.name)
 	if err != nil && ctx.Err() != nil {
+		// The helper runs within a request, whose time may end before its own.
+		if c, ok := ctx.Value(callKey{}).(*call); ok {
+			c.helperTimeout.Store(&keychainError{fmt.Errorf("asking %s: %w", origin, proc.ErrHelperTimeout)})
+		}
 		return auth.EmptyCredential, ctx.Err()
 	} else if err != nil {
 		return auth.EmptyCredential, keychainError{err}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -30,6 +31,8 @@ import (
 // request, so that the top layer can learn what the lower ones saw.
 type call struct {
 	repo *repository
+	// helperTimeout is set once a credentials helper has used up the time of a try.
+	helperTimeout atomic.Pointer[keychainError]
 
 	mu   sync.Mutex
 	last failure
@@ -62,6 +65,14 @@ func (c *call) failure() failure {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.last
+}
+
+// send does not wait a second time for a helper that has timed out.
+func (c *call) send(req *http.Request) (*http.Response, error) {
+	if err := c.helperTimeout.Load(); err != nil {
+		return nil, *err
+	}
+	return c.repo.send(req)
 }
 
 // explain adds to an error what the lower layers know of it.
@@ -117,7 +128,7 @@ func authorize(req *http.Request) (*http.Response, error) {
 	c := callOf(req)
 	req = req.Clone(req.Context())
 	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), "tfdeps"))
-	resp, err := c.repo.send(req)
+	resp, err := c.send(req)
 	if err == nil {
 		return resp, nil
 	}

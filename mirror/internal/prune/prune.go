@@ -119,13 +119,7 @@ func removePackage(f layout.Folder, e layout.Entry) error {
 	if !e.Unpacked {
 		return f.Remove(e.Name)
 	}
-	// Moved aside first, so that half a package is never taken for a whole one.
-	aside, release, err := fsx.StageUnswept(f.Path)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if err := fsx.Rename(f.Join(e.Name), filepath.Join(aside, ".removed")); err != nil {
+	if err := fsx.Discard(f.Join(e.Name), f.Path); err != nil {
 		return err
 	}
 	_ = os.Remove(f.Join(filepath.Dir(e.Name))) // only once it is empty

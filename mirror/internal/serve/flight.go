@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/tfdeps/tfdeps/internal/turns"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 var errClosed = errors.New("the mirror is shutting down")
@@ -42,25 +45,28 @@ func (b *background) stop() {
 // flights shares each piece of work among all who ask for it at once. Work that
 // has begun goes on when they leave. Work that still waits for a slot is dropped
 // with its last caller, so the queue is never longer than the open requests.
+// Each registry has slots of its own, so that a silent one holds up no other.
 type flights[K comparable, V any] struct {
 	background *background
-	slots      chan struct{}
+	slots      *turns.PerHost
+	hostOf     func(K) provider.Host
 
 	mu      sync.Mutex
 	running map[K]*flight[V]
 }
 
 type flight[V any] struct {
-	done, dropped chan struct{}
-	value         V
-	err           error
+	done  chan struct{}
+	drop  context.CancelFunc // It ends the wait for a slot.
+	value V
+	err   error
 
 	waiters int // guarded by flights.mu, as begun is
 	begun   bool
 }
 
-func newFlights[K comparable, V any](b *background, slots chan struct{}) *flights[K, V] {
-	return &flights[K, V]{background: b, slots: slots, running: map[K]*flight[V]{}}
+func newFlights[K comparable, V any](b *background, slots *turns.PerHost, hostOf func(K) provider.Host) *flights[K, V] {
+	return &flights[K, V]{background: b, slots: slots, hostOf: hostOf, running: map[K]*flight[V]{}}
 }
 
 func (g *flights[K, V]) do(ctx context.Context, key K, work func(context.Context) (V, error)) (zero V, _ error) {
@@ -78,7 +84,7 @@ func (g *flights[K, V]) do(ctx context.Context, key K, work func(context.Context
 	f.waiters--
 	if f.waiters == 0 && !f.begun {
 		delete(g.running, key)
-		close(f.dropped)
+		f.drop()
 	}
 	return zero, context.Cause(ctx)
 }
@@ -88,8 +94,10 @@ func (g *flights[K, V]) join(key K, work func(context.Context) (V, error)) *flig
 	defer g.mu.Unlock()
 	f := g.running[key]
 	if f == nil {
-		f = &flight[V]{done: make(chan struct{}), dropped: make(chan struct{})}
-		if !g.background.start(func() { g.run(key, f, work) }) {
+		queued, drop := context.WithCancel(context.Background())
+		f = &flight[V]{done: make(chan struct{}), drop: drop}
+		if !g.background.start(func() { g.run(queued, key, f, work) }) {
+			drop()
 			return nil
 		}
 		g.running[key] = f
@@ -98,13 +106,12 @@ func (g *flights[K, V]) join(key K, work func(context.Context) (V, error)) *flig
 	return f
 }
 
-func (g *flights[K, V]) run(key K, f *flight[V], work func(context.Context) (V, error)) {
-	select {
-	case <-f.dropped:
+func (g *flights[K, V]) run(queued context.Context, key K, f *flight[V], work func(context.Context) (V, error)) {
+	leave, err := g.slots.Enter(queued, string(g.hostOf(key)))
+	if err != nil {
 		return
-	case g.slots <- struct{}{}:
-		defer func() { <-g.slots }()
 	}
+	defer leave()
 	g.mu.Lock()
 	wanted := f.waiters > 0
 	f.begun = wanted

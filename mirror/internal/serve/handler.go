@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -38,12 +39,19 @@ func NewHandler(opts Options) (*Handler, error) {
 		return nil, err
 	}
 	b := newBackground()
-	lookupSlots := make(chan struct{}, opts.MaxFetches)
+	lookupSlots := &turns.PerHost{Limit: opts.MaxFetches}
+	downloadSlots := &turns.PerHost{Limit: opts.MaxFetches}
+	hashingSlots := &turns.PerHost{Limit: 2 * runtime.GOMAXPROCS(0)}
+	hostOfAddr := func(addr provider.Addr) provider.Host { return addr.Host }
+	hostOfRelease := func(rel layout.Release) provider.Host { return rel.Addr.Host }
+	hostOfRef := func(ref provider.Ref) provider.Host { return ref.Addr.Host }
+	noHost := func(hashing) (none provider.Host) { return none } // All hashing shares the processors.
+
 	h := &Handler{opts: opts, Patience: defaultPatience, background: b, finder: layout.NewFinder()}
-	h.catalogues.flights = newFlights[provider.Addr, catalogue](b, lookupSlots)
-	h.releases.flights = newFlights[layout.Release, offers](b, lookupSlots)
-	h.hashings = newFlights[hashing, layout.Measurement](b, make(chan struct{}, 2*runtime.GOMAXPROCS(0)))
-	h.downloads = newFlights[provider.Ref, struct{}](b, make(chan struct{}, opts.MaxFetches))
+	h.catalogues.flights = newFlights[provider.Addr, catalogue](b, lookupSlots, hostOfAddr)
+	h.releases.flights = newFlights[layout.Release, offers](b, lookupSlots, hostOfRelease)
+	h.hashings = newFlights[hashing, layout.Measurement](b, hashingSlots, noHost)
+	h.downloads = newFlights[provider.Ref, struct{}](b, downloadSlots, hostOfRef)
 	return h, nil
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/modules/internal/workspace"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
@@ -73,7 +74,7 @@ const maxFetches = 16
 
 // New returns a job. It does no I/O.
 func New(opts Options) *Job {
-	j := &Job{opts: opts, fetching: semaphore.NewWeighted(maxFetches)}
+	j := &Job{opts: opts, fetching: semaphore.NewWeighted(int64(turns.WithinFileLimit(maxFetches)))}
 	if opts.StoreDir != "" {
 		j.store = modstore.Open(opts.StoreDir)
 	}

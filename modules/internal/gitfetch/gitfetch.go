@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
-	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -34,7 +32,7 @@ func Fetch(ctx context.Context, runner *git.Fetcher, t modaddr.Target, dir strin
 	if err != nil {
 		return "", err
 	}
-	return commit, r.checkOut(ctx, commit)
+	return commit, r.checkOut(ctx, commit, new(tally))
 }
 
 // CurrentCommit returns the commit that the address's ref points to now, or "" if
@@ -69,7 +67,7 @@ func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, d
 
 // fetch gets a revision's objects and returns its commit.
 func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
-	_, err := r.connect(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules",
+	_, err := r.connect(ctx, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules",
 		"--", "origin", rev)
 	if err == nil {
 		return r.commit(ctx, "FETCH_HEAD")
@@ -82,7 +80,7 @@ func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
 	if err := fsx.RemoveAll(filepath.Join(r.Dir, ".git")); err != nil {
 		return "", err
 	}
-	_, err = r.connect(ctx, "clone", "--quiet", "--no-checkout", "--no-recurse-submodules", "--origin=origin",
+	_, err = r.connect(ctx, "clone", "--progress", "--no-checkout", "--no-recurse-submodules", "--origin=origin",
 		"--", r.url.Remote, ".")
 	if err != nil {
 		return "", err
@@ -107,49 +105,4 @@ func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
 func (r *repo) commit(ctx context.Context, rev string) (string, error) {
 	out, err := r.run(ctx, "rev-parse", "--verify", rev+"^{commit}")
 	return strings.TrimSpace(out), err
-}
-
-func (r *repo) checkOut(ctx context.Context, commit string) error {
-	listing, err := r.run(ctx, "ls-tree", "-r", "-t", "-l", "-z", commit)
-	if err != nil {
-		return err
-	}
-	submodules, err := checkListing(listing)
-	if err != nil {
-		return err
-	}
-	_, err = r.connect(ctx, "checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-	if err != nil {
-		return err
-	}
-	// Like the real tools, leave a submodule empty if nothing says where it is from.
-	_, err = os.Lstat(filepath.Join(r.Dir, ".gitmodules"))
-	if !submodules || err != nil {
-		return nil
-	}
-	_, err = r.connect(ctx, "submodule", "--quiet", "update", "--init", "--recursive")
-	return err
-}
-
-// checkListing refuses a tree that is past the limits before it is written: a
-// small repository can name one large file many times.
-func checkListing(listing string) (submodules bool, err error) {
-	if strings.Count(listing, "\x00") > limits.Entries {
-		return false, limits.TooMany("files and folders in the package", limits.Entries)
-	}
-	var total int64
-	for line := range strings.SplitSeq(listing, "\x00") {
-		head, _, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(head) // mode, type, ID and size
-		if len(fields) != 4 {
-			continue
-		}
-		submodules = submodules || fields[1] == "commit"
-		size, _ := strconv.ParseInt(fields[3], 10, 64) // "-" for anything but a file
-		if size > limits.Unpacked-total {
-			return false, limits.TooLarge("the package", limits.Unpacked)
-		}
-		total += size
-	}
-	return submodules, nil
 }

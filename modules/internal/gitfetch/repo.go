@@ -2,6 +2,7 @@ package gitfetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ type repo struct {
 	runner *git.Fetcher
 	url    modaddr.GitURL
 	// private is a folder beside the work tree, for the template and the ssh key.
+	// A submodule has none, and uses those of the top repository.
 	private string
 }
 
@@ -26,8 +28,7 @@ type repo struct {
 // the bytes that were committed on every system.
 const verbatim = "* -text -eol -crlf -ident -working-tree-encoding\n"
 
-// newRepo makes an empty repository in dir, with t as its origin. It writes the
-// files itself, which saves running git twice.
+// newRepo makes an empty repository in dir, with t as its origin.
 func newRepo(runner *git.Fetcher, t modaddr.Target, dir string) (*repo, error) {
 	url, err := modaddr.ParseGitURL(t.URL())
 	if err != nil {
@@ -35,24 +36,30 @@ func newRepo(runner *git.Fetcher, t modaddr.Target, dir string) (*repo, error) {
 	}
 	r := &repo{runner: runner, url: url, private: dir + ".git"}
 	r.Repo = git.Repo{Dir: dir, Template: filepath.Join(r.private, "template")}
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(url.Remote)
-	config := "[core]\nrepositoryformatversion = 0\n[remote \"origin\"]\nurl = \"" + quoted + "\"\n"
 	files := map[string]string{
-		paths.Under(dir, ".git/HEAD"):              "ref: refs/heads/unborn\n",
-		paths.Under(dir, ".git/config"):            config,
-		paths.Under(dir, ".git/info/attributes"):   verbatim,
-		paths.Under(r.Template, "info/attributes"): verbatim, // for clones, submodules' among them
+		paths.Under(r.Template, "info/attributes"): verbatim, // for clones
 	}
 	if len(url.SSHKey) > 0 {
 		r.SSHKey = filepath.Join(r.private, "key")
 		files[r.SSHKey] = string(bytes.TrimSpace(url.SSHKey)) + "\n"
 	}
-	dirs := []string{paths.Under(dir, ".git/objects"), paths.Under(dir, ".git/refs")}
-	if err := writeTree(dirs, files); err != nil {
+	if err := cmp.Or(writeTree(nil, files), r.create()); err != nil {
 		r.close()
 		return nil, err
 	}
 	return r, nil
+}
+
+// create writes the files of an empty repository, which saves running git twice.
+func (r *repo) create() error {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.url.Remote)
+	config := "[core]\nrepositoryformatversion = 0\n[remote \"origin\"]\nurl = \"" + quoted + "\"\n"
+	files := map[string]string{
+		paths.Under(r.Dir, ".git/HEAD"):            "ref: refs/heads/unborn\n",
+		paths.Under(r.Dir, ".git/config"):          config,
+		paths.Under(r.Dir, ".git/info/attributes"): verbatim,
+	}
+	return writeTree([]string{paths.Under(r.Dir, ".git/objects"), paths.Under(r.Dir, ".git/refs")}, files)
 }
 
 func writeTree(dirs []string, files map[string]string) error {

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package turns
+
+func fileLimit() uint64 { return ampleFiles }
