@@ -13,6 +13,7 @@ package audit
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/install"
@@ -69,8 +70,12 @@ type Request struct {
 	// Platforms must each have an h1 in every entry.
 	Platforms []provider.Platform
 	// DataDir, unless empty, is the root module's ".terraform". The locked
-	// providers that are installed there are hashed.
+	// providers that are installed there are hashed, and all others are named.
 	DataDir string
+	// LocalMirrors are filesystem mirrors that the lock's author can fill, such as
+	// terraform.d/plugins. An unpacked package there is hashed if its entry has no
+	// h1, since the real tools would install it unchecked.
+	LocalMirrors []string
 	// DevOverrides are the folders that the CLI configuration gives for providers.
 	DevOverrides map[provider.Addr]string
 }
@@ -82,15 +87,25 @@ func (a *Auditor) Audit(ctx context.Context, req Request) (*Report, error) {
 		return nil, err
 	}
 	asked := versions.ByProvider(req.Requirements)
+	providersDir := filepath.Join(req.DataDir, "providers")
+	var installed unpacked
+	if req.DataDir != "" {
+		installed = findUnpacked(providersDir)
+	}
+	vendored := findUnpacked(req.LocalMirrors...)
 	report := gather(req.Lock.Addrs(), func(addr provider.Addr) *Report {
 		e := a.newEntry(req.Trust, addr, req.Lock.Providers[addr])
 		e.account(ctx)
 		if e.fits(req, asked[addr]) && !e.replaced {
 			e.checkPlatforms(ctx, req.Platforms)
 		}
-		e.checkInstalled(ctx, req.DataDir)
+		if req.DataDir != "" {
+			e.checkInstalled(ctx, providersDir, installed[addr])
+		}
+		e.checkVendored(ctx, vendored[addr])
 		return &e.report
 	})
+	report.warnOfUnlocked(installed, req.Lock.Addrs())
 	report.checkUnlocked(req, asked)
 	report.checkOverrides(req)
 	if err := ctx.Err(); err != nil {

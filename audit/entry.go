@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -63,6 +65,30 @@ func (e *entry) account(ctx context.Context) {
 	e.checkSource()
 	e.checkSigners()
 	e.checkHashes(p.Hashes)
+	e.checkSigned(p.Hashes)
+}
+
+// checkSigned marks the hashes of a release that its registry offers unsigned as
+// unproven. It comes last, since the registry's word is enough to show that a hash
+// is not the release's.
+func (e *entry) checkSigned(all []Hash) {
+	isUnsigned := func(pkg *install.Package) bool {
+		return pkg.Evidence.Authoritative && pkg.Verdict.Signer.Tier == provider.TierUnsigned
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(e.release.packages)), isUnsigned) {
+		return
+	}
+	var unproven hashes.Set
+	for i, h := range all {
+		if h.Status == StatusVerified {
+			all[i].Status = StatusUnproven
+			unproven = append(unproven, h.Hash)
+		}
+	}
+	if len(unproven) > 0 {
+		e.report.doubt(e.about(UnsignedRelease, unproven...).saying(
+			"%s has no signature, so its hashes were not checked against one and are only its registry's word", e))
+	}
 }
 
 // hashPackages downloads until every h1 is explained or no platform is left.
@@ -148,9 +174,6 @@ func (e *entry) checkSigners() {
 			continue
 		}
 		seen = append(seen, pkg.Verdict.Signer)
-		if pkg.Evidence.Authoritative && pkg.Verdict.Signer.Tier == provider.TierUnsigned {
-			e.report.warn("%s has no signature, so its hashes are only its registry's word.", e)
-		}
 		for _, policy := range e.trust.rules() {
 			_, err := applyPolicy(policy, pkg)
 			e.report.breach(e.about(PolicyBreach), err)

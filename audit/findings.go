@@ -67,6 +67,11 @@ const (
 	UnprovenKey    Code = "unproven_key"    // only a mirror vouches for the key
 	UnknownScheme  Code = "unknown_scheme"  // a hash is neither an h1 nor a zh
 	Unreadable     Code = "unreadable"      // the configuration, the state or an installed folder cannot be read
+
+	UnsignedRelease   Code = "unsigned_release"   // the registry offers the release with no signature
+	FolderNotLocked   Code = "folder_not_locked"  // another version of a provider is installed, with unknown files
+	ModuleNotLocked   Code = "module_not_locked"  // a module is installed, and no module lock has its hash
+	ProvisionerPlugin Code = "provisioner_plugin" // the real tools may run a provisioner's program, which no lock covers
 )
 
 const reinstall = "Do not run it. Delete the folder, and any copy in a cache that shares its files, and install again."
@@ -93,6 +98,8 @@ var remedies = map[Code]string{
 	DevOverride:         "Take it out of dev_overrides in the CLI configuration.",
 	UnsignedMirror: "Audit where the provider's registry may be asked, " +
 		"or use a filesystem or network mirror that tfdeps wrote, which keeps the signatures.",
+	UnsignedRelease:   "Ask its publisher to give the registry a signing key.",
+	FolderNotLocked:   "Delete the folder. An upgrade to that version could keep its files.",
 	UnknownScheme:     "Delete these hashes from the lock, unless a newer tool wrote them.",
 	Unavailable:       "Audit again where the provider's registry can be reached.",
 	SignerChanged:     "Confirm with the publisher that the key was meant to change.",

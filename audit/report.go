@@ -54,7 +54,7 @@ const (
 	StatusVerified Status = "verified"
 	// StatusUnsigned: it belongs to no file of the release.
 	StatusUnsigned Status = "unsigned"
-	// StatusUnproven: a mirror has it, but nothing shows that it is the publisher's.
+	// StatusUnproven: a mirror or a registry has it, but nothing shows that it is the publisher's.
 	StatusUnproven Status = "unproven"
 	// StatusUnchecked: nothing is known.
 	StatusUnchecked Status = "unchecked"

@@ -2,17 +2,12 @@ package audit
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
-	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -66,64 +61,6 @@ func (e *entry) checkPlatforms(ctx context.Context, wanted []provider.Platform) 
 			f.Code = Unavailable
 			e.report.doubt(f.saying("whether %s has an h1 hash for %s is unknown, since that package is not at hand", e, p))
 		}
-	}
-}
-
-// checkInstalled hashes the entry's slots. It never relies on a stamp.
-func (e *entry) checkInstalled(ctx context.Context, dataDir string) {
-	if dataDir == "" {
-		return
-	}
-	parent := provider.Ref{Addr: e.addr, Version: e.version}.Slot(filepath.Join(dataDir, "providers"))
-	slots, err := os.ReadDir(parent)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		e.unreadable(parent, err)
-	}
-	for _, slot := range slots {
-		dir := filepath.Join(parent, slot.Name())
-		p, err := provider.ParsePlatform(slot.Name())
-		if err != nil {
-			continue // It is not a slot.
-		}
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			continue // It is a link into a cache that was emptied.
-		}
-		if h1, err := hashes.Dir(ctx, dir); err != nil {
-			e.unreadable(dir, err)
-		} else {
-			e.checkSlot(ctx, dir, p, h1)
-		}
-	}
-}
-
-func (e *entry) unreadable(dir string, err error) {
-	f := e.about(Unreadable)
-	f.Path = dir
-	e.report.doubt(f.saying("the installed files of %s cannot be hashed: %v", e, err))
-}
-
-func (e *entry) checkSlot(ctx context.Context, dir string, p provider.Platform, h1 hashes.Hash) {
-	r := e.release
-	f := e.about(InstalledMismatch, h1)
-	f.Platform, f.Path = p, dir
-	if e.status[h1] == StatusUnsigned {
-		e.report.find(f.saying(
-			"%s holds files that are not the publisher's, and that only the unsigned hash %s lets in", dir, h1))
-		return
-	}
-	if e.locked.ContainsAny(h1) || len(trust.Checkable(e.locked)) == 0 {
-		return
-	}
-	// The lock may know the package by its zh alone.
-	r.fetch(ctx, p)
-	switch {
-	case r.h1(p) == h1 && e.locked.ContainsAny(r.packages[p].Digests.Set()...):
-	case r.h1(p) == "" && len(e.locked.Only(hashes.H1)) == 0:
-		f.Code = Unavailable
-		e.report.doubt(f.saying(
-			"%s cannot be compared with a lock that has only zh hashes, since its archive is not at hand", dir))
-	default:
-		e.report.find(f.saying("%s holds files with the hash %s, which the lock does not have for %s", dir, h1, e))
 	}
 }
 

@@ -1,13 +1,16 @@
 package lockfile
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
+	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -22,8 +25,8 @@ func Read(path string) (*File, error) {
 	return Parse(path, src)
 }
 
-// Parse parses a provider lock, and accepts what the real tools accept. Errors
-// give the name and a line.
+// Parse parses a provider lock, and accepts what the real tools accept, unless
+// carriage returns hide entries from them. Errors give the name and a line.
 func Parse(name string, src []byte) (*File, error) {
 	if len(src) <= limits.Settings {
 		if f := parseAsWritten(src); f != nil {
@@ -42,6 +45,9 @@ type span struct {
 
 // parseHCL parses any layout. Spans are in file order and do not count a BOM.
 func parseHCL(name string, src []byte) (*File, []span, error) {
+	if err := checkLineEnds(name, src); err != nil {
+		return nil, nil, err
+	}
 	r, err := hclarg.Open(name, src)
 	if err != nil {
 		return nil, nil, err
@@ -71,6 +77,22 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 		return nil, nil, r.Err()
 	}
 	return f, spans, nil
+}
+
+// hiddenLine matches a line of an entry that follows a carriage return alone.
+var hiddenLine = regexp.MustCompile(`\r[ \t]*(provider[ \t]+"|(version|constraints|hashes)[ \t]*=|"\w+:)`)
+
+// checkLineEnds refuses a lock whose entries an editor shows, but which the real
+// tools take for part of a comment. They would install the newest releases.
+func checkLineEnds(name string, src []byte) error {
+	if hclx.HasOnlyCarriageReturns(src) {
+		return &hclx.Fault{File: name, Line: 1, Err: hclx.ErrCarriageReturn}
+	}
+	if at := hiddenLine.FindIndex(src); at != nil {
+		line := 1 + bytes.Count(src[:at[0]], []byte("\n"))
+		return &hclx.Fault{File: name, Line: line, Err: hclx.ErrCarriageReturn}
+	}
+	return nil
 }
 
 func decodeEntry(r *hclarg.Reader, body hcl.Body) Entry {

@@ -18,12 +18,6 @@ type edit struct {
 
 // patch returns old with as few blocks changed as will make it say what f says.
 func (f *File) patch(name string, old []byte) ([]byte, error) {
-	// A file whose lines end in carriage returns alone is patched as if they were newlines.
-	cr, lf := []byte("\r"), []byte("\n")
-	if bytes.Contains(old, cr) && !bytes.Contains(old, lf) {
-		patched, err := f.patch(name, bytes.ReplaceAll(old, cr, lf))
-		return bytes.ReplaceAll(patched, lf, cr), err
-	}
 	was, spans, err := parseHCL(name, old)
 	if err != nil {
 		return nil, err

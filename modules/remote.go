@@ -23,8 +23,6 @@ type remote struct {
 	root    *Root
 	request request
 	facts   callFacts
-	// slot is the absolute folder that the call's package is installed in.
-	slot string
 	// oldEntry and oldRecord are what the lock and modules.json had for the call's key.
 	oldEntry  lockfile.Module
 	oldRecord records.Record
@@ -45,11 +43,14 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) error
 	if err != nil {
 		return err
 	}
+	if err := c.confirmInstalled(ctx); err != nil {
+		return err
+	}
 	if err := c.carryOut(ctx, planCall(c.facts)); err != nil {
 		return err
 	}
 	if r.opts.NoWrite {
-		r.compareRecord(n, c.recordSuits())
+		c.compareRemoteRecord()
 	}
 	return nil
 }
@@ -61,10 +62,8 @@ func (r *Root) newRemote(n *node, version string) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &remote{
-		node: n, root: r, request: request{n.source, constraint},
-		slot: filepath.Join(r.ledger.Dir, n.key), oldRecord: r.ledger.Found[n.key],
-	}
+	n.slot = filepath.Join(r.ledger.Dir, n.key)
+	c := &remote{node: n, root: r, request: request{n.source, constraint}, oldRecord: r.ledger.Found[n.key]}
 	isFolder, pinned := r.classify(c.request)
 
 	lock := noLock
@@ -89,7 +88,6 @@ func (r *Root) newRemote(n *node, version string) (*remote, error) {
 
 	n.module.Remote = !isFolder
 	n.module.Pinned = pinned || isFolder || lock == lockHolds || lock == lockUpgraded
-	n.held = lock == lockHolds
 	n.replaced = !c.facts.current
 	return c, nil
 }
@@ -119,7 +117,8 @@ func (r *Root) lockEntry(key string) (lockfile.Module, error) {
 	return entry, nil
 }
 
-// recordSuits reports whether the real tools would follow the call's record.
+// recordSuits reports whether an install of the call could have written its record.
+// The real tools follow some other records too: see compareRemoteRecord.
 func (c *remote) recordSuits() bool {
 	return c.oldRecord.Source == c.source.String() && c.request.fits(c.oldRecord.Version)
 }

@@ -34,8 +34,11 @@ type node struct {
 	// sound is set when dir is in the job's own copy of a package, but a real tool's
 	// copy of that package is installed. It is the module's folder in that copy.
 	sound string
-	// held says that the module lock decides the module's content.
-	held bool
+	// slot is the absolute folder in which the package that holds dir is installed, if any.
+	slot string
+	// unreached says that the real tools would not come to this module by its record,
+	// so that the records below it describe something else.
+	unreached bool
 
 	module Module
 	entry  lockfile.Module
@@ -125,7 +128,7 @@ func (r *Root) resolveLocal(n *node) (err error) {
 	}
 
 	n.module.Pinned = true
-	n.held = n.parent.held && !n.parent.module.NotInstalled
+	n.slot = n.parent.slot
 	if n.parent.sound != "" {
 		n.sound = paths.Under(n.parent.sound, n.source.Addr)
 	}
@@ -133,23 +136,9 @@ func (r *Root) resolveLocal(n *node) (err error) {
 		r.ledger.Set(n.record(), r.opts.Upgrade)
 	}
 	if r.opts.NoWrite {
-		r.compareRecord(n, r.ledger.Found[n.key].Source == n.source.String())
+		r.compareLocalRecord(n)
 	}
 	return nil
-}
-
-// compareRecord notes whether the real tools would find the module that a job
-// which writes nothing has read. They follow a record if it suits the call.
-func (r *Root) compareRecord(n *node, suits bool) {
-	recorded := r.recordedDir(n.key)
-	followed := suits && paths.RequireFolder(recorded) == nil
-	if followed && (fsx.Same(recorded, fsx.From(r.dir, n.dir)) || fsx.Same(recorded, n.sound)) {
-		return
-	}
-	n.module.NotInstalled = true
-	if followed && n.held {
-		n.module.ExcludedDir = recorded
-	}
 }
 
 // recordedDir returns the absolute folder that modules.json gave for a call.

@@ -36,6 +36,10 @@ type RootOptions struct {
 	// NoWrite touches nothing in the root or its data directory. What is not
 	// installed is read from a folder that lasts until [Installer.Close].
 	NoWrite bool
+	// Confirm, with NoWrite, also checks what the module lock does not record: the
+	// folder that a registry picks within a package, which may take a request, and
+	// the link to a module that is named by an absolute path.
+	Confirm bool
 }
 
 // A Root installs the calls of one root module. It is a [requirements.Resolver]
@@ -85,7 +89,7 @@ type Module struct {
 	// module. It is set only with [RootOptions.NoWrite].
 	NotInstalled bool `json:"not_installed,omitempty"`
 	// ExcludedDir is then the absolute folder that they would run in its place, if
-	// the module lock excludes that.
+	// the module lock or the configuration excludes that.
 	ExcludedDir string `json:"excluded_dir,omitempty"`
 }
 

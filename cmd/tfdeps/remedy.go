@@ -71,6 +71,10 @@ func (m mender) commands(f audit.Finding) []string {
 		return []string{m.lock(f, append(m.platforms(), "-upgrade="+addr))}
 	case audit.ModuleLockStale:
 		return []string{m.lock(f, nil)}
+	case audit.ModuleNotLocked:
+		return []string{m.lock(f, []string{"-modules"})}
+	case audit.FolderNotLocked:
+		return []string{shellWords("rm", "-r", f.Path)}
 	case audit.UnusedEntry:
 		return []string{m.init()}
 	case audit.InstalledMismatch:

@@ -3,6 +3,7 @@
 package hclarg
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
@@ -26,6 +27,10 @@ type Reader struct {
 func Open(name string, src []byte) (*Reader, error) {
 	if len(src) > limits.Settings {
 		return nil, limits.TooLarge(name, limits.Settings)
+	}
+	if hclx.HasOnlyCarriageReturns(src) {
+		// Otherwise a first comment would hide the whole file, and with it a policy.
+		src = bytes.ReplaceAll(src, []byte("\r"), []byte("\n"))
 	}
 	file, err := hclx.Parse(name, src)
 	if err != nil {

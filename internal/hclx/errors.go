@@ -83,10 +83,13 @@ func Discreet(err error) error {
 var (
 	errConflict = errors.New("the file has merge conflict markers; resolve the conflict and remove them")
 	errEncoding = errors.New("the text is not UTF-8; save the file as UTF-8")
+	// ErrCarriageReturn is the cause where a line ends in a carriage return alone.
+	ErrCarriageReturn = errors.New("a line ends in a carriage return alone, which terraform and tofu " +
+		"do not take for the end of a line or of a comment; save the file with LF or CRLF line ends")
 )
 
 // explain replaces a syntax error by its cause, where that is a common accident.
-// Neither accident is an error by itself: a heredoc may hold conflict markers,
+// No such accident is an error by itself: a heredoc may hold conflict markers,
 // and a comment any bytes.
 func explain(src []byte, line int, f *Fault) *Fault {
 	for content := range bytes.Lines(src) {
@@ -97,8 +100,16 @@ func explain(src []byte, line int, f *Fault) *Fault {
 			return &Fault{File: f.File, Line: line, Err: errConflict}
 		case line == f.Line && (!utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0):
 			return &Fault{File: f.File, Line: line, Err: errEncoding}
+		case line == f.Line && bytes.ContainsRune(bytes.TrimRight(content, "\r\n"), '\r'):
+			return &Fault{File: f.File, Line: line, Err: ErrCarriageReturn}
 		}
 		line++
 	}
 	return f
+}
+
+// HasOnlyCarriageReturns reports whether src has line ends, and all are carriage
+// returns alone. The real tools read such a file as one line.
+func HasOnlyCarriageReturns(src []byte) bool {
+	return !bytes.ContainsRune(src, '\n') && bytes.ContainsRune(src, '\r')
 }

@@ -36,10 +36,6 @@ func ParseParts(name string, src []byte, use func(part *hcl.File)) error {
 
 func parseFile(name string, src []byte, partSize int, use func(*hcl.File)) error {
 	src = text.TrimBOM(src)
-	if !bytes.Contains(src, []byte("\n")) {
-		// With only carriage returns, a first comment would hide the whole file.
-		src = bytes.ReplaceAll(src, []byte("\r"), []byte("\n"))
-	}
 	s := scanner{src: src, partSize: partSize}
 	return s.parse(name, 1, inBody, func(part []byte, start hcl.Pos) hcl.Diagnostics {
 		file, diags := hclsyntax.ParseConfig(part, name, start)

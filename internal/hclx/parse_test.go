@@ -100,7 +100,7 @@ func TestMessages(t *testing.T) {
 		{"f", "a = 1\nb = \"caf\xe9\"", "f:2: the text is not UTF-8"},
 		{"f", "# caf\xe9\na = =", "f:2: Invalid expression"},
 		{"f", "a = <<X \nX\n", "f:1: there is white space after"},
-		{"f", "# only carriage returns\ra = =\r", "f:2: Invalid expression"},
+		{"f", "a = 1\rb = 2\r", "f:1: a line ends in a carriage return alone"},
 		{"f\x1b", "a", `f\x1b:1: `},
 		{"f.json", "{\n<<<<<<< HEAD\n}", "f.json:2: the file has merge conflict markers"},
 		{"f.json", "\xff\xfe{\x00}\x00", "f.json:1: the text is not UTF-8"},

@@ -58,6 +58,13 @@ func (c Constraint) Keeps(recorded string) bool {
 	return err == nil && v.String() == recorded && c.allows(v)
 }
 
+// Tolerates reports whether the real tools would run a module with this recorded
+// version, which may be empty. Without a constraint they do not look at it.
+func (c Constraint) Tolerates(recorded string) bool {
+	v, err := goversion.NewVersion(recorded)
+	return len(c.terms) == 0 || err == nil && c.terms.Check(v)
+}
+
 // Newest picks from a registry's list, and returns the entries that are not versions.
 func (c Constraint) Newest(listed []string) (version string, invalid []string, err error) {
 	var all []*goversion.Version

@@ -37,6 +37,8 @@ type Mode struct {
 	ReadOnly bool
 	// NoFetch makes no request.
 	NoFetch bool
+	// Confirm is as in [modules.RootOptions].
+	Confirm bool
 }
 
 // A Tree is a root's configuration, with all its modules.
@@ -72,6 +74,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		Record:   mode.Record,
 		ReadOnly: mode.ReadOnly,
 		NoWrite:  !mode.Install,
+		Confirm:  mode.Confirm,
 	})
 	if err != nil {
 		return nil, err

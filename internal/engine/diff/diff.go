@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -152,12 +153,14 @@ func (e Engine) compareRoot(ctx context.Context, place root.Place, old, current 
 		result.ModuleChanges = append(result.ModuleChanges, c)
 		result.Suspicious = result.Suspicious || c.Suspicious
 	}
-	mustVerify := e.Verify && len(result.Changes) > 0 && current.providers != nil
+	// A root that is gone has nothing to verify. One that has only lost its lock does.
+	_, statErr := os.Stat(fsx.From(e.Roots.StartDir, place.Dir))
+	mustVerify := e.Verify && len(result.Changes) > 0 && statErr == nil
 	if !anyAdded && !mustVerify {
 		return result
 	}
 
-	r, err := e.open(ctx, place, current.providers)
+	r, err := e.open(ctx, place, cmp.Or(current.providers, old.providers))
 	if err == nil && anyAdded {
 		e.findWhoAsks(ctx, r, &result)
 	}
@@ -212,6 +215,9 @@ func (e Engine) verify(ctx context.Context, r root.Root, result *Root) error {
 	if err != nil {
 		return err
 	}
+	if err := e.checkDropped(ctx, r, auditor, result); err != nil {
+		return err
+	}
 	isUnproved := func(h audit.Hash) bool { return h.Status != audit.StatusVerified }
 	verified := map[provider.Addr]bool{}
 	for _, p := range result.Audit.Providers {
@@ -220,5 +226,31 @@ func (e Engine) verify(ctx context.Context, r root.Root, result *Root) error {
 	for i, c := range result.Changes {
 		result.Changes[i].Verified = verified[c.Addr]
 	}
+	return nil
+}
+
+// checkDropped reports the providers that have left the lock although the
+// configuration needs them. The real tools would install their newest releases.
+func (e Engine) checkDropped(ctx context.Context, r root.Root, auditor *audit.Auditor, result *Root) error {
+	dropped := map[provider.Addr]bool{}
+	for _, c := range result.Changes {
+		if c.Kind == lockfile.Removed || c.Kind == lockfile.Moved {
+			dropped[cmp.Or(c.From, c.Addr)] = true
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	tree, err := e.Loader.Load(ctx, r, config.Mode{})
+	if err != nil {
+		result.Audit.Unchecked = append(result.Audit.Unchecked, review.Unreadable("the configuration", err))
+		return ctx.Err()
+	}
+	needs := slices.DeleteFunc(tree.Requirements(), func(req provider.Requirement) bool { return !dropped[req.Addr] })
+	report, err := auditor.Audit(ctx, audit.Request{Requirements: needs})
+	if err != nil {
+		return err
+	}
+	result.Audit.Findings = append(result.Audit.Findings, report.Findings...)
 	return nil
 }

@@ -128,7 +128,7 @@ func checkInstalled(all []modules.Module) error {
 		}
 		state := "is not installed"
 		if m.ExcludedDir != "" {
-			state = "is installed with other content than the module lock has"
+			state = "is installed with other content than the module lock or the configuration gives"
 		}
 		return fmt.Errorf("module %s %s, and this run is to install no modules; install them first, or let it",
 			text.Line(m.Key), state)

@@ -27,13 +27,15 @@ type reading struct {
 	stateOnly  []provider.Addr
 
 	findings, unchecked []audit.Finding
+	// unlocked are the installed modules that nothing vouches for.
+	unlocked []audit.Finding
 }
 
 // readConfiguration goes on past a configuration that cannot be read, so that
 // breaking one does not hide a planted hash.
 func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, error) {
 	read := &reading{}
-	tree, err := e.Loader.Load(ctx, r, config.Mode{}) // This hashes each installed module that is locked.
+	tree, err := e.Loader.Load(ctx, r, config.Mode{Confirm: true}) // This hashes each installed, locked module.
 	if err != nil {
 		read.addLoadError(err)
 		if len(read.unchecked) == 0 {
@@ -50,6 +52,7 @@ func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, e
 		return read, nil
 	}
 	read.findings = moduleFindings(tree)
+	read.unlocked = unlockedModules(tree)
 	warnOfUnpinnedModules(tree, r.Warnings)
 	inState, stateKnown, err := tree.State(requirements.StateOptions{File: e.StateFile})
 	if err != nil {
@@ -104,10 +107,15 @@ func (read *reading) addLoadError(err error) {
 }
 
 func (read *reading) addUnreadable(what string, err error) {
+	read.unchecked = append(read.unchecked, Unreadable(what, err))
+}
+
+// Unreadable says that a lock was not compared with something, such as "the state".
+func Unreadable(what string, err error) audit.Finding {
 	reason := strings.Join(strings.Fields(err.Error()), " ")
-	read.unchecked = append(read.unchecked, audit.Finding{
+	return audit.Finding{
 		Code:    audit.Unreadable,
 		Message: text.Line(fmt.Sprintf("the lock was not compared with %s, which cannot be read: %s", what, reason)),
 		Remedy:  "Mend that, and audit again.",
-	})
+	}
 }

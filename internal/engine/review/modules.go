@@ -19,14 +19,17 @@ func moduleFindings(tree *config.Tree) []audit.Finding {
 		if m.ExcludedDir == "" {
 			continue
 		}
-		message := fmt.Sprintf("module %s: the real tools would run %s, which is not the package in the module lock",
-			m.Key, m.ExcludedDir)
+		meant := "the module that the configuration names"
+		if m.Remote && tree.OldModuleLock != nil {
+			meant = "the package in the module lock"
+		}
+		message := fmt.Sprintf("module %s: the real tools would run %s, which is not %s", m.Key, m.ExcludedDir, meant)
 		findings = append(findings, audit.Finding{
 			Code:    audit.ModuleMismatch,
 			Module:  m.Key,
 			Path:    m.ExcludedDir,
 			Message: text.Line(message),
-			Remedy:  "Do not run it. Install the modules again.",
+			Remedy:  "Do not run it. Install the modules again. If this stays, delete modules.json first.",
 		})
 	}
 	if tree.OldModuleLock == nil {
@@ -41,6 +44,33 @@ func moduleFindings(tree *config.Tree) []audit.Finding {
 		})
 	}
 	return findings
+}
+
+// unlockedModules names the installed packages that no module lock has a hash for.
+// A call that merely lacks its entry is a finding of moduleFindings.
+func unlockedModules(tree *config.Tree) []audit.Finding {
+	var unchecked []audit.Finding
+	for _, m := range tree.Modules.Modules {
+		mayRun := !m.NotInstalled || !m.Fetched
+		if !m.Remote || !mayRun {
+			continue
+		}
+		reason := "there is no module lock"
+		if lock := tree.Modules.Lock; lock != nil {
+			if _, locked := lock.Calls[m.Key]; locked {
+				continue
+			}
+			reason = "tfdeps cannot fetch its address, and so cannot lock it"
+		}
+		message := fmt.Sprintf("module %s: the files installed in %s were not checked, because %s", m.Key, m.Dir, reason)
+		unchecked = append(unchecked, audit.Finding{
+			Code:    audit.ModuleNotLocked,
+			Module:  m.Key,
+			Message: text.Line(message),
+			Remedy:  "Lock the modules and commit the module lock, or audit before they are installed.",
+		})
+	}
+	return unchecked
 }
 
 // checksumFinding describes a module whose content is not the locked one.

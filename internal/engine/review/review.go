@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/provider"
@@ -60,13 +62,14 @@ func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 		Exhaustive:   read.exhaustive,
 		Platforms:    slices.Concat(r.Team.Platforms, e.Platforms),
 		DataDir:      r.DataPath(),
+		LocalMirrors: append([]string{fsx.From(r.Dir, cliconfig.LocalMirror)}, r.LocalMirrors...),
 		DevOverrides: r.CLI.DevOverrides,
 	})
 	if err != nil {
 		return nil, err
 	}
 	report.Findings = append(report.Findings, read.findings...)
-	report.Unchecked = append(report.Unchecked, read.unchecked...)
+	report.Unchecked = slices.Concat(report.Unchecked, read.unchecked, read.unlocked, provisionerPlugins(r))
 	r.Warnings.Add(report.Warnings...)
 	report.Warnings = r.Warnings.List()
 

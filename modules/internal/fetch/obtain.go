@@ -55,6 +55,24 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 	})
 }
 
+// Subdir returns the folder that a registry picks within a release's package. It
+// asks the store or else the registry, and downloads nothing.
+func (j *Job) Subdir(ctx context.Context, w Want) (string, error) {
+	if j.isStored(j.lockedName(w)) {
+		p, err := j.Obtain(ctx, w)
+		if err != nil {
+			return "", err
+		}
+		return p.Subdir, nil
+	}
+	if err := j.fetching.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer j.fetching.Release(1)
+	_, subdir, err := j.locate(ctx, release{w.Source.Module, w.Version})
+	return subdir, err
+}
+
 func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
 	if w.Source.Kind == modaddr.Package {
 		t, err := modaddr.ParseTarget(w.Source.Addr)

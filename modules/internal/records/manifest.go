@@ -27,6 +27,9 @@ type Record struct {
 	Source  string
 	Version string `json:",omitempty"`
 	Dir     string
+	// OddSource says that the file does not have Source in the normal form that an
+	// install writes. The real tools may then make something else of it than we do.
+	OddSource bool `json:"-"`
 }
 
 type manifestJSON struct{ Modules []Record }
@@ -60,7 +63,9 @@ func parseManifest(data []byte, dialect provider.Dialect) (map[string]Record, er
 		if _, repeated := records[rec.Key]; repeated {
 			return nil, fmt.Errorf("it has two records for the key %q", rec.Key)
 		}
-		if src, err := modaddr.Parse(rec.Source, dialect); err == nil {
+		src, err := modaddr.Parse(rec.Source, dialect)
+		rec.OddSource = err != nil || src.String() != rec.Source
+		if err == nil {
 			rec.Source = src.String()
 		}
 		if rec.Version != "" {

@@ -32,6 +32,9 @@ func (d *decoder) read(src []byte, decode func(hcl.Body)) {
 		decode(part.Body)
 	}
 	if !isJSON(d.name) {
+		if hclx.HasOnlyCarriageReturns(src) {
+			d.warnings = append(d.warnings, place.At(d.name, 1).Warnf("%v", hclx.ErrCarriageReturn))
+		}
 		err := hclx.ParseParts(d.name, src, use)
 		d.err = cmp.Or(err, d.err)
 		return
