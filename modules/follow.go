@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -48,9 +49,14 @@ func (c *remote) confirmInstalled(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// plainSource matches the addresses whose normal form is known to be that of the
+// real tools. They may escape or move other characters, such as "#".
+var plainSource = regexp.MustCompile(`^[\w.~/:@?=&+*-]+$`)
+
 func (c *remote) compareRemoteRecord() {
-	sameSource := c.oldRecord.Source == c.source.String()
-	followed := (sameSource || c.oldRecord.OddSource) && c.request.constraint.Tolerates(c.oldRecord.Version)
+	source := c.source.String()
+	unsure := c.oldRecord.OddSource || c.oldRecord.Key != "" && !plainSource.MatchString(source)
+	followed := (c.oldRecord.Source == source || unsure) && c.request.constraint.Tolerates(c.oldRecord.Version)
 	c.root.compareRecord(c.node, recordFacts{
 		suits:    c.recordSuits(),
 		followed: followed,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
@@ -24,6 +25,7 @@ type StateOptions struct {
 // as its module. Known is false if there is no File and the state is out of
 // reach: in a backend other than local, or encrypted. A local state that does not
 // exist is known, and needs nothing; nor does that of an empty configuration.
+// If a real init has recorded another path for a local backend, both states count.
 //
 // For tofu, a provider of registry.terraform.io is taken to be that of tofu's own
 // registry, unless the configuration requires it under the first address or
@@ -34,23 +36,42 @@ func (c *Config) State(opts StateOptions) (reqs provider.Requirements, known boo
 	if c.root == nil {
 		return nil, false, errors.New("the configuration did not come from Load")
 	}
-	path := opts.File
-	if path == "" {
-		outOfReach := c.Backend != "" && c.Backend != decode.LocalBackend
-		if c.Empty || outOfReach {
-			return nil, c.Empty, nil
-		}
-		path, err = state.LocalPath(c.root, c.scope)
-		if err != nil {
-			return nil, false, publicError(err)
-		}
+	if opts.File != "" {
+		return c.readState(opts.File, true)
 	}
+	outOfReach := c.Backend != "" && c.Backend != decode.LocalBackend
+	if c.Empty || outOfReach {
+		return nil, c.Empty, nil
+	}
+	path, err := state.LocalPath(c.root, c.scope)
+	if err != nil {
+		return nil, false, publicError(err)
+	}
+	reqs, known, err = c.readState(path, false)
+	if err != nil || c.Backend != decode.LocalBackend {
+		return reqs, known, err
+	}
+	recorded := state.RecordedPath(c.root)
+	if recorded == "" || recorded == path {
+		return reqs, known, nil
+	}
+	more, moreKnown, err := c.readState(recorded, false)
+	if err != nil {
+		return nil, false, err
+	}
+	reqs = append(reqs, more...)
+	slices.SortStableFunc(reqs, func(a, b provider.Requirement) int { return a.Addr.Compare(b.Addr) })
+	return reqs, known && moreKnown, nil
+}
+
+// readState reads one state. If the user named it, it must exist and be in the clear.
+func (c *Config) readState(path string, named bool) (reqs provider.Requirements, known bool, err error) {
 	at := place.Whole(filepath.ToSlash(path))
 	addrs, err := state.Read(disk.Absolute(c.root.Dir, path), c.root.Dialect)
 	switch {
-	case opts.File == "" && errors.Is(err, fs.ErrNotExist):
+	case !named && errors.Is(err, fs.ErrNotExist):
 		return nil, true, nil
-	case opts.File == "" && errors.Is(err, state.ErrEncrypted):
+	case !named && errors.Is(err, state.ErrEncrypted):
 		return nil, false, nil
 	case err != nil:
 		return nil, false, publicError(at.Errorf("cannot read the state: %w", disk.WithoutPath(err)))

@@ -251,9 +251,15 @@ func TestAnUnsignedRegistryIsItsOwnWord(t *testing.T) {
 	w := newWorld(t, provider.Tofu)
 	w.publish("acme/widget", "1.0.0", func(r *registrytest.Release) { r.Unsigned = true })
 	w.real("init")
-	w.Script(0, "tfdeps audit", "acme/widget 1.0.0: unsigned", "only its registry's word")
+	out := w.Script(1, "tfdeps audit", "acme/widget 1.0.0: unsigned", "[unsigned_release]", "only its registry's word")
+	widget, _, _ := strings.Cut(out, "hashicorp/gadget")
+	if strings.Contains(widget, "verified") || !strings.Contains(widget, "unproven") {
+		t.Errorf("the hashes of an unsigned release are not called unproven:\n%s", out)
+	}
 	w.plant(".", plantedH1)
-	w.mend("", "unsigned_hash")
+	w.audit("", "unsigned_hash", "?unsigned_release")
+	w.Script(0, "tfdeps audit -fix -allow-unchecked")
+	w.audit("", "?unsigned_release")
 }
 
 func TestManyRoots(t *testing.T) {

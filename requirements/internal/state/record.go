@@ -1,0 +1,41 @@
+package state
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+
+	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
+)
+
+// A record is the file in the data folder in which the real init notes the backend's settings.
+type record struct {
+	Backend struct {
+		Type   string
+		Config struct {
+			Path         string
+			WorkspaceDir string `json:"workspace_dir"`
+		}
+	}
+}
+
+// RecordedPath returns the path of the current workspace's state by the record of
+// a local backend, or "" if there is no such record. The real tools go by the
+// record, which holds -backend-config too, until the backend block changes.
+func RecordedPath(root *eval.Root) string {
+	data, readErr := disk.ReadRegular(filepath.Join(disk.Absolute(root.Dir, root.DataDir), fileName))
+	workspace, workspaceErr := root.Workspace()
+	var r record
+	if readErr != nil || workspaceErr != nil || json.Unmarshal(data, &r) != nil {
+		return "" // The real tools stop at any of these faults.
+	}
+	if r.Backend.Type != decode.LocalBackend {
+		return ""
+	}
+	if workspace == eval.DefaultWorkspace {
+		return cmp.Or(r.Backend.Config.Path, fileName)
+	}
+	return filepath.Join(cmp.Or(r.Backend.Config.WorkspaceDir, fileName+".d"), workspace, fileName)
+}
