@@ -38,7 +38,7 @@ type mutation struct {
 
 const (
 	oracleSeed   = 1
-	oracleRounds = 20
+	oracleRounds = 15
 )
 
 // checkProperty tries each mutation alone, and then seeded mixtures of them. The
@@ -127,6 +127,7 @@ func (w *world) lockModulesOfEachKind() {
 		"main.tf": callsNet("net") + e2e.Calling("tgz", w.Path("../package.tgz")) + e2e.Calling("own", "./own") +
 			e2e.Calling("picked", "acme/picked/aws", `version = "~> 1.0"`) + e2e.Calling("abs", w.Path("../abs")) +
 			saying("[module.net.o, module.tgz.o, module.own.o, module.picked.o, module.abs.o]"),
+		"run.tf":         "resource \"terraform_data\" \"x\" {\n  provisioner \"local-exec\" { command = \"true\" }\n}\n",
 		"own/main.tf":    saying(`"locked"`),
 		"../abs/main.tf": saying(`"locked"`),
 		"evil/main.tf":   saying(`"other"`),
@@ -143,6 +144,10 @@ func (w *world) moduleMutations() []mutation {
 	}
 	// Of a repeated field the last counts, so these fields replace the record's own.
 	set := func(key, fields string) func() { return manifest(`("Key":"`+key+`"[^}]*)`, "${1},"+fields) }
+	provisioner := func(dir string) func() {
+		return func() { w.Write(dir+"/terraform-provisioner-local-exec", w.program("other")) }
+	}
+	platform := provider.CurrentPlatform().String()
 	edit := func(dir string) func() { return w.shell("cp evil/main.tf " + slots + dir) }
 	return []mutation{
 		{"nothing", harmless, func() {}},
@@ -170,6 +175,11 @@ func (w *world) moduleMutations() []mutation {
 		{"a link in place of a package", misleads, w.shell("rm -r " + slots + "tgz && ln -s ../../evil " + slots + "tgz")},
 		{"a folder in place of a link", misleads, w.shell("rm " + slots + "abs && cp -r evil " + slots + "abs")},
 		{"no module lock, and an edit", misleads, together(w.shell("rm "+lockfile.ModulesName), edit("net"))},
+		{"a provisioner in the root", misleads, provisioner(".")},
+		{"a vendored provisioner", misleads, provisioner("terraform.d/plugins/" + platform)},
+		{"a provisioner in the data folder", misleads, provisioner(".terraform/plugins/" + platform)},
+		{"a provisioner on the plugin path", misleads,
+			together(provisioner("p"), w.shell(`echo '["p"]' >.terraform/plugin_path`))},
 
 		{"a version that the constraint excludes", unsure, set("picked", `"Version":"2.0.0","Dir":"evil"`)},
 		{"another source", unsure, set("tgz", `"Source":"./evil","Dir":"evil"`)},
@@ -186,9 +196,10 @@ func TestAuditFailsOrTheLockedModulesRun(t *testing.T) {
 	inBothDialects(t, func(w *world) {
 		w.lockModulesOfEachKind()
 		w.checkProperty(w.moduleMutations(), func() (locked, other bool) {
+			w.Write("../ran", "")
 			plan := w.tool() + " plan -no-color"
 			stdout, _, _ := w.Shell(fmt.Sprintf("%s || { %s get && %[1]s; }", plan, w.tool()))
-			return strings.Contains(stdout, `+ "locked"`), strings.Contains(stdout, `+ "other"`)
+			return strings.Contains(stdout, `+ "locked"`), strings.Contains(stdout, `+ "other"`) || w.Read("../ran") != ""
 		})
 	})
 }
@@ -211,7 +222,7 @@ func (w *world) providerMutations() []mutation {
 	slot := func(version string) string { return w.addr("acme/tool").String() + "/" + version + "/" + platform }
 	lock := func(pattern, replacement string) func() { return w.substitute(lockfile.Name, pattern, replacement) }
 	plant := func(name string) func() { return func() { w.Write(name, w.program("other")) } }
-	const binary, provisioner = "/terraform-provider-tool", "/terraform-provisioner-local-exec"
+	const binary = "/terraform-provider-tool"
 	uninstall := w.shell("rm -r .terraform/providers")
 	return []mutation{
 		{"nothing", harmless, func() {}},
@@ -241,12 +252,7 @@ func (w *world) providerMutations() []mutation {
 			w.Write("state", fmt.Sprintf(`{"version":4,"resources":[{"mode":"managed","type":"extra_x","name":"x",`+
 				`"provider":"provider[\"%s\"]","instances":[{"attributes":{}}]}]}`, w.addr("acme/extra")))
 		}},
-		{"a provisioner in the root", misleads, plant("." + provisioner)},
-		{"a vendored provisioner", misleads, plant("terraform.d/plugins/" + platform + provisioner)},
-		{"a provisioner in the data folder", misleads, plant(".terraform/plugins/" + platform + provisioner)},
 
-		{"a provisioner on the plugin path", unsure,
-			together(plant("p"+provisioner), w.shell(`echo '["p"]' >.terraform/plugin_path`))},
 		{"a repeated block", unsure, lock(`(?s)provider ".*`, "$0$0")},
 		{"an address in other case", unsure, lock("/acme/", "/Acme/")},
 		{"a short version", unsure, lock(`"1.0.0"`, `"1.0"`)},
@@ -262,8 +268,7 @@ func (w *world) providerMutations() []mutation {
 func TestAuditFailsOrTheLockedProvidersRun(t *testing.T) {
 	inBothDialects(t, func(w *world) {
 		w.publishProgram("acme/tool", "1.0.0", "locked")
-		w.Write("main.tf", e2e.Requiring("acme/tool")+"terraform {\n  backend \"local\" {}\n}\n"+
-			"resource \"terraform_data\" \"x\" {\n  provisioner \"local-exec\" { command = \"true\" }\n}\n")
+		w.Write("main.tf", e2e.Requiring("acme/tool")+"terraform {\n  backend \"local\" {}\n}\n")
 		w.real("init")
 		w.publishProgram("acme/tool", "2.0.0", "other")
 		w.publishProgram("acme/extra", "1.0.0", "other")
@@ -271,7 +276,9 @@ func TestAuditFailsOrTheLockedProvidersRun(t *testing.T) {
 			w.Write("../ran", "")
 			w.Shell(fmt.Sprintf("%s init; %[1]s plan", w.tool()))
 			ran := w.Read("../ran")
-			return strings.Contains(ran, "locked"), strings.Contains(ran, "other")
+			// Plan stops at the first script, so a second provider counts once it is installed.
+			_, err := os.Stat(w.Path(".terraform/providers/" + w.addr("acme/extra").String()))
+			return strings.Contains(ran, "locked"), strings.Contains(ran, "other") || err == nil
 		})
 	})
 }

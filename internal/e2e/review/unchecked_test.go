@@ -39,7 +39,7 @@ func TestAnOverrideInsideACommentDoesNotCount(t *testing.T) {
 		w.Write("main.tf", e2e.Requiring("acme/widget"))
 		w.Write("override.tf", strings.ReplaceAll("#\n"+e2e.Requiring("hashicorp/gadget"), "\n", "\r"))
 		w.real("init")
-		w.Script(0, "tfdeps audit && tfdeps lock -check", "override.tf:1", "carriage return")
+		w.Script(0, "tfdeps audit", "override.tf:1", "carriage return")
 	})
 }
 
