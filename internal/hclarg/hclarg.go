@@ -36,7 +36,7 @@ func Open(name string, src []byte) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Body: file.Body.(*hclsyntax.Body)}, nil
+	return &Reader{Body: file.Body.(*hclsyntax.Body), budget: hclx.ForConstants(len(src))}, nil
 }
 
 // Err returns the first error, which names a file and a line.

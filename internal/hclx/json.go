@@ -1,6 +1,8 @@
 package hclx
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -24,7 +26,7 @@ func FromJSON(expr hcl.Expression) (hclsyntax.Expression, error) {
 	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() {
 		return objectFromJSON(pairs, at)
 	}
-	if s, ok := JSONString(expr); ok {
+	if s, ok := JSONString(expr); ok && (strings.Contains(s, "${") || strings.Contains(s, "%{")) {
 		return ParseTemplate(at.Filename, at.Start.Line, s)
 	}
 	value, diags := expr.Value(nil)

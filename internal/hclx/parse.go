@@ -103,7 +103,7 @@ func (s *scanner) parse(name string, line int, outer frameKind, each func([]byte
 // templates: evaluate its expressions with no context, or through [FromJSON].
 func ParseJSON(name string, src []byte) (*hcl.File, error) {
 	src = text.TrimBOM(src)
-	if pos, err := checkJSONNesting(src); err != nil {
+	if pos, err := checkJSON(src); err != nil {
 		return nil, &Fault{File: name, Line: lineAt(src, pos), Err: err}
 	}
 	checked := src

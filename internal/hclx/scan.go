@@ -3,6 +3,7 @@ package hclx
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -17,6 +18,9 @@ var errMalformed = errors.New("invalid syntax")
 func tooDeep() error {
 	return limits.TooMany("levels of nested brackets, blocks and templates", limits.Nesting)
 }
+
+// tooManyDigits refuses a number that would take quadratic time to parse.
+func tooManyDigits() error { return limits.TooMany("digits in one number", limits.Digits) }
 
 type frameKind uint8
 
@@ -37,6 +41,8 @@ type frame struct {
 	operators  int    // in its current expression
 	directives int    // open "if" and "for" directives
 	marker     []byte // of a heredoc
+	pieces     int64  // of a template's text so far
+	textStart  int    // where the text since the last template sequence began
 }
 
 // A scanner measures how deep the parser would go. The library's lexer could
@@ -50,6 +56,8 @@ type scanner struct {
 	blocks    int  // after an error, the parser may take each as inside the last
 	afterName bool // the last token could be a block's type or label
 	err       error
+
+	copied int64 // bytes that the parser will copy to join the pieces of templates
 
 	partSize int   // the least distance between cuts
 	cuts     []int // starts of lines between top-level items
@@ -159,6 +167,9 @@ func (s *scanner) word() {
 		// The library may take the next byte, even a quote, for the rest of a letter.
 		s.err = errEncoding
 	}
+	if isDigit(s.src[start]) && s.pos-start > limits.Digits {
+		s.err = tooManyDigits()
+	}
 	s.afterName = true
 	f := s.top()
 	if f.started {
@@ -244,9 +255,13 @@ func (s *scanner) openHeredoc() {
 // text scans the literal text of a template, up to a change of frame.
 func (s *scanner) text() {
 	f := s.top()
-	for s.pos < len(s.src) {
+	f.textStart = s.pos
+	for s.pos < len(s.src) && s.err == nil {
 		c := s.src[s.pos]
 		s.pos++
+		if c == '\n' || c == '$' || c == '%' {
+			s.piece(f)
+		}
 		switch {
 		case c == '$' && !s.skip("${") && s.skip("{"):
 			s.push(frame{kind: inBrackets, closer: '}'})
@@ -267,6 +282,18 @@ func (s *scanner) text() {
 	}
 }
 
+// piece notes that the lexer starts a new token in a template's text. The parser
+// joins these one at a time, and each time copies the text and the list of tokens.
+func (s *scanner) piece(f *frame) {
+	const tokenSize = 16
+	f.pieces++
+	s.copied += int64(s.pos-f.textStart) + tokenSize*f.pieces
+	if s.copied > limits.TemplateCopying {
+		s.err = fmt.Errorf("%w: the strings and heredocs have too many lines; move the text to a file of its own",
+			limits.ErrExceeded)
+	}
+}
+
 func (s *scanner) skipMarker(marker []byte) bool {
 	line, _, complete := bytes.Cut(s.src[s.pos:], []byte("\n"))
 	found := complete && bytes.Equal(bytes.TrimSpace(line), marker)
@@ -276,11 +303,17 @@ func (s *scanner) skipMarker(marker []byte) bool {
 	return found
 }
 
-// checkJSONNesting returns the position at which src nests too deeply, if it does.
-func checkJSONNesting(src []byte) (pos int, err error) {
-	depth, quoted := 0, false
+// checkJSON returns the position at which src nests too deeply or has too long a number.
+func checkJSON(src []byte) (pos int, err error) {
+	depth, digits, quoted := 0, 0, false
 	for ; pos < len(src); pos++ {
+		digits++
+		if quoted || !isDigit(src[pos]) {
+			digits = 0
+		}
 		switch c := src[pos]; {
+		case digits > limits.Digits:
+			return pos, tooManyDigits()
 		case c == '"':
 			quoted = !quoted
 		case quoted && c == '\\':

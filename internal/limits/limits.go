@@ -20,12 +20,36 @@ const (
 	ConfigFile  = 32 << 20 // a configuration, test or variables file
 	Settings    = 4 << 20  // a lock file, CLI configuration or .tfdeps.hcl
 	HelperReply = 1 << 20  // what a credentials helper prints
-	Evaluation  = 32 << 20 // all values made while evaluating one module's expressions
 	State       = 1 << 30  // a state file
 	Archive     = 4 << 30  // a provider or module archive
 	Unpacked    = 8 << 30  // all that one archive unpacks to
 	OCIManifest = 4 << 20  // an OCI index or image manifest, or one page of tags
 	ZipIndex    = 24 << 20 // the list of entries at the end of a zip
+)
+
+// What one input may make a parser or a decompressor hold or copy, in bytes.
+const (
+	StateValue      = 100 << 20 // one resource instance or other value of a state
+	StateProviders  = 32 << 20  // the different provider configurations that a state names
+	XZDictionary    = 256 << 20 // what an xz block needs of its dictionary; "xz -9" asks for 64 MiB
+	TemplateCopying = 32 << 30  // copied to join the lines of one file's strings and heredocs
+)
+
+// Work on expressions, in the units that package hclx defines.
+const (
+	Evaluation    = 32 << 20  // for one call of a module
+	Configuration = 128 << 20 // for all modules of one configuration
+	ConstantWork  = 1 << 10   // for the constants of a file, for each of its bytes
+)
+
+// Counts in what is parsed.
+const (
+	Digits       = 10_000    // in one number
+	JSONItems    = 250_000   // in one list or object
+	JSONElements = 2_000_000 // in all lists of one document
+	OCIItems     = 10_000    // in one list or object of an OCI manifest
+	Warnings     = 100       // passed on from one list of versions
+	KeyBits      = 16_384    // in an OpenPGP key
 )
 
 // Counts.

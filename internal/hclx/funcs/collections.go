@@ -54,20 +54,41 @@ func one(args []cty.Value) (cty.Value, error) {
 }
 
 func sum(args []cty.Value) (cty.Value, error) {
-	numbers, err := convert.Convert(args[0], cty.List(cty.Number))
-	if err == nil && !numbers.IsWhollyKnown() {
+	numbers := args[0]
+	if !numbers.IsWhollyKnown() {
 		return cty.DynamicVal, nil
 	}
-	if err != nil || numbers.LengthInt() == 0 {
+	if numbers.LengthInt() == 0 {
 		return cty.NilVal, errors.New("the argument must be a list of at least one number")
 	}
 	total := cty.Zero
+	var err error
 	for _, n := range numbers.AsValueSlice() {
 		if total, err = stdlib.Add(total, n); err != nil {
 			return cty.NilVal, err
 		}
 	}
 	return total, nil
+}
+
+// distinct takes linear time, where the library's compares all pairs.
+func distinct(args []cty.Value) (cty.Value, error) {
+	list := args[0]
+	if !list.IsWhollyKnown() {
+		return cty.UnknownVal(list.Type()), nil
+	}
+	if list.LengthInt() == 0 {
+		return list, nil
+	}
+	seen := cty.NewValueSet(list.Type().ElementType())
+	var kept []cty.Value
+	for _, v := range list.AsValueSlice() {
+		if !seen.Has(v) {
+			seen.Add(v)
+			kept = append(kept, v)
+		}
+	}
+	return cty.ListVal(kept), nil
 }
 
 // matchKeys returns the values whose keys, at the same index, are among those sought.

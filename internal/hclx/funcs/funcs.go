@@ -12,17 +12,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
-
-	"github.com/tfdeps/tfdeps/internal/hclx"
 )
 
-// Pure returns the function of that name. One whose result can be far larger than
-// its arguments charges budget before it starts.
-func Pure(name string, budget *hclx.Budget) (function.Function, bool) {
+// Pure returns the function of that name. Pass it through [Metered] before use.
+func Pure(name string) (function.Function, bool) {
 	f, ok := table[name]
-	if cost := costs[name]; cost != nil {
-		f = charged(f, cost, budget)
-	}
 	return f, ok
 }
 
@@ -47,7 +41,7 @@ var table = map[string]function.Function{
 	"contains":        stdlib.ContainsFunc,
 	"csvdecode":       stdlib.CSVDecodeFunc,
 	"dirname":         mapString(filepath.Dir),
-	"distinct":        stdlib.DistinctFunc,
+	"distinct":        ofType(cty.List(cty.DynamicPseudoType), 1, distinct),
 	"element":         stdlib.ElementFunc,
 	"endswith":        compareStrings(strings.HasSuffix),
 	"flatten":         stdlib.FlattenFunc,
@@ -93,14 +87,14 @@ var table = map[string]function.Function{
 	"strcontains":     compareStrings(strings.Contains),
 	"strrev":          stdlib.ReverseFunc,
 	"substr":          stdlib.SubstrFunc,
-	"sum":             ofValues(1, sum),
+	"sum":             ofType(cty.List(cty.Number), 1, sum),
 	"timeadd":         stdlib.TimeAddFunc,
 	"title":           stdlib.TitleFunc,
 	"tobool":          stdlib.MakeToFunc(cty.Bool),
-	"tolist":          stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-	"tomap":           stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-	"tonumber":        stdlib.MakeToFunc(cty.Number),
-	"toset":           stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+	"tolist":          conversion(cty.List(cty.DynamicPseudoType)),
+	"tomap":           conversion(cty.Map(cty.DynamicPseudoType)),
+	"tonumber":        conversion(cty.Number),
+	"toset":           conversion(cty.Set(cty.DynamicPseudoType)),
 	"tostring":        stdlib.MakeToFunc(cty.String),
 	"transpose":       ofType(cty.Map(cty.List(cty.String)), 1, transpose),
 	"trim":            stdlib.TrimFunc,
@@ -149,3 +143,11 @@ func ofType(t cty.Type, n int, f implementation) function.Function {
 }
 
 func ofValues(n int, f implementation) function.Function { return ofType(cty.DynamicPseudoType, n, f) }
+
+// conversion returns a function such as tolist. Its parameter has the wanted type,
+// so that [Metered] does the converting.
+func conversion(t cty.Type) function.Function {
+	param := anything()
+	param.Type, param.AllowMarked = t, true
+	return build([]function.Parameter{param}, nil, func(args []cty.Value) (cty.Value, error) { return args[0], nil })
+}

@@ -44,6 +44,15 @@ var truths = []string{
 	`length(setproduct([1, 2], ["a", "b"])) == 4 && split(",", "a,b")[1] == "b"`,
 	`sum([1, "2"]) == 3 && !can(sum([]))`,
 	`try({}.a, "b") == "b" && urlencode("a b/") == "a+b%2F"`,
+	`format("%s-%d", "1e99999999", "7") == "1e99999999-7" && {"1e99999999" = 1}["1e99999999"] == 1`,
+	`coalesce("1e99999999", "") == one(toset(["1e99999999"])) && contains(concat(["1e99999999"], []), "1e99999999")`,
+	`tolist([1, "a"])[0] == "1" && tomap({a = 1, b = "x"}).a == "1" && length(toset([1, "1", null])) == 2`,
+	`tolist(null) == null && tonumber(null) == null && tonumber("1e3") == 1000 && length(tolist([null, null])) == 2`,
+	`!can(tolist([1, []])) && !can(tonumber("a")) && length(tomap({})) == 0 && length(toset([])) == 0`,
+	`join("", distinct(["b", "a", "b", 1])) == "ba1" && length(distinct([])) == 0`,
+	`length(setunion([1], ["1", "2"], [])) == 2 && length(setproduct(toset([1, 2]), ["a"])) == 2`,
+	`replace("aéb", "/x*/", "-") == "-a-é-b-" && length(regexall("", "")) == 1 && regex("\\Qa", "a") == "a"`,
+	`csvdecode("a,b\n1,2")[0].b == "2" && length(range(1, 10, 2)) == 5 && parseint("ff", 16) == 255`,
 	`reverse([1, 2])[0] == 2 && strrev("ab") == "ba" && max([1, 2]...) == 2`,
 }
 
@@ -55,8 +64,8 @@ func evaluate(t *testing.T, src string) (cty.Value, error) {
 	}
 	var budget hclx.Budget
 	functions := map[string]function.Function{}
-	for name := range table {
-		functions[name], _ = Pure(name, &budget)
+	for name, f := range table {
+		functions[name] = Metered(name, f, &budget)
 	}
 	return budget.Value(expr, &hcl.EvalContext{Functions: functions})
 }
@@ -81,7 +90,12 @@ func TestRealToolsAgree(t *testing.T) {
 }
 
 func TestAmplifiersAreRefused(t *testing.T) {
-	const long = `format("%100000s", "")`
+	const (
+		long    = `format("%100000s", "")`
+		tuple   = `[for c in split("", format("%030000d", 1)) : c]`
+		crowded = `flatten([for i in range(20) : range(1e15 + i * 1000, 1e15 + i * 1000 + 1000)])`
+		alike   = `range(1e15, 1e15 + 200)`
+	)
 	for _, src := range []string{
 		`format("%99999999999s", "")`,
 		`try(format("%.99999999999f", 1), "")`,
@@ -93,9 +107,82 @@ func TestAmplifiersAreRefused(t *testing.T) {
 		`setproduct(range(1000), range(1000), range(1000))`,
 		`split("", format("%9999999s", ""))`,
 		`jsondecode(replace(` + long + `, " ", "["))`,
+		`jsondecode(replace(` + long + `, " ", "[\"]\","))`,
+		`format("%f", "1e99999999")`,
+		`format("%s%[1]d", "1e99999999")`,
+		`formatlist("%g", ["1e-9999999"])`,
+		`{ a = "./m" }[1e99999999]`,
+		`[1]["1e99999999"]`,
+		`[1][lower("1e99999999")]`,
+		`[{ a = 1 }][*][1e-9999999]`,
+		`"1e99999999" % 7`,
+		`-"1e99999999"`,
+		`1e-999999 == 2e-999999`,
+		`ceil("1e99999999")`,
+		`max(["1e99999999"]...)`,
+		`sum(["1e99999999", 1])`,
+		`tonumber(replace(format("%3000000s", ""), " ", "1"))`,
+		`parseint(replace(format("%3000000s", ""), " ", "z"), 62)`,
+		`tostring(jsondecode("1e99999999"))`,
+		`tolist(concat([1], ` + tuple + `))`,
+		`true ? ` + tuple + ` : []`,
+		`coalesce(` + tuple + `, [])`,
+		`setproduct(` + tuple + `, [1])`,
+		`toset(` + crowded + `)`,
+		`distinct(` + crowded + `)`,
+		`setproduct(toset(` + alike + `), ` + alike + `)`,
+		`contains(` + tuple + `, ` + tuple + `)`,
+		`regex(replace(format("%100s", ""), " ", " {1000}"), ` + long + `)`,
+		`regexall(" *x| ", ` + long + `)`,
+		`trim(replace(` + long + `, " ", "é"), "${` + long + `}é")`,
+		`transpose({ (` + long + `) = ` + tuple + ` })`,
+		`csvdecode("${` + long + `}${replace(` + long + `, " ", "\na")}")`,
+		strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60),
+		strings.Repeat("toset([[], ", 40) + "[]" + strings.Repeat("])", 40),
+		strings.Repeat("[for x in ", 60) + "[1]" + strings.Repeat(" : true ? null : [x, x]]", 60),
 	} {
-		if _, err := evaluate(t, src); !errors.Is(err, limits.ErrExceeded) {
-			t.Errorf("%s: got %v", src, err)
+		t.Run(src[:min(len(src), 40)], func(t *testing.T) {
+			t.Parallel()
+			if _, err := evaluate(t, src); !errors.Is(err, limits.ErrExceeded) {
+				t.Errorf("%s: got %.300v", src, err)
+			}
+		})
+	}
+}
+
+func TestLargeValuesAreAccepted(t *testing.T) {
+	const names = `flatten([for i in range(5) : [for j in range(1000) : "name-${i}-${j}"]])`
+	for _, src := range []string{
+		`tolist([for c in split("", format("%030000d", 1)) : "./m"])[0] == "./m"`,
+		`length(toset(` + names + `)) == 5000`,
+		`length(distinct(sort(` + names + `))) == 5000`,
+		`length(true ? ` + names + ` : []) == 5000`,
+		`length(setunion(` + names + `, ["a"])) == 5001`,
+		`length(tomap({ for n in ` + names + ` : n => { source = n, version = "1" } })) == 5000`,
+		`length(merge([for n in ` + names + ` : { (n) = 1 }]...)) == 5000`,
+		`length(regexall("name-[0-9]+", join("\n", ` + names + `))) == 5000`,
+	} {
+		if got, err := evaluate(t, src); err != nil || !got.RawEquals(cty.True) {
+			t.Errorf("%s: got %#v, %v", src, got, err)
+		}
+	}
+}
+
+func TestANewFunctionIsCovered(t *testing.T) {
+	long := cty.StringVal(strings.Repeat("a", 100_000))
+	for _, c := range []struct {
+		param cty.Type
+		arg   cty.Value
+	}{
+		{cty.Number, cty.StringVal("1e99999999")},
+		{cty.String, long},
+		{cty.DynamicPseudoType, cty.TupleVal([]cty.Value{cty.StringVal("1e99999999")})},
+	} {
+		f := ofType(c.param, 2, func([]cty.Value) (cty.Value, error) { return cty.NilVal, errors.New("it ran") })
+		var budget hclx.Budget
+		_, err := Metered("new", f, &budget).Call([]cty.Value{c.arg, c.arg})
+		if !errors.Is(budget.Err(), limits.ErrExceeded) {
+			t.Errorf("%#v: got %v", c.param, err)
 		}
 	}
 }

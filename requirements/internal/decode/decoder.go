@@ -27,6 +27,7 @@ type decoder struct {
 // read parses src and hands decode its top level, perhaps in several parts. A
 // syntax error takes the place of any other fault.
 func (d *decoder) read(src []byte, decode func(hcl.Body)) {
+	d.budget = hclx.ForConstants(len(src))
 	use := func(part *hcl.File) {
 		d.src = part.Bytes
 		decode(part.Body)

@@ -63,11 +63,21 @@ type step struct {
 }
 
 func (e evaluation) expression(source *decode.Expression) result {
-	expr, err := source.Parse(e.Path, true)
+	expr, err := e.parse(source, e.Path, true)
 	if err != nil {
 		return result{err: err}
 	}
 	return e.evaluate(expr, nil)
+}
+
+// parse charges for parsing, which happens again for each call of a module.
+func (e evaluation) parse(source *decode.Expression, dir string, templates bool) (hcl.Expression, error) {
+	if !source.IsLiteral() {
+		if err := e.budget.SpendOnExpression(source.Text); err != nil {
+			return nil, source.In(dir).Errorf("%w", err)
+		}
+	}
+	return source.Parse(dir, templates)
 }
 
 // evaluate computes only what expr refers to. In a template file, those are the

@@ -31,14 +31,16 @@ func (e evaluation) functionsIn(expr hclsyntax.Expression, r *result) map[string
 		if !ok {
 			return nil
 		}
-		f, ok := e.function(strings.TrimPrefix(call.Name, "core::"), r)
+		name := strings.TrimPrefix(call.Name, "core::")
+		f, ok := e.function(name, r)
 		if !ok {
 			at := place.Of(call.NameRange)
 			r.absorb(unknown(at.Errorf("the function %s is not available for finding modules; "+
 				"write its result in its place, or pass it in a variable", text.Line(call.Name))))
-			f = funcs.Unknown()
+			functions[call.Name] = funcs.Unknown()
+			return nil
 		}
-		functions[call.Name] = f
+		functions[call.Name] = funcs.Metered(name, f, &e.budget)
 		return nil
 	})
 	return functions
@@ -80,7 +82,7 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 			return encode(data), err
 		}), true
 	}
-	return funcs.Pure(name, &e.budget)
+	return funcs.Pure(name)
 }
 
 func isSensitive(v cty.Value) cty.Value {
@@ -162,6 +164,9 @@ func (e evaluation) template(fromFile bool, r *result) function.Function {
 				if src, err = e.readText(src); err != nil {
 					return cty.NilVal, err
 				}
+			}
+			if err := e.budget.SpendOnTemplate(src); err != nil {
+				return cty.NilVal, err
 			}
 			expr, err := hclx.ParseTemplate(name, 1, src)
 			if err != nil {

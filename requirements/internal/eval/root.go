@@ -17,6 +17,8 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -52,8 +54,9 @@ type Root struct {
 	fetched decode.Modules
 	links   memo.Map[string, string] // folders without their symbolic links
 
-	evaluating sync.Mutex // guards the values of every scope, and inputs
+	evaluating sync.Mutex // guards the values of every scope, inputs and budget
 	inputs     map[string]input
+	budget     hclx.Budget // It pays for the work of every scope.
 }
 
 // NewRoot returns the Root for the root module in dir. It reads no file yet.
@@ -62,7 +65,7 @@ func NewRoot(dir string, settings Settings) (*Root, error) {
 	if err != nil {
 		return nil, unreadableFolder(dir, err)
 	}
-	return &Root{Settings: settings, Dir: physical}, nil
+	return &Root{Settings: settings, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}, nil
 }
 
 func unreadableFolder(dir string, err error) error {

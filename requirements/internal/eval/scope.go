@@ -33,7 +33,7 @@ type Scope struct {
 
 // Scope returns a new scope for the root module itself.
 func (r *Root) Scope() *Scope {
-	return &Scope{Dir: r.Dir, Path: ".", root: r}
+	return &Scope{Dir: r.Dir, Path: ".", root: r, budget: r.budget.Part()}
 }
 
 // A Callee is a module that another calls.
@@ -54,6 +54,7 @@ func (s *Scope) Enter(c Callee) *Scope {
 		caller: s,
 		name:   c.Name,
 		inRun:  c.InRun,
+		budget: s.root.budget.Part(),
 	}
 }
 

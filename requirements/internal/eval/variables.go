@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -38,10 +37,14 @@ func (e evaluation) variable(v *decode.Variable) result {
 	}
 	r.tainted = r.tainted || v.IsSecret()
 	value, marks := r.value.UnmarkDeepWithPaths()
-	if defaults != nil && !value.IsNull() {
-		value = defaults.Apply(value)
+	converted, err := e.budget.Convert(e.budget.WithDefaults(value, defaults), typ)
+	if err == nil {
+		// Putting the marks back compares each with every part of the value.
+		e.budget.Charge(hclx.Weight(converted) * float64(1+len(marks)) / 32)
 	}
-	converted, err := convert.Convert(value, typ)
+	if err := e.budget.Err(); err != nil {
+		return result{err: at.Errorf("the value of variable %q: %w", v.Name, err)}
+	}
 	if err != nil {
 		wanted := text.Line(typeexpr.TypeString(typ))
 		return result{err: at.Errorf("the value of variable %q is not of type %s", v.Name, wanted)}
@@ -72,13 +75,13 @@ func (e evaluation) typeOf(v *decode.Variable) (cty.Type, *typeexpr.Defaults, er
 	if v.Type == nil {
 		return cty.DynamicPseudoType, nil, nil
 	}
-	at := v.Type.In(e.Path)
-	expr, err := v.Type.Parse(e.Path, false)
+	expr, err := e.parse(v.Type, e.Path, false)
 	if err != nil {
 		return cty.NilType, nil, err
 	}
 	if s, quoted := hclx.JSONString(expr); quoted || v.Type.IsLiteral() {
-		if expr, err = hclx.ParseExpression(at.File, at.Line, cmp.Or(s, v.Type.Text)); err != nil {
+		expr, err = e.parse(decode.NewExpression(v.Type.Place, cmp.Or(s, v.Type.Text)), e.Path, false)
+		if err != nil {
 			return cty.NilType, nil, err
 		}
 	}
@@ -92,7 +95,7 @@ func (e evaluation) typeOf(v *decode.Variable) (cty.Type, *typeexpr.Defaults, er
 		expr = e.budget.Meter(native) // optional attributes have defaults
 	}
 	typ, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
-	return typ, defaults, cmp.Or(e.budget.Spend(0), hclx.Error(diags))
+	return typ, defaults, cmp.Or(e.budget.Err(), hclx.Error(diags))
 }
 
 // given returns what the caller, or for the root module the user, gives for v.
@@ -133,7 +136,7 @@ func (e evaluation) argument(name string) (r result, ok bool) {
 
 // constant evaluates a variable's default or input, either of which may be a secret.
 func (e evaluation) constant(source *decode.Expression, dir string) (r result) {
-	expr, err := source.Parse(dir, false)
+	expr, err := e.parse(source, dir, false)
 	if err == nil {
 		r.value, err = e.budget.Value(expr, nil)
 	}
