@@ -29,6 +29,7 @@ func hasSet(t cty.Type) bool { return t.IsSetType() || slices.ContainsFunc(typeP
 // typesCost follows the library's unification. That takes types of one kind apart,
 // and compares all others in pairs.
 func typesCost(types []cty.Type) float64 {
+	const partCost = 16
 	n := float64(len(types))
 	known := slices.DeleteFunc(slices.Clone(types), func(t cty.Type) bool { return t == cty.DynamicPseudoType })
 	if len(known) == 0 {
@@ -40,20 +41,22 @@ func typesCost(types []cty.Type) float64 {
 		return n * n / 4
 	}
 	if oneKind && !slices.ContainsFunc(known, func(t cty.Type) bool { return !sameShape(t, first) }) {
-		cost := n
+		cost := n * partCost
 		for _, column := range columns(known) {
 			cost += typesCost(column)
 		}
 		return cost
 	}
 	var parts []cty.Type
-	size := 0.0
 	for _, t := range known {
 		parts = append(parts, typeParts(t)...)
-		size += typeSize(t, 0)
 	}
 	if oneKind {
-		return n + typesCost(parts)
+		return n*partCost + typesCost(parts)
+	}
+	size := 0.0
+	for _, t := range known {
+		size += typeSize(t, 0)
 	}
 	return n*size + 2*typesCost(parts) // The library makes two attempts at the parts.
 }
