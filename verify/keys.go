@@ -96,7 +96,11 @@ func dearmor(armored string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(block.Body)
+	packets, err := io.ReadAll(block.Body)
+	if err != nil {
+		return nil, err
+	}
+	return packets, checkPackets(packets)
 }
 
 // identify describes the owner of a key whose signature has verified. A subkey

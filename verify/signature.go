@@ -65,6 +65,10 @@ func (v *OpenPGP) findSigner(ctx context.Context, evidence provider.Evidence) (*
 		return nil, fail(CheckSignature,
 			"the signature of SHA256SUMS is ASCII-armoured; the publisher must supply a binary one")
 	}
+	if err := checkPackets(evidence.Signature); err != nil {
+		return nil, fail(CheckSignature, "the signature of SHA256SUMS cannot be read (%w); "+
+			"tell the publisher or whoever runs the source", err)
+	}
 	var expired *match
 	for i := range evidence.Keys {
 		switch m, err := v.tryKey(ctx, evidence, i); {

@@ -16,7 +16,6 @@ import (
 	"path"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/ulikunitz/xz"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
@@ -44,7 +43,7 @@ func Unpack(ctx context.Context, file, format, dir string) error {
 	case "tar.gz", "tgz":
 		tarball, err = gzip.NewReader(r)
 	case "tar.xz", "txz":
-		tarball, err = xz.NewReader(r)
+		tarball = newXZReader(f)
 	default:
 		tarball = bzip2.NewReader(r)
 	}
@@ -63,7 +62,7 @@ func sniff(r *bufio.Reader) string {
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return "tar.gz"
-	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
+	case bytes.HasPrefix(magic, []byte(xzMagic)):
 		return "tar.xz"
 	case bytes.HasPrefix(magic, []byte("BZh")):
 		return "tar.bz2"
