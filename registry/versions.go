@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -79,7 +80,7 @@ func (c *Client) listVersions(ctx context.Context, e endpoint, addr provider.Add
 
 func (r *versionsReply) list() *provider.VersionList {
 	list := &provider.VersionList{Platforms: make(map[provider.Version][]provider.Platform, len(r.Versions))}
-	for _, warning := range r.Warnings {
+	for _, warning := range r.Warnings[:min(len(r.Warnings), limits.Warnings)] {
 		list.Warnings = append(list.Warnings, "the registry says: "+text.Line(warning))
 	}
 	var junk []listedVersion
@@ -112,12 +113,15 @@ func (r *versionsReply) list() *provider.VersionList {
 // platforms returns the entry's valid platforms. A long list of versions repeats the
 // same few names thousands of times, so known remembers what each name parsed to.
 func (e versionEntry) platforms(known map[platformName]provider.Platform) []provider.Platform {
+	const mostKnown = 1000
 	var platforms []provider.Platform
 	for _, name := range e.Platforms {
 		p, ok := known[name]
 		if !ok {
 			p, _ = provider.ParsePlatform(name.OS + "_" + name.Arch)
-			known[name] = p
+			if len(known) < mostKnown {
+				known[name] = p
+			}
 		}
 		if p != (provider.Platform{}) {
 			platforms = append(platforms, p)

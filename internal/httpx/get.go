@@ -85,6 +85,9 @@ func (r *Reply) RequireJSON() error {
 
 // Decode reads the body as JSON into the value that v points to.
 func (r *Reply) Decode(v any) error {
+	if err := limits.CheckJSON(r.Body, limits.JSONItems); err != nil {
+		return fmt.Errorf("the reply from %s: %w; tell whoever runs the server", text.URL(r.URL), err)
+	}
 	if err := json.Unmarshal(text.TrimBOM(r.Body), v); err != nil {
 		return fmt.Errorf("%s did not answer with the JSON that the protocol asks for: %w", text.URL(r.URL), err)
 	}

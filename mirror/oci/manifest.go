@@ -59,6 +59,9 @@ func (r *repository) manifest(ctx context.Context, reference, mediaType, artifac
 	if want.Validate() == nil && want.Algorithm().FromBytes(m.raw) != want {
 		return nil, corrupt("the manifest "+m.name, want, want.Algorithm().FromBytes(m.raw))
 	}
+	if err := limits.CheckJSON(m.raw, limits.OCIItems); err != nil {
+		return nil, fmt.Errorf("the manifest %s: %w; publish it again", m.name, err)
+	}
 	if err := json.Unmarshal(m.raw, m); err != nil {
 		return nil, fmt.Errorf("%s is not a valid OCI manifest: %w", m.name, discreet{err})
 	}

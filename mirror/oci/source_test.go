@@ -269,3 +269,19 @@ func TestTemplates(t *testing.T) {
 		t.Errorf("a host with a port gave %v", err)
 	}
 }
+
+func TestHugeListsAreNotDecoded(t *testing.T) {
+	t.Parallel()
+	s := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/tags/list") {
+			fmt.Fprintf(w, `{"tags":[%s""]}`, strings.Repeat(`"",`, limits.JSONItems))
+			return
+		}
+		fmt.Fprintf(w, `{"manifests":[%s{}]}`, strings.Repeat("{},", limits.OCIItems))
+	}))
+	source := s.source(oci.Options{})
+	_, err := source.Versions(t.Context(), widget.Addr)
+	wantError(t, err, "items in one JSON list")
+	_, err = source.Package(t.Context(), widget)
+	wantError(t, err, "items in one JSON list")
+}

@@ -59,6 +59,9 @@ func Encode[T any](value T) []byte {
 // decode parses the JSON that was read from place.
 func decode[T any](place string, data []byte) (T, error) {
 	var value, zero T
+	if err := limits.CheckJSON(data, limits.JSONItems); err != nil {
+		return zero, fmt.Errorf("%s: %w; write the mirror again", place, err)
+	}
 	if err := json.Unmarshal(text.TrimBOM(data), &value); err != nil {
 		return zero, fmt.Errorf("%s is not valid: %w; write the mirror again", place, err)
 	}

@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
@@ -79,21 +81,25 @@ func (m *Network) Origin(provider.Addr) string { return text.URL(m.base) }
 // Versions reads the provider's index.json. An entry that is not a version is
 // skipped with a warning.
 func (m *Network) Versions(ctx context.Context, addr provider.Addr) (*provider.VersionList, error) {
-	var ix struct{ Versions map[string]any }
+	var ix struct{ Versions map[string]json.RawMessage }
 	reply, err := m.getJSON(ctx, addr, layout.IndexName, &ix)
 	if err != nil {
 		return nil, fmt.Errorf("listing the versions of %s: %w", addr, err)
 	}
 	list := &provider.VersionList{Private: reply.Authenticated}
+	var junk []string
 	for name := range ix.Versions {
 		if v, err := provider.ParseVersion(name); err != nil {
-			const format = "the mirror %s lists %.80q, which is not a version and was skipped"
-			list.Warnings = append(list.Warnings, fmt.Sprintf(format, m.Origin(addr), name))
+			junk = append(junk, name)
 		} else if !v.IsZero() {
 			list.Versions = append(list.Versions, v)
 		}
 	}
-	slices.Sort(list.Warnings)
+	slices.Sort(junk)
+	for _, name := range junk[:min(len(junk), limits.Warnings)] {
+		const format = "the mirror %s lists %.80q, which is not a version and was skipped"
+		list.Warnings = append(list.Warnings, fmt.Sprintf(format, m.Origin(addr), name))
+	}
 	slices.SortFunc(list.Versions, provider.Version.Compare)
 	list.Versions = slices.Compact(list.Versions)
 	return list, nil

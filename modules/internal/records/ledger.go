@@ -170,7 +170,7 @@ func (l *Ledger) readReceipts() {
 		return
 	}
 	data, _ := limits.ReadFile(filepath.Join(l.Dir, receiptsName), limits.ConfigFile)
-	if json.Unmarshal(data, &l.receipts) != nil || l.receipts == nil {
+	if limits.CheckJSON(data, limits.JSONItems) != nil || json.Unmarshal(data, &l.receipts) != nil || l.receipts == nil {
 		l.receipts = map[string]Receipt{}
 	}
 }

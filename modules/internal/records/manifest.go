@@ -53,6 +53,9 @@ func readManifest(path string, dialect provider.Dialect) (map[string]Record, []b
 func parseManifest(data []byte, dialect provider.Dialect) (map[string]Record, error) {
 	var file manifestJSON
 	data = bytes.TrimSpace(text.TrimBOM(data))
+	if err := limits.CheckJSON(data, limits.JSONItems); err != nil {
+		return nil, err
+	}
 	if len(data) > 0 {
 		if err := json.Unmarshal(data, &file); err != nil {
 			return nil, err

@@ -2,9 +2,12 @@ package records
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -74,5 +77,12 @@ func TestWithdrawingManyRecords(t *testing.T) {
 	found := open().Found
 	if len(found) != calls+2 || found["m0"].Source != "./new" || found[fmt.Sprint("m", calls)].Source != "./old" {
 		t.Errorf("the records are %v", found)
+	}
+}
+
+func TestAHugeManifestIsNotDecoded(t *testing.T) {
+	data := `{"Modules":[` + strings.Repeat("{},", limits.JSONItems) + `{}]}`
+	if _, err := parseManifest([]byte(data), provider.Terraform); !errors.Is(err, limits.ErrExceeded) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -54,6 +54,7 @@ type stateReader struct {
 	version   int
 	legacy    bool // it has resources in the form of versions 1 to 3
 	providers map[string]bool
+	kept      int // bytes that providers takes
 }
 
 func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
@@ -61,7 +62,9 @@ func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
 	if err := text.SkipBOM(buffered); err != nil {
 		return nil, err
 	}
-	s := stateReader{Decoder: json.NewDecoder(buffered), dialect: d, providers: map[string]bool{}}
+	values := &valueLimiter{r: buffered, limit: limits.StateValue}
+	values.decoder = json.NewDecoder(values)
+	s := stateReader{Decoder: values.decoder, dialect: d, providers: map[string]bool{}}
 	if !s.More() {
 		return nil, s.explain(s.end())
 	}
@@ -110,14 +113,33 @@ func (s *stateReader) topLevel(key string) error {
 	case "resources":
 		return s.each('[', func() error { return s.object(s.resource) })
 	case "modules":
-		return s.each('[', func() error {
-			var module struct{ Resources map[string]ignored }
-			err := s.Decode(&module)
-			s.legacy = s.legacy || len(module.Resources) > 0
-			return err
-		})
+		return s.each('[', func() error { return s.object(s.legacyModule) })
 	}
 	return s.Decode(&ignored{})
+}
+
+func (s *stateReader) legacyModule(key string) error {
+	if key != "resources" {
+		return s.Decode(&ignored{})
+	}
+	return s.object(func(string) error {
+		s.legacy = true
+		return s.Decode(&ignored{})
+	})
+}
+
+// keep notes the name of a provider configuration.
+func (s *stateReader) keep(name string) error {
+	const entrySize = 64
+	if s.providers[name] {
+		return nil
+	}
+	s.providers[name] = true
+	s.kept += entrySize + len(name)
+	if s.kept > limits.StateProviders {
+		return limits.TooLarge("its list of provider configurations", limits.StateProviders)
+	}
+	return nil
 }
 
 func (s *stateReader) resource(key string) error {
@@ -125,8 +147,7 @@ func (s *stateReader) resource(key string) error {
 	case "provider":
 		var name string
 		err := s.Decode(&name)
-		s.providers[name] = true
-		return err
+		return cmp.Or(err, s.keep(name))
 	case "instances":
 		return s.each('[', s.instance)
 	}
@@ -137,8 +158,8 @@ func (s *stateReader) resource(key string) error {
 func (s *stateReader) instance() error {
 	var instance struct{ Provider string }
 	err := s.Decode(&instance)
-	if s.dialect == provider.Tofu {
-		s.providers[instance.Provider] = true
+	if err == nil && s.dialect == provider.Tofu {
+		return s.keep(instance.Provider)
 	}
 	return err
 }
@@ -188,6 +209,23 @@ func (s *stateReader) each(open json.Delim, element func() error) error {
 	}
 	_, err = s.Token()
 	return err
+}
+
+// A valueLimiter bounds the buffer of a decoder, which holds a whole value even to skip it.
+type valueLimiter struct {
+	r           io.Reader
+	decoder     *json.Decoder
+	read, limit int64
+}
+
+func (v *valueLimiter) Read(p []byte) (int, error) {
+	room := v.limit - (v.read - v.decoder.InputOffset())
+	if room <= 0 {
+		return 0, limits.TooLarge("one value in it", v.limit)
+	}
+	n, err := v.r.Read(p[:min(int64(len(p)), room)])
+	v.read += int64(n)
+	return n, err
 }
 
 // ignored takes any JSON value and keeps nothing.

@@ -1,9 +1,12 @@
 package state
 
 import (
+	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -19,4 +22,29 @@ func FuzzState(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOneValueIsBounded(t *testing.T) {
+	small := strings.Repeat(`"abc" `, 1000)
+	values := &valueLimiter{r: strings.NewReader(small + `"` + strings.Repeat("a", 200) + `"`), limit: 100}
+	values.decoder = json.NewDecoder(values)
+	for range 1000 {
+		if err := values.decoder.Decode(&ignored{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := values.decoder.Decode(&ignored{}); !errors.Is(err, limits.ErrExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestProviderNamesAreBounded(t *testing.T) {
+	s := stateReader{providers: map[string]bool{}}
+	name := strings.Repeat("a", limits.StateProviders/2)
+	if err := errors.Join(s.keep(name), s.keep(name)); err != nil {
+		t.Error(err)
+	}
+	if err := s.keep(name[1:]); !errors.Is(err, limits.ErrExceeded) {
+		t.Errorf("got %v", err)
+	}
 }
