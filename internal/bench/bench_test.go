@@ -184,3 +184,26 @@ func TestADamagedMirrorIsNoticed(t *testing.T) {
 		must(t, os.Truncate(filepath.Join(folder, pkg.Ref.Filename()), 10))
 	}
 }
+
+func TestSelectDimensions(t *testing.T) {
+	selected, rest := selectDimensions([]string{"lock", "growth-calls", "growth-nothing"})
+	if len(selected) != 1 || selected[0].name != "calls" || !slices.Equal(rest, []string{"lock", "growth-nothing"}) {
+		t.Errorf("got %v, and %v is left", selected, rest)
+	}
+	for _, only := range [][]string{nil, {"growth"}} {
+		if selected, rest := selectDimensions(only); len(selected) != len(allDimensions()) || len(rest) > 0 {
+			t.Errorf("%v selects %d dimensions, and leaves %v", only, len(selected), rest)
+		}
+	}
+}
+
+func TestGrowthIsJudged(t *testing.T) {
+	got := dimension{grows: "Things", size: 5}.tableRows([]growth{
+		{"a", time.Second, 15 * time.Second},
+		{"b", time.Second, 16 * time.Second},
+	})
+	const want = "| Things | 5 | a | 1.00 s | 15.0 s | 15.0× | yes |\n|  |  | b | 1.00 s | 16.0 s | 16.0× | **no** |\n"
+	if got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}

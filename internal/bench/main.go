@@ -10,6 +10,9 @@
 // run failed or gave a wrong result; a missed target only shows in the table.
 //
 // It needs git, and the first time strip and micromamba. rows.go and standin.go list the work.
+//
+// The growth section, -only=growth, needs none of those and takes about a minute.
+// dimensions.go lists its work.
 package main
 
 import (
@@ -74,7 +77,7 @@ func parseFlags(args []string) (opts options, err error) {
 		"`folder` for scratch files, and for the archives that are kept between runs")
 	f.StringVar(&opts.tfdeps, "tfdeps", "", "the `program` to measure (default: build ./cmd/tfdeps)")
 	const onlyUsage = "`rows` to run, with those that they build on; a name also selects its family, as in \"init\": "
-	f.Func("only", onlyUsage+strings.Join(rowNames(), ","), list(&opts.only))
+	f.Func("only", onlyUsage+strings.Join(slices.Concat(rowNames(), dimensionNames()), ","), list(&opts.only))
 	f.Func("tools", "`tools` to run (default terraform,tofu,tfdeps)", list(&opts.tools))
 	f.BoolVar(&opts.small, "small", false,
 		"leave out the aws provider and shorten the load test, to debug the benchmark")
@@ -99,11 +102,15 @@ func parseFlags(args []string) (opts options, err error) {
 }
 
 func run(ctx context.Context, opts options) (err error) {
-	selected, err := selectRows(opts.only)
+	dimensions, others := selectDimensions(opts.only)
+	selected, err := selectRows(others)
 	if err != nil {
 		return err
 	}
-	if opts.toolsDir == "" {
+	if len(opts.only) > 0 && len(others) == 0 {
+		selected = nil
+	}
+	if opts.toolsDir == "" && len(selected) > 0 {
 		log.Print("leaving out the rows in which tfdeps stands in for a real tool, since no folder of those is named")
 		selected = slices.DeleteFunc(selected, func(r row) bool { return r.standsIn })
 	}
@@ -119,6 +126,17 @@ func run(ctx context.Context, opts options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	if len(selected) > 0 {
+		err = runRows(ctx, opts, scratch, selected)
+		fmt.Println()
+	}
+	if len(dimensions) > 0 && slices.Contains(opts.tools, tfdeps) && ctx.Err() == nil {
+		err = errors.Join(err, runGrowth(ctx, opts, scratch, dimensions))
+	}
+	return err
+}
+
+func runRows(ctx context.Context, opts options, scratch string, selected []row) error {
 	b, err := newBench(ctx, opts, scratch)
 	if err != nil {
 		return err

@@ -20,6 +20,8 @@ type usage struct {
 	Time, CPU time.Duration
 	// Memory is the peak resident size of the process or of its largest child.
 	Memory int64
+	// Status is the exit status.
+	Status int
 }
 
 // supervise runs a program and writes its usage to a file. It interrupts the
@@ -45,6 +47,7 @@ func supervise(usageFile string, argv []string) error {
 	err := cmd.Wait()
 	state := cmd.ProcessState
 	used := usage{Time: time.Since(start), CPU: state.UserTime() + state.SystemTime(), Memory: peakMemory(state)}
+	used.Status = state.ExitCode()
 	return errors.Join(err, writeJSON(usageFile, used))
 }
 
@@ -106,7 +109,13 @@ func (p *process) wait() (u usage, err error) {
 	if p.err != nil {
 		return u, commandError(p.argv, p.err, p.output())
 	}
-	return u, readJSON(filepath.Join(p.dir, "usage"), &u)
+	return p.usage()
+}
+
+// usage returns what a process that has ended took, even if it failed.
+func (p *process) usage() (u usage, err error) {
+	err = readJSON(filepath.Join(p.dir, "usage"), &u)
+	return u, err
 }
 
 // output runs a command that is not measured, and returns what it printed.

@@ -167,7 +167,8 @@ func selectRows(only []string) ([]row, error) {
 			return row != name && !strings.HasPrefix(row, name+"-")
 		})
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("unknown row %q; choose from %s", name, strings.Join(rowNames(), ", "))
+			known := slices.Concat(rowNames(), dimensionNames())
+			return nil, fmt.Errorf("unknown row %q; choose from %s", name, strings.Join(known, ", "))
 		}
 		for _, match := range matches {
 			wanted[match] = true
