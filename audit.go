@@ -59,14 +59,14 @@ type AuditResult struct {
 // policies. What is wrong, and what could not be checked, is in the result and
 // is not an error. Without Fix it writes nothing in the root module.
 func (c *Client) Audit(ctx context.Context, dir string, opts AuditOptions) (*AuditResult, error) {
-	j := opts.client(c).newJob(opts.Inputs)
+	j := opts.client(c).newReport(opts.Inputs)
 	defer j.close()
 	return runOne(ctx, j, dir, opts.task(j))
 }
 
 // AuditAll is [Client.Audit] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) AuditAll(ctx context.Context, dirs []string, opts AuditOptions) ([]Outcome[AuditResult], error) {
-	j := opts.client(c).newJob(opts.Inputs)
+	j := opts.client(c).newReport(opts.Inputs)
 	defer j.close()
 	return runAll(ctx, j, dirs, opts.task(j))
 }

@@ -92,7 +92,7 @@ func (d *DiffResult) Markdown() string {
 // folders. A lock that one folder lacks counts as empty, as does an empty file.
 // It goes on past a root that fails, so with an error there may be a result too.
 func (c *Client) Diff(ctx context.Context, before, after string, opts DiffOptions) (*DiffResult, error) {
-	j := opts.client(c).newJob(opts.Inputs)
+	j := opts.client(c).newReport(opts.Inputs)
 	defer j.close()
 	return newDiffResult(opts.engine(c, j).Paths(ctx, before, after))
 }
@@ -101,7 +101,7 @@ func (c *Client) Diff(ctx context.Context, before, after string, opts DiffOption
 // The revision is anything that git takes for one commit, such as "origin/main".
 // With "..." after it, it stands for that commit's merge base with HEAD.
 func (c *Client) DiffGit(ctx context.Context, revision, dir string, opts DiffOptions) (*DiffResult, error) {
-	j := opts.client(c).newJob(opts.Inputs)
+	j := opts.client(c).newReport(opts.Inputs)
 	defer j.close()
 	return newDiffResult(opts.engine(c, j).Revision(ctx, revision, dir))
 }

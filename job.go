@@ -10,6 +10,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/named"
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -68,6 +69,13 @@ func (c *Client) newJob(inputs Inputs) *job {
 	return j
 }
 
+// newReport starts a job that only reports. It reads nothing outside the checkout.
+func (c *Client) newReport(inputs Inputs) *job {
+	j := c.newJob(inputs)
+	j.roots.Confined = true
+	return j
+}
+
 func (j *job) close() { j.pool.Close() }
 
 // A task is a job's work for one root.
@@ -81,11 +89,11 @@ func runOne[T any](ctx context.Context, j *job, dir string, do task[T]) (*T, err
 func runAt[T any](ctx context.Context, j *job, place root.Place, do task[T]) (*T, error) {
 	r, err := j.roots.Open(ctx, place)
 	if err != nil {
-		return nil, err
+		return nil, text.EscapeNames(err, place.Dir)
 	}
 	result, err := do(ctx, r)
 	if err != nil {
-		return nil, err
+		return nil, text.EscapeNames(err, r.Dir)
 	}
 	return result, nil
 }
@@ -125,7 +133,7 @@ func joinOutcomes[T any](ctx context.Context, outcomes []Outcome[T]) error {
 	var errs []error
 	for _, o := range outcomes {
 		if o.Err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", o.Dir, o.Err))
+			errs = append(errs, fmt.Errorf("%s: %w", text.Line(o.Dir), o.Err))
 		}
 	}
 	if len(errs) > 0 && ctx.Err() != nil {

@@ -66,6 +66,7 @@ type LockResult struct {
 // for the locked versions. It never removes a provider's entry.
 func (c *Client) Lock(ctx context.Context, dir string, opts LockOptions) (*LockResult, error) {
 	j := c.newJob(opts.Inputs)
+	j.roots.Confined = opts.DryRun
 	defer j.close()
 	return runOne(ctx, j, dir, opts.task(j))
 }
@@ -73,6 +74,7 @@ func (c *Client) Lock(ctx context.Context, dir string, opts LockOptions) (*LockR
 // LockAll is [Client.Lock] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) LockAll(ctx context.Context, dirs []string, opts LockOptions) ([]Outcome[LockResult], error) {
 	j := c.newJob(opts.Inputs)
+	j.roots.Confined = opts.DryRun
 	defer j.close()
 	return runAll(ctx, j, dirs, opts.task(j), slices.Concat(opts.Providers, opts.UpgradeOnly)...)
 }

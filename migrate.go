@@ -72,6 +72,7 @@ type Migration struct {
 // Complete, and unless AllowMissing is set nothing is written.
 func (c *Client) Migrate(ctx context.Context, dir string, opts MigrateOptions) (*MigrateResult, error) {
 	j := c.newJob(opts.Inputs)
+	j.roots.Confined = opts.DryRun
 	defer j.close()
 	return runOne(ctx, j, dir, opts.task(j, false))
 }
@@ -80,6 +81,7 @@ func (c *Client) Migrate(ctx context.Context, dir string, opts MigrateOptions) (
 // [Client.InitAll]. Each lock is written or not on its own, and a root without one is no error.
 func (c *Client) MigrateAll(ctx context.Context, dirs []string, opts MigrateOptions) ([]Outcome[MigrateResult], error) {
 	j := c.newJob(opts.Inputs)
+	j.roots.Confined = opts.DryRun
 	defer j.close()
 	return runAll(ctx, j, dirs, opts.task(j, true))
 }

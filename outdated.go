@@ -47,7 +47,7 @@ type ProviderVersions struct {
 // provider of the root module in dir. It asks the sources that Init would, and
 // downloads no provider. One that cannot be listed has an Err of its own.
 func (c *Client) Outdated(ctx context.Context, dir string, opts OutdatedOptions) (*OutdatedResult, error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runOne(ctx, j, dir, j.outdated)
 }
@@ -55,7 +55,7 @@ func (c *Client) Outdated(ctx context.Context, dir string, opts OutdatedOptions)
 // OutdatedAll is [Client.Outdated] for many root modules, in the manner of
 // [Client.InitAll]. See [Disagreements] for comparing them.
 func (c *Client) OutdatedAll(ctx context.Context, dirs []string, opts OutdatedOptions) ([]Outcome[OutdatedResult], error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runAll(ctx, j, dirs, j.outdated)
 }

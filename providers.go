@@ -35,14 +35,14 @@ type ProvidersResult struct {
 // Providers finds what the root module in dir needs, and writes nothing there.
 // Remote modules that are not installed are fetched to be read.
 func (c *Client) Providers(ctx context.Context, dir string, opts ProvidersOptions) (*ProvidersResult, error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runOne(ctx, j, dir, opts.task(j))
 }
 
 // ProvidersAll is [Client.Providers] for many root modules, in the manner of [Client.InitAll].
 func (c *Client) ProvidersAll(ctx context.Context, dirs []string, opts ProvidersOptions) ([]Outcome[ProvidersResult], error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runAll(ctx, j, dirs, opts.task(j))
 }

@@ -47,7 +47,7 @@ type SchemasResult struct {
 func (c *Client) Schemas(ctx context.Context, dir string, w io.Writer, opts SchemasOptions) (*SchemasResult, error) {
 	forScratch := *c
 	forScratch.wiring.Link = schema.LinkMode()
-	j := forScratch.newJob(opts.Inputs)
+	j := forScratch.newReport(opts.Inputs)
 	defer j.close()
 	engine := schema.Engine{
 		Roots:     j.roots,

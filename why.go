@@ -35,7 +35,7 @@ type WhyResult struct {
 // a provider. If it is neither required nor locked, the error wraps
 // [install.ErrNotRequired]. Nothing in the root module is written.
 func (c *Client) Why(ctx context.Context, dir string, opts WhyOptions) (*WhyResult, error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runOne(ctx, j, dir, opts.task(j, false))
 }
@@ -43,7 +43,7 @@ func (c *Client) Why(ctx context.Context, dir string, opts WhyOptions) (*WhyResu
 // WhyAll is [Client.Why] for many root modules, in the manner of
 // [Client.InitAll]. A root that does not need the provider is no error.
 func (c *Client) WhyAll(ctx context.Context, dirs []string, opts WhyOptions) ([]Outcome[WhyResult], error) {
-	j := c.newJob(opts.Inputs)
+	j := c.newReport(opts.Inputs)
 	defer j.close()
 	return runAll(ctx, j, dirs, opts.task(j, true))
 }

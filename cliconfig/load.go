@@ -125,7 +125,11 @@ func (l *loader) readFile(path string, isMain bool) {
 	if l.err != nil {
 		return
 	}
-	src, err := limits.ReadFile(path, limits.Settings)
+	read := limits.ReadFile
+	if isMain { // It may be /dev/null or a pipe.
+		read = limits.ReadNamed
+	}
+	src, err := read(path, limits.Settings)
 	if err != nil {
 		l.err = fmt.Errorf("reading the CLI configuration: %w", err)
 		return

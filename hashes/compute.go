@@ -6,13 +6,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/tfdeps/tfdeps/internal/h1"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/zipx"
 )
 
@@ -31,13 +31,13 @@ func Dir(ctx context.Context, dir string) (Hash, error) {
 		return "", err
 	}
 	return hashFiles(ctx, dir, names, func(name string) (io.ReadCloser, error) {
-		return openRegular(filepath.Join(root, filepath.FromSlash(name)))
+		return limits.Open(filepath.Join(root, filepath.FromSlash(name)))
 	})
 }
 
 // Zip returns the h1 hash of the entries of a zip file, as they are stored.
 func Zip(ctx context.Context, file string) (Hash, error) {
-	f, err := openRegular(file)
+	f, err := limits.Open(file)
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +56,7 @@ func Zip(ctx context.Context, file string) (Hash, error) {
 
 // Archive returns the zh hash of a file.
 func Archive(ctx context.Context, file string) (Hash, error) {
-	f, err := openRegular(file)
+	f, err := limits.Open(file)
 	if err != nil {
 		return "", err
 	}
@@ -100,18 +100,6 @@ func sumContent(ctx context.Context, r io.Reader) ([sha256.Size]byte, error) {
 	sum := sha256.New()
 	_, err := io.Copy(sum, cancellable{ctx, r})
 	return [sha256.Size]byte(sum.Sum(nil)), err
-}
-
-// openRegular refuses pipes and devices, whose reading would never end.
-func openRegular(path string) (*os.File, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return os.Open(path)
 }
 
 type cancellable struct {

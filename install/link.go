@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/provider"
@@ -117,7 +118,7 @@ func (t *target) close() {
 // fill replaces slot whole by the package in dir. A foreign folder belongs to
 // someone else, who may rewrite it and whose modes are not ours to change.
 func (in *Installer) fill(ctx context.Context, to *target, slot string, exe executable, foreign bool) error {
-	if fsx.Same(slot, exe.dir) && (exe.runnable() || !isSymlink(slot)) {
+	if fsx.Same(slot, exe.dir) && (exe.runnable() || !checkout.IsLink(slot)) {
 		return nil
 	}
 	return in.refill(ctx, to, slot, exe, foreign)
@@ -134,7 +135,7 @@ func (in *Installer) relink(ctx context.Context, to *target, installed executabl
 	if e != nil {
 		stored.dir = e.Dir
 	}
-	symbolic := isSymlink(slot)
+	symbolic := checkout.IsLink(slot)
 	hard := !symbolic && e != nil && fsx.Same(stored.path(), installed.path())
 	switch {
 	case mode == LinkSymlink && symbolic, mode == LinkHard && hard:
@@ -150,7 +151,7 @@ func (in *Installer) relink(ctx context.Context, to *target, installed executabl
 func (t *target) hiddenSlots(outcomes []*outcome) (warnings []string) {
 	for _, o := range outcomes {
 		for dir := filepath.Dir(o.Dir); len(dir) > len(t.dir); dir = filepath.Dir(dir) {
-			if isSymlink(dir) {
+			if checkout.IsLink(dir) {
 				warnings = append(warnings, fmt.Sprintf("%s is a symbolic link, "+
 					"and terraform does not look for providers behind one. Remove the link, and install again.", dir))
 			}
@@ -217,9 +218,4 @@ func linkTree(ctx context.Context, from, to string, link fileLinker) error {
 		return fmt.Errorf("%s was removed while it was being read: %w", from, fs.ErrNotExist)
 	}
 	return err
-}
-
-func isSymlink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -114,7 +114,7 @@ func (o *offer) open(ctx context.Context) (io.ReadCloser, int64, error) {
 	if o.File == "" {
 		return o.Open(ctx)
 	}
-	f, err := os.Open(o.File)
+	f, err := limits.Open(o.File)
 	return f, -1, err
 }
 

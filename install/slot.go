@@ -95,6 +95,9 @@ func (in *Installer) fillSlot(ctx context.Context, to *target, out *outcome, ref
 	if err != nil {
 		return err
 	}
+	if err := in.checkSlot(ctx, to, ref, out.Dir, s.dir); err != nil {
+		return err
+	}
 	exe, err := findExecutable(ref, s.dir)
 	if err == nil {
 		err = in.fill(ctx, to, out.Dir, exe, s.foreign)

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
@@ -49,7 +50,8 @@ func ReadModules(path string) (*Modules, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseModules(path, src)
+	m, err := ParseModules(path, src)
+	return m, checkout.ConcealLinked(path, err)
 }
 
 // ParseModules parses a module lock. Errors give the name and a line. A file in

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -22,7 +23,8 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, src)
+	f, err := Parse(path, src)
+	return f, checkout.ConcealLinked(path, err)
 }
 
 // Parse parses a provider lock, and accepts what the real tools accept, unless

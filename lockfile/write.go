@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
@@ -20,7 +20,8 @@ import (
 //
 // If path is a symbolic link, its target is replaced and the link stays. The
 // target must be an existing lock file, so that a link in a checkout cannot
-// have anything else overwritten.
+// have anything else overwritten. A link that leads out of its git repository is
+// itself replaced, as by the real tools.
 func (f *File) Write(path string) error {
 	if f != nil {
 		if _, err := provider.ParseDialect(f.Dialect.String()); err != nil {
@@ -43,7 +44,7 @@ func (f *File) Update(path string) error {
 	}
 	patched, err := f.patch(path, old)
 	if err != nil {
-		return err
+		return checkout.ConcealLinked(path, err)
 	}
 	return save(path, patched, checkProviders)
 }
@@ -65,7 +66,7 @@ func save(path string, data []byte, check checker) error {
 	if err != nil {
 		return err
 	}
-	if old, err := readRegular(target); err == nil && bytes.Equal(old, data) {
+	if old, err := limits.ReadFile(target, limits.Settings); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
 	return fsx.WriteFile(target, data, 0o644)
@@ -73,7 +74,7 @@ func save(path string, data []byte, check checker) error {
 
 // followLink returns the file that writing to path should replace.
 func followLink(path string, check checker) (string, error) {
-	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+	if !checkout.IsLink(path) || checkout.LeavesRepository(path) {
 		return path, nil
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil && isLock(target, check) {
@@ -84,18 +85,10 @@ func followLink(path string, check checker) (string, error) {
 }
 
 func isLock(path string, check checker) bool {
-	src, err := readRegular(path)
+	src, err := limits.ReadFile(path, limits.Settings)
 	if err != nil {
 		return false
 	}
 	blank, err := check(path, src)
 	return err == nil && (!blank || strings.HasSuffix(path, ".lock.hcl"))
-}
-
-// readRegular does not open pipes and devices, which could keep it waiting.
-func readRegular(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return limits.ReadFile(path, limits.Settings)
 }

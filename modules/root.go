@@ -125,6 +125,9 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 		return nil, err
 	}
 	if !opts.NoWrite {
+		if err := r.checkManifest(); err != nil {
+			return nil, err
+		}
 		fsx.Sweep(r.ledger.Dir)
 	}
 	r.staging.Stage = func() (string, func(), error) { return fsx.Stage(r.ledger.Dir) }

@@ -3,11 +3,13 @@ package modules
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
@@ -91,7 +93,8 @@ func (c *remote) editedError(present *modstore.Tree, p *fetch.Package) error {
 	}
 	if receipt := c.root.ledger.Receipt(c.key); receipt.Hash != "" && receipt.Hash != c.entry.Hash {
 		err.Expected = receipt.Hash // A list of differences from another release would mislead.
-	} else if p.Tree != nil {
+	} else if p.Tree != nil && (receipt.Hash != "" || c.slotIsRecorded() || c.root.linkAbove(c.slot) == "") {
+		// Any other folder may be one outside the checkout, whose files are not to be named.
 		err.Files = present.Differences(p.Tree)
 	}
 	return err
@@ -99,6 +102,9 @@ func (c *remote) editedError(present *modstore.Tree, p *fetch.Package) error {
 
 // fillSlot puts the package in the slot, by one rename.
 func (c *remote) fillSlot(ctx context.Context, p *fetch.Package, action slotAction) error {
+	if err := c.checkSlot(ctx, p); err != nil {
+		return err
+	}
 	staged, err := c.stage(ctx, p)
 	if err != nil {
 		return err
@@ -142,6 +148,9 @@ func (c *remote) stage(ctx context.Context, p *fetch.Package) (string, error) {
 
 func (c *remote) setAside() error {
 	parent := filepath.Join(c.root.ledger.Dir, asideName)
+	if checkout.IsLink(parent) {
+		return fmt.Errorf("%s is a link, so %s cannot be moved there; remove the link", parent, c.slot)
+	}
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return err
 	}

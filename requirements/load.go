@@ -31,6 +31,13 @@ type Options struct {
 	Resolver Resolver
 	// Cache, if not nil, shares parsed files with other calls.
 	Cache *Cache
+	// Checkout is an absolute folder that the root module belongs to, and defaults to
+	// the root module's own. If it is in a git repository, all of that is the checkout.
+	// No error quotes what a link or a function such as file has read outside it.
+	Checkout string
+	// Confined makes it an error for a link or such a function to leave the checkout.
+	// Set it to read a configuration that is not trusted.
+	Confined bool
 }
 
 // A Cache shares work between calls of [Load] and [FindRoots]. Files with the same
@@ -168,6 +175,9 @@ func (o Options) settings() (eval.Settings, error) {
 		DataDir: cmp.Or(o.DataDir, env.List(o.Env).Get("TF_DATA_DIR"), ".terraform"),
 		TestDir: filepath.Clean(cmp.Or(o.TestDir, decode.DefaultTestDir)),
 		Cache:   &cmp.Or(o.Cache, new(Cache)).decoded,
+
+		Checkout: o.Checkout,
+		Confined: o.Confined,
 	}
 	for _, v := range o.Vars {
 		settings.Vars = append(settings.Vars, eval.Var(v))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 	"github.com/tfdeps/tfdeps/requirements/internal/place"
 )
@@ -59,22 +60,31 @@ func (l *loader) openRoot(ctx context.Context) (root *node, empty bool, err erro
 
 // addTest adds a test file and its runs to the root.
 func (l *loader) addTest(root *node, t decode.Test) error {
-	providers, err := t.Requirements(root.scope.Module)
+	leaves, err := l.root.Follow(disk.Absolute(l.root.Dir, t.Path()))
 	if err != nil {
-		return err
+		return place.Whole(t.Path()).Errorf("%w", err)
 	}
-	for _, w := range t.Warnings() {
-		l.notes = append(l.notes, w.In(t.Dir))
+	providers, err := t.Requirements(root.scope.Module)
+	switch {
+	case err != nil && leaves:
+		return eval.Conceal("the test file is not valid", err)
+	case err != nil:
+		return err
+	case !leaves: // A warning may quote the file too.
+		for _, w := range t.Warnings() {
+			l.notes = append(l.notes, w.In(t.Dir))
+		}
 	}
 	n := &node{Module: &Module{Name: t.Label(), Providers: providers}, address: t.Label()}
 	for _, c := range t.Runs(l.root.Dialect) {
 		n.children = append(n.children, &node{
-			Module:  &Module{Name: "run." + c.Name, Key: n.Name + "." + c.Name},
-			address: n.Name + ".run." + c.Name,
-			call:    c,
-			at:      c.In(t.Dir),
-			caller:  root,
-			isRun:   true,
+			Module:   &Module{Name: "run." + c.Name, Key: n.Name + "." + c.Name},
+			address:  n.Name + ".run." + c.Name,
+			call:     c,
+			at:       c.In(t.Dir),
+			caller:   root,
+			isRun:    true,
+			linksOut: leaves,
 		})
 	}
 	root.children = append(root.children, n)
@@ -91,7 +101,7 @@ func (l *loader) warnings(root *node) []string {
 	}
 	seen := map[*decode.Module]bool{}
 	root.visit(func(n *node) {
-		if n.scope != nil && !seen[n.scope.Module] {
+		if n.scope != nil && !n.scope.LinksOut() && !seen[n.scope.Module] {
 			seen[n.scope.Module] = true
 			add(n.scope.Path, n.scope.Module.Warnings)
 		}

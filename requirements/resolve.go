@@ -10,6 +10,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 )
 
 const (
@@ -44,7 +45,7 @@ func (l *loader) complete(ctx context.Context, root *node) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return faults(root)
+	return l.faults(root)
 }
 
 func (r *resolution) resolveChildren(ctx context.Context, n *node) {
@@ -116,10 +117,13 @@ func (r *resolution) locate(ctx context.Context, n *node) error {
 
 // faults joins the errors in a tree. A broken module that is called many times
 // is reported once.
-func faults(root *node) error {
+func (l *loader) faults(root *node) error {
 	var errs []error
 	seen := map[string]bool{}
 	root.visit(func(n *node) {
+		if n.err != nil && l.mayQuoteOutside(n) {
+			n.err = eval.Conceal("the module call has failed", n.err)
+		}
 		if n.err != nil && !seen[n.err.Error()] {
 			seen[n.err.Error()] = true
 			errs = append(errs, publicError(n.err))

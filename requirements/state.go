@@ -9,6 +9,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 	"github.com/tfdeps/tfdeps/requirements/internal/place"
 	"github.com/tfdeps/tfdeps/requirements/internal/state"
 )
@@ -44,6 +45,9 @@ func (c *Config) State(opts StateOptions) (reqs provider.Requirements, known boo
 		return nil, c.Empty, nil
 	}
 	path, err := state.LocalPath(c.root, c.scope)
+	if err != nil && c.root.ReadOutside() {
+		err = eval.Conceal("the state cannot be found", err)
+	}
 	if err != nil {
 		return nil, false, publicError(err)
 	}
@@ -67,7 +71,10 @@ func (c *Config) State(opts StateOptions) (reqs provider.Requirements, known boo
 // readState reads one state. If the user named it, it must exist and be in the clear.
 func (c *Config) readState(path string, named bool) (reqs provider.Requirements, known bool, err error) {
 	at := place.Whole(filepath.ToSlash(path))
-	addrs, err := state.Read(disk.Absolute(c.root.Dir, path), c.root.Dialect)
+	if !named && c.root.ReadOutside() { // The path may be made of what was read there.
+		at = place.Whole(state.FileName)
+	}
+	addrs, err := state.Read(c.root, path, named)
 	switch {
 	case !named && errors.Is(err, fs.ErrNotExist):
 		return nil, true, nil

@@ -32,6 +32,7 @@ type node struct {
 	at         place.Place
 	caller     *node
 	isRun      bool
+	linksOut   bool // the block may be in a file outside the checkout
 	depth      int
 	constraint string
 }
@@ -51,7 +52,17 @@ func (n *node) tree() *Module {
 }
 
 func (n *node) errorf(format string, args ...any) error {
-	return n.at.Errorf("%s: %w", text.Line(n.address), fmt.Errorf(format, args...))
+	err := text.EscapeNames(fmt.Errorf(format, args...), n.Key, n.Source, n.Dir)
+	return n.at.Errorf("%s: %w", text.Line(n.address), err)
+}
+
+// mayQuoteOutside reports whether the error of n may quote a file outside the checkout.
+func (l *loader) mayQuoteOutside(n *node) bool {
+	if n.call == nil {
+		return false
+	}
+	isComputed := !n.call.Source.IsLiteral() || !n.call.Version.IsLiteral()
+	return n.linksOut || isComputed && l.root.ReadOutside()
 }
 
 // expand adds the calls of n's module, and follows the local ones. A fault in one
@@ -60,12 +71,13 @@ func (n *node) errorf(format string, args ...any) error {
 func (l *loader) expand(ctx context.Context, n *node) error {
 	for _, c := range n.scope.Module.Calls {
 		n.children = append(n.children, &node{
-			Module:  &Module{Name: "module." + c.Name, Key: strings.TrimPrefix(n.Key+"."+c.Name, ".")},
-			address: strings.TrimPrefix(n.address+".module."+c.Name, "."),
-			call:    c,
-			at:      c.In(n.scope.Path),
-			caller:  n,
-			depth:   n.depth + 1,
+			Module:   &Module{Name: "module." + c.Name, Key: strings.TrimPrefix(n.Key+"."+c.Name, ".")},
+			address:  strings.TrimPrefix(n.address+".module."+c.Name, "."),
+			call:     c,
+			at:       c.In(n.scope.Path),
+			caller:   n,
+			depth:    n.depth + 1,
+			linksOut: n.scope.LinksOut(),
 		})
 	}
 	for _, child := range n.children {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -37,9 +38,9 @@ func describe(err error) *errorReport {
 	if err == nil {
 		return nil
 	}
-	r := &errorReport{Message: err.Error()}
+	r := &errorReport{Message: text.EscapeNames(err).Error()}
 	r.Code, r.Hint = classify(err)
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == r.Message {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
 		for _, part := range joined.Unwrap() {
 			r.parts = append(r.parts, describe(part))
 		}

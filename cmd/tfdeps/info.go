@@ -39,7 +39,7 @@ a token.`,
 				return show(a, result, result.Warnings, func(w io.Writer) {
 					table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 					for _, s := range result.Settings {
-						fmt.Fprintf(table, "%s\t%s  (%s)\n", s.Name, s.Value, s.Origin)
+						fmt.Fprintf(table, "%s\t%s  (%s)\n", s.Name, text.Line(s.Value), text.Line(s.Origin))
 					}
 					for _, file := range result.Files {
 						fmt.Fprintf(table, "file read\t%s\n", text.Line(file))

@@ -37,7 +37,7 @@ func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool)
 			}
 		}
 		for _, f := range report.Findings {
-			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), f.Message)
+			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), text.Line(f.Message))
 		}
 		if counts[mirror.StatusUnproven] > 0 {
 			fmt.Fprintln(w, "A key that only the mirror vouches for proves nothing about the publisher. "+

@@ -76,7 +76,7 @@ func (a *app) quietly(run func() error) error {
 
 func (a *app) warn(prefix string, warnings []string) {
 	for _, w := range warnings {
-		fmt.Fprintf(a.stderr, "Warning: %s%s\n", prefix, w)
+		fmt.Fprintf(a.stderr, "Warning: %s%s\n", prefix, text.Line(w))
 	}
 }
 

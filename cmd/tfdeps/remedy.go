@@ -22,7 +22,7 @@ type finding struct {
 }
 
 func (f finding) print(w io.Writer, label string) {
-	fmt.Fprintf(w, "%s [%s] %s.\n  %s\n", label, f.Code, strings.TrimSuffix(f.Message, "."), f.Remedy)
+	fmt.Fprintf(w, "%s [%s] %s.\n  %s\n", label, f.Code, text.Line(strings.TrimSuffix(f.Message, ".")), text.Line(f.Remedy))
 	for _, c := range f.Commands {
 		fmt.Fprintf(w, "  Run: %s\n", text.Line(c))
 	}

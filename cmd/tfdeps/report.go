@@ -90,7 +90,7 @@ func (r rootsReport[T]) print(a *app, w io.Writer, v view[T]) {
 			continue
 		}
 		for _, warning := range v.warnings(root.Result) {
-			warnings.add(dir, fact{text: warning})
+			warnings.add(dir, fact{text: text.Line(warning)})
 		}
 		switch {
 		case a.quiet && root.passed && !a.answers:

@@ -150,7 +150,7 @@ func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
 			"put a long random token in it, or unset it to serve without one")
 	}
 	if s.tokenFile != "" {
-		data, err := limits.ReadFile(a.path(s.tokenFile), limits.Settings)
+		data, err := limits.ReadNamed(a.path(s.tokenFile), limits.Settings)
 		if err != nil {
 			return nil, fmt.Errorf("reading the token: %w", err)
 		}

@@ -50,6 +50,8 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 	environ := slices.DeleteFunc(slices.Clone(opts.Env), namesRepository)
 	// An Error recognises git's messages, so they must be in English.
 	environ = append(environ, "GIT_ATTR_NOSYSTEM=1", "LANGUAGE=en")
+	// A local source may be a folder of the checkout, whose config could name a program to fetch with.
+	environ = append(environ, "GIT_NO_LAZY_FETCH=1")
 	settings := []string{
 		// The files must be the same on every machine.
 		"core.autocrlf=false", "core.attributesFile=" + os.DevNull, "core.sparseCheckout=false", "submodule.active=.",

@@ -26,7 +26,7 @@ func (r Reader) Commit(ctx context.Context, revision string) (string, error) {
 	base, err := r.output(ctx, "", "merge-base", commit, "HEAD")
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return "", fmt.Errorf("%q and HEAD have no commit in common in the repository of %s; "+
-			`in a shallow clone, run "git fetch --unshallow" first`, name, r.Dir)
+			`in a shallow clone, run "git fetch --unshallow" first`, name, text.Line(r.Dir))
 	}
 	return strings.TrimSpace(base), err
 }
@@ -34,7 +34,7 @@ func (r Reader) Commit(ctx context.Context, revision string) (string, error) {
 // resolve passes the revision on standard input, where it cannot be an option.
 func (r Reader) resolve(ctx context.Context, revision string) (string, error) {
 	unknown := fmt.Errorf("%q is not a commit in the repository of %s; "+
-		"check the name, and in a shallow clone fetch it first", revision, r.Dir)
+		"check the name, and in a shallow clone fetch it first", revision, text.Line(r.Dir))
 	if revision == "" || strings.HasPrefix(revision, "-") || strings.ContainsFunc(revision, text.Unsafe) {
 		return "", unknown
 	}

@@ -40,7 +40,7 @@ func loadNetrc(vars env.List) (netrc, error) {
 	if path == "" && home == "" {
 		return nil, nil
 	}
-	data, err := limits.ReadFile(cmp.Or(path, filepath.Join(home, name)), limits.Settings)
+	data, err := limits.ReadNamed(cmp.Or(path, filepath.Join(home, name)), limits.Settings)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

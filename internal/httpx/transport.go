@@ -134,7 +134,7 @@ func loadRoots(vars env.List) (*x509.CertPool, error) {
 }
 
 func addRoots(pool *x509.CertPool, path string) error {
-	data, err := limits.ReadFile(path, limits.ConfigFile)
+	data, err := limits.ReadNamed(path, limits.ConfigFile)
 	if err == nil && !pool.AppendCertsFromPEM(text.TrimBOM(data)) {
 		return fmt.Errorf("%s holds no PEM certificate", path)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 )
 
@@ -101,17 +100,4 @@ func ReadAll(r io.Reader, what string, limit int64) ([]byte, error) {
 		return nil, TooLarge(what, limit)
 	}
 	return data, nil
-}
-
-// ReadFile is like [os.ReadFile] for a file of at most limit bytes.
-func ReadFile(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > limit {
-		return nil, TooLarge(path, limit)
-	}
-	return ReadAll(f, path, limit)
 }

@@ -110,7 +110,7 @@ func (t *Tree) read(ctx context.Context, name string, d fs.DirEntry, buf []byte)
 }
 
 func sumFile(ctx context.Context, path string, buf []byte) (sum [sha256.Size]byte, err error) {
-	f, err := os.Open(path)
+	f, err := limits.Open(path)
 	if err != nil {
 		return sum, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -29,11 +30,12 @@ func ReadPolicy(path string) (*Settings, error) {
 }
 
 func readFile(path string, onlyPolicy bool) (*Settings, error) {
-	src, err := limits.ReadFile(path, limits.Settings)
+	src, err := limits.ReadNamed(path, limits.Settings)
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, src, onlyPolicy)
+	s, err := parse(path, src, onlyPolicy)
+	return s, checkout.ConcealLinked(path, err)
 }
 
 func parse(path string, src []byte, onlyPolicy bool) (*Settings, error) {

@@ -31,6 +31,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -122,6 +124,12 @@ func (f *Finder) Find(dir, start string) (*Settings, error) {
 	return settings, nil
 }
 
+// Top returns the folder at which [Finder.Find] stops. Dir is absolute.
+func (f *Finder) Top(dir, start string) string {
+	folders := f.folders(fsx.Resolve(dir), start)
+	return folders[len(folders)-1]
+}
+
 // folders returns dir and those above it whose files apply to it, nearest first.
 func (f *Finder) folders(dir, start string) []string {
 	top := f.RepositoryTop(dir)
@@ -151,7 +159,7 @@ func (f *Finder) own(dir string) (*Settings, error) {
 // RepositoryTop returns the top of the repository that dir is in, or "".
 func (f *Finder) RepositoryTop(dir string) string {
 	top, _ := f.tops.Do(context.Background(), dir, func() (string, error) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if checkout.IsTop(dir) {
 			return dir, nil
 		}
 		if parent := filepath.Dir(dir); parent != dir {

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -61,10 +60,6 @@ func readVersionFiles(dir string) (tool provider.Dialect, file string) {
 // readVersionFile returns "" for a file that cannot be read. It belongs to
 // another program and is only a hint, so its faults do not stop tfdeps.
 func readVersionFile(dir, name string) string {
-	path := filepath.Join(dir, name)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	src, _ := limits.ReadFile(path, limits.Settings)
+	src, _ := limits.ReadFile(filepath.Join(dir, name), limits.Settings)
 	return strings.TrimSpace(text.TrimBOM(string(src)))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
@@ -59,6 +60,8 @@ type Reader struct {
 	// EitherDialect is for a job that serves both tools. Where nothing names a
 	// dialect and terraform's CLI configuration cannot be read, tofu's will do.
 	EitherDialect bool
+	// Confined is for a job that only reports, and so may be run on a stranger's checkout.
+	Confined bool
 
 	teams       project.Finder
 	policyFiles memo.Map[string, *project.Settings]
@@ -85,6 +88,13 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 		return Root{}, err
 	}
 	r.Platform = rd.Platform
+	r.Checkout = rd.teams.Top(r.TeamDir, rd.searchEnd(r))
+	r.Confined = rd.Confined
+	if r.Confined {
+		if err := cmp.Or(checkout.CheckLink(r.LockPath()), checkout.CheckLink(r.ModuleLockPath())); err != nil {
+			return Root{}, err
+		}
+	}
 	r.Lock, r.lockErr = lockfile.Read(r.LockPath())
 	if errors.Is(r.lockErr, fs.ErrNotExist) {
 		r.lockErr = nil

@@ -3,6 +3,7 @@ package root
 import (
 	"fmt"
 
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -47,9 +48,10 @@ type Warnings struct {
 	seen map[string]bool
 }
 
-// Add adds the messages that are new.
+// Add adds the messages that are new, each escaped so that it stays one line.
 func (w *Warnings) Add(messages ...string) {
 	for _, message := range messages {
+		message = text.Line(message)
 		if w.seen[message] {
 			continue
 		}

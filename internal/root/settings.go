@@ -50,6 +50,10 @@ type Settings struct {
 	// Partial says that the folder holds only a part of its configuration, so the
 	// lock may have entries and constraints that its files do not explain.
 	Partial bool
+	// Checkout is the top of the repository or, outside one, the folder at which the
+	// search for .tfdeps.hcl stops. Confined says that the job reads nothing beyond it.
+	Checkout string
+	Confined bool
 
 	Dialect provider.Dialect
 	// DialectOrigin names what chose the dialect, such as a file.

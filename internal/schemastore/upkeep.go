@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -44,7 +45,7 @@ func (s *Store) List() ([]Item, error) {
 
 // readLabel returns an entry's second line, or "" if it has none.
 func (s *Store) readLabel(id string) string {
-	file, err := os.Open(s.Path(id))
+	file, err := limits.Open(s.Path(id))
 	if err != nil {
 		return ""
 	}

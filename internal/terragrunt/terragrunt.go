@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 )
@@ -106,7 +107,7 @@ func searchTops(environ env.List) []string {
 	working, shell := startDirs(environ)
 	tops := []string{working, shell}
 	for dir := working; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if checkout.IsTop(dir) {
 			tops = append(tops, dir)
 			break
 		}

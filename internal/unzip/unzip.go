@@ -23,6 +23,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/h1"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/zipx"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -155,7 +156,7 @@ type unpacker struct {
 }
 
 func (u *unpacker) runFile(ctx context.Context, zipFile string) (provider.Digests, error) {
-	f, err := os.Open(zipFile)
+	f, err := limits.Open(zipFile)
 	if err != nil {
 		return provider.Digests{}, err
 	}

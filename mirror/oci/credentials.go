@@ -173,7 +173,7 @@ type dockerAuth struct {
 }
 
 func readDockerFile(path string) ([]login, error) {
-	data, err := limits.ReadFile(path, limits.Settings)
+	data, err := limits.ReadNamed(path, limits.Settings)
 	if err != nil {
 		return nil, err
 	}

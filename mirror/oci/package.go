@@ -13,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -169,7 +170,7 @@ func (p *publisher) fetch(ctx context.Context, j *job, opts install.FetchOptions
 }
 
 func (r *repository) pushFile(ctx context.Context, layer ocispec.Descriptor, path string) (uploaded bool, err error) {
-	f, err := os.Open(path)
+	f, err := limits.Open(path)
 	if err != nil {
 		return false, err
 	}

@@ -83,6 +83,8 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 	opts := l.Options
 	opts.Dialect = r.Dialect
 	opts.DataDir = r.DataDir
+	opts.Checkout = r.Checkout
+	opts.Confined = r.Confined
 	opts.Resolver = resolver
 	config, loadErr := requirements.Load(ctx, r.Dir, opts)
 	installed, finishErr := resolver.Finish()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/root"
@@ -53,6 +54,10 @@ func SnapshotLocks(folders root.Folders) (undo func() error, err error) {
 
 // snapshot returns a function that puts a file back as it is now.
 func snapshot(path string) (undo func() error, err error) {
+	if checkout.LeavesRepository(path) { // Writing replaces such a link.
+		target, err := os.Readlink(path)
+		return func() error { return restoreLink(target, path) }, err
+	}
 	target, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return func() error { return removeIfRegular(path) }, nil
@@ -67,6 +72,16 @@ func snapshot(path string) (undo func() error, err error) {
 		}
 		return fsx.WriteFile(target, before, 0o644)
 	}, err
+}
+
+func restoreLink(target, path string) error {
+	if checkout.IsLink(path) {
+		return nil
+	}
+	if err := removeIfRegular(path); err != nil {
+		return err
+	}
+	return os.Symlink(target, path)
 }
 
 func removeIfRegular(path string) error {

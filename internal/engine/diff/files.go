@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -55,6 +56,24 @@ func (s *side) add(rel, name string, src []byte, err error) {
 	s.roots[path.Dir(rel)] = l
 }
 
+// conceal hides the faults of the root whose lock at rel was read from abs, if that is a link to elsewhere.
+func (s *side) conceal(rel, abs string) {
+	if checkout.LeavesRepository(abs) { // It was not read.
+		return
+	}
+	l := s.roots[path.Dir(rel)]
+	l.err = checkout.ConcealLinked(abs, l.err)
+	s.roots[path.Dir(rel)] = l
+}
+
+// readLock reads a lock, unless it is a link out of its repository.
+func readLock(read func(string, int64) ([]byte, error), abs string) ([]byte, error) {
+	if err := checkout.CheckLink(abs); err != nil {
+		return nil, err
+	}
+	return read(abs, limits.Settings)
+}
+
 func isLockName(name string) bool { return name == lockfile.Name || name == lockfile.ModulesName }
 
 // isGenerated reports whether a path goes through a folder that a tool fills.
@@ -84,8 +103,9 @@ func (e Engine) readPath(ctx context.Context, name string) (*side, error) {
 		case d.IsDir() && (!e.Recursive || e.isGenerated(rel) || isRepository(full)):
 			return fs.SkipDir
 		case isLockName(d.Name()):
-			src, err := limits.ReadFile(full, limits.Settings)
+			src, err := readLock(limits.ReadFile, full)
 			s.add(rel, filepath.Join(name, filepath.FromSlash(rel)), src, err)
+			s.conceal(rel, full)
 		}
 		return ctx.Err()
 	})
@@ -98,7 +118,7 @@ func isRepository(dir string) bool {
 
 // readFile tells a lock's kind by its name, or by its content for a copy under another name.
 func readFile(name, abs string) (*side, error) {
-	src, err := limits.ReadFile(abs, limits.Settings)
+	src, err := readLock(limits.ReadNamed, abs)
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +133,7 @@ func readFile(name, abs string) (*side, error) {
 	}
 	if len(bytes.TrimSpace(src)) > 0 {
 		s.add(kind, name, src, nil)
+		s.conceal(kind, abs)
 	}
 	return s, s.roots["."].err
 }

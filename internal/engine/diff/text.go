@@ -24,9 +24,9 @@ func (c Change) String() string {
 func (r Root) Text() string {
 	var b strings.Builder
 	for _, item := range r.items() {
-		fmt.Fprintf(&b, "- %s\n", item.line)
+		fmt.Fprintf(&b, "- %s\n", text.Line(item.line))
 		for _, detail := range item.details {
-			fmt.Fprintf(&b, "    %s\n", detail)
+			fmt.Fprintf(&b, "    %s\n", text.Line(detail))
 		}
 	}
 	return b.String()

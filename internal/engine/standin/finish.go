@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -102,10 +105,28 @@ func (r *run) checkTheirs(ctx context.Context, lock *lockfile.File, theirs []pro
 	}
 	for _, addr := range theirs {
 		ref := provider.Ref{Addr: addr, Version: lock.Providers[addr].Version, Platform: r.root.Platform}
-		err = errors.Join(err, fsx.RemoveAll(ref.Slot(r.root.DataPath("providers"))))
+		err = errors.Join(err, r.removeSlot(ctx, ref, lock.Providers[addr].Hashes))
 	}
 	if len(theirs) > 0 {
 		return fmt.Errorf("the state needs %s: %w", text.Join(theirs), err)
 	}
 	return err
+}
+
+// removeSlot removes a provider that the backend step has installed. Behind a link the
+// step may have unpacked it among other files, so there only the locked package is removed.
+func (r *run) removeSlot(ctx context.Context, ref provider.Ref, locked hashes.Set) error {
+	slot := ref.Slot(r.root.DataPath("providers"))
+	link := checkout.LinkAbove(filepath.Dir(r.root.DataPath()), slot)
+	if link == "" || checkout.IsLink(slot) {
+		return fsx.RemoveAll(slot)
+	}
+	h1, err := hashes.Dir(ctx, slot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || !locked.ContainsAny(h1) {
+		return checkout.Foreign(slot, link)
+	}
+	return fsx.RemoveAll(slot)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
@@ -15,11 +16,34 @@ import (
 // Lock creates the folder and takes the lock of that name in it. Unlocking
 // removes the lock's file, so that a mirror at rest holds none.
 func (f Folder) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	if err := f.checkLinks(); err != nil {
+		return nil, err
+	}
 	release, err := fsx.MkdirAndLock(ctx, f.Join(name))
 	if err != nil {
 		return nil, err
 	}
 	return func() { fsx.RemoveLock(f.Join(name), release) }, nil
+}
+
+// checkLinks fails if a link within the mirror leads to a folder that has JSON files
+// but no package. Those files are not a mirror's, and writing an index could replace them.
+func (f Folder) checkLinks() error {
+	mirror := filepath.Dir(filepath.Dir(filepath.Dir(f.Path)))
+	link := checkout.LinkAbove(mirror, f.Join(IndexName))
+	if link == "" {
+		return nil
+	}
+	if packages, err := f.Entries(); err != nil || len(packages) > 0 {
+		return err
+	}
+	files, _ := os.ReadDir(f.Path) // Entries has reported any fault.
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == DocumentSuffix {
+			return checkout.Foreign(f.Join(file.Name()), link)
+		}
+	}
+	return nil
 }
 
 // Change runs edit under the lock that guards everything in the folder but the zips.

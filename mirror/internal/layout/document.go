@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -85,7 +86,8 @@ func readJSON[T any](path string) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	return decode[T](path, data)
+	value, err = decode[T](path, data)
+	return value, checkout.ConcealLinked(path, err)
 }
 
 // Platforms lists the valid platforms that the document names, in order.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -66,7 +67,8 @@ func (f Folder) Record(v provider.Version) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	return ParseRecord(path, data)
+	record, err := ParseRecord(path, data)
+	return record, checkout.ConcealLinked(path, err)
 }
 
 // ParseRecord parses and checks the record that was read from place.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
@@ -75,6 +76,9 @@ func partition(f layout.Folder, keep map[layout.Release]bool) (doomed byVersion,
 	entries, err := f.Entries()
 	doomed = byVersion{}
 	for _, e := range entries {
+		if e.Unpacked && !holdsProvider(f, e) {
+			continue
+		}
 		v := layout.Lower(e.Ref.Version)
 		if keep[layout.Release{Addr: f.Addr, Version: v}] {
 			kept = append(kept, e)
@@ -83,6 +87,14 @@ func partition(f layout.Folder, keep map[layout.Release]bool) (doomed byVersion,
 		}
 	}
 	return doomed, kept, err
+}
+
+// holdsProvider reports whether a folder that is named like an unpacked package is one.
+func holdsProvider(f layout.Folder, e layout.Entry) bool {
+	files, _ := os.ReadDir(f.Join(e.Name))
+	return slices.ContainsFunc(files, func(file fs.DirEntry) bool {
+		return strings.HasPrefix(strings.ToLower(file.Name()), "terraform-provider-")
+	})
 }
 
 func unlist(f layout.Folder, doomed byVersion, kept []layout.Entry) error {

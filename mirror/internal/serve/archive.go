@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fileid"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/mirror/internal/write"
 	"github.com/tfdeps/tfdeps/provider"
@@ -63,7 +64,7 @@ func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 	if !seen.cleared || !latest.value[ref.Platform].claims.Admits(seen.Digests) {
 		return nil, seen
 	}
-	file, err := os.Open(h.pathOf(ref))
+	file, err := limits.Open(h.pathOf(ref))
 	if err != nil {
 		return nil, seen
 	}

@@ -13,6 +13,7 @@ import (
 
 	goversion "github.com/hashicorp/go-version"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -42,8 +43,8 @@ func readManifest(path string, dialect provider.Dialect) (map[string]Record, []b
 	}
 	records, err := parseManifest(data, dialect)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s is damaged: %w. Delete it, and the modules will be installed again",
-			path, err)
+		return nil, nil, checkout.ConcealLinked(path,
+			fmt.Errorf("%s is damaged: %w. Delete it, and the modules will be installed again", path, err))
 	}
 	return records, data, nil
 }

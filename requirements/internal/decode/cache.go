@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -55,17 +56,30 @@ func (c *Cache) Module(ctx context.Context, key ModuleKey, memory *Modules) (*Mo
 // readModule returns a module even if some of its files have faults, for the sake
 // of finding roots. The first fault is in the module's Err.
 func (c *Cache) readModule(ctx context.Context, key ModuleKey) (*Module, error) {
-	names, err := disk.List(key.Dir)
+	entries, err := disk.ReadDir(key.Dir)
 	if err != nil {
 		return nil, err
 	}
-	names = configFiles(names, key.Dialect)
+	names := configFiles(disk.FileNames(key.Dir, entries), key.Dialect)
 	values := key.Values || slices.ContainsFunc(names, isOverride)
 	files, err := c.readFiles(ctx, key.Dir, names, values)
 	if err != nil {
 		return nil, err
 	}
-	return mergeFiles(files, key.Dialect, values), nil
+	m := mergeFiles(files, key.Dialect, values)
+	m.Links = linksAmong(names, entries)
+	return m, nil
+}
+
+// linksAmong returns those of the names whose entries are symbolic links.
+func linksAmong(names []string, entries []fs.DirEntry) []string {
+	isLink := map[string]bool{}
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink {
+			isLink[entry.Name()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isLink[name] })
 }
 
 // readFiles fails only if ctx ends. Any other fault is in a file's err.

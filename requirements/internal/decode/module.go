@@ -11,6 +11,9 @@ import (
 // A Module is the files of one folder, merged as one dialect does. It does not
 // change once made.
 type Module struct {
+	// Links names those of its files that are symbolic links.
+	Links []string
+
 	dialect  provider.Dialect
 	Empty    bool                     // the folder has no configuration files
 	names    map[string]provider.Addr // from required_providers

@@ -56,9 +56,12 @@ func (c *Cache) Tests(ctx context.Context, root, testDir string, d provider.Dial
 // Label names a test in keys and in the tree. The real tools drop only the
 // commonest suffix.
 func (t Test) Label() string {
-	name := strings.TrimSuffix(path.Join(t.Dir, t.file.name), ".tftest.hcl")
+	name := strings.TrimSuffix(t.Path(), ".tftest.hcl")
 	return "test." + strings.ReplaceAll(name, "/", ".")
 }
+
+// Path returns the path of the file, relative to the root module.
+func (t Test) Path() string { return path.Join(t.Dir, t.file.name) }
 
 // Warnings returns those of the file. Their places lack t.Dir.
 func (t Test) Warnings() []place.Warning { return t.file.warnings }

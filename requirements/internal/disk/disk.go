@@ -11,21 +11,29 @@ import (
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
-// ErrNotRegular is the error for a folder, a pipe or a device where a file is needed.
-var ErrNotRegular = errors.New("not a regular file")
-
 // Stat describes a file or folder. It follows symbolic links.
 func Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
 
 // ReadDir returns the entries of a folder, in order of name.
 func ReadDir(dir string) ([]fs.DirEntry, error) { return os.ReadDir(dir) }
 
-// Open opens a file that is too large to read at once. It may be a pipe.
-func Open(path string) (fs.File, error) { return os.Open(path) }
+// Open opens a file that is too large to read at once. If the user named it, it may be a pipe.
+func Open(path string, named bool) (fs.File, error) {
+	if named {
+		return limits.OpenNamed(path)
+	}
+	return limits.Open(path)
+}
 
-// Read reads a file of at most [limits.ConfigFile] bytes. It may be a pipe.
-func Read(path string) ([]byte, error) {
+// ReadRegular reads a file that a configuration names, of at most [limits.ConfigFile] bytes.
+func ReadRegular(path string) ([]byte, error) {
 	src, err := limits.ReadFile(path, limits.ConfigFile)
+	return src, WithoutPath(err)
+}
+
+// ReadNamed is [ReadRegular] for a file that the user named, which may be a pipe.
+func ReadNamed(path string) ([]byte, error) {
+	src, err := limits.ReadNamed(path, limits.ConfigFile)
 	return src, WithoutPath(err)
 }
 
@@ -40,15 +48,6 @@ func LinkTarget(path string) string {
 		return path
 	}
 	return Absolute(filepath.Dir(path), target)
-}
-
-// ReadRegular reads a file that a configuration names. It refuses a pipe or a
-// device, which could block for ever.
-func ReadRegular(path string) ([]byte, error) {
-	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, ErrNotRegular
-	}
-	return Read(path)
 }
 
 // List returns the names in dir that are not folders, in order.

@@ -24,7 +24,7 @@ func (e evaluation) fileSet() function.Function {
 		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "pattern", Type: cty.String}},
 		Type:   function.StaticReturnType(cty.Set(cty.String)),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			g := glob{dir: disk.Absolute(e.root.Dir, args[0].AsString()), budget: &e.budget}
+			g := glob{dir: disk.Absolute(e.root.Dir, args[0].AsString()), budget: &e.budget, reach: e.reachNames}
 			if err := g.expand(args[1].AsString()); err != nil || len(g.found) == 0 {
 				return cty.SetValEmpty(cty.String), err
 			}
@@ -33,10 +33,18 @@ func (e evaluation) fileSet() function.Function {
 	})
 }
 
+// reachNames is [Scope.reach] for a look at names alone. Those in git's own folder
+// are no secret, and a pattern with "**" cannot avoid them.
+func (s *Scope) reachNames(path string) error {
+	above, _, _ := strings.Cut(filepath.ToSlash(path)+"/", "/.git/")
+	return s.reach(filepath.Clean(above))
+}
+
 // A glob collects the regular files below dir that match a pattern.
 type glob struct {
 	dir    string
 	budget *hclx.Budget
+	reach  func(path string) error // It says whether a path may be looked at.
 	found  []cty.Value
 }
 
@@ -66,6 +74,9 @@ func (g *glob) match(name string, parts []string) error {
 	}
 	full := filepath.Join(g.dir, name)
 	if len(parts) == 0 {
+		if err := g.reach(full); err != nil {
+			return err
+		}
 		info, err := disk.Stat(full)
 		if err == nil && info.Mode().IsRegular() {
 			name, _ = filepath.Rel(g.dir, full) // The pattern may have left dir and come back.
@@ -75,6 +86,9 @@ func (g *glob) match(name string, parts []string) error {
 	}
 	if !strings.ContainsAny(parts[0], `*?[\`) {
 		return g.match(path.Join(name, parts[0]), parts[1:])
+	}
+	if err := g.reach(full); err != nil {
+		return err
 	}
 	if !disk.IsDir(full) {
 		return nil

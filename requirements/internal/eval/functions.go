@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/hclx/funcs"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 	"github.com/tfdeps/tfdeps/requirements/internal/place"
@@ -112,7 +113,11 @@ func (e evaluation) readBytes(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := disk.ReadRegular(disk.Absolute(e.root.Dir, path))
+	full := disk.Absolute(e.root.Dir, path)
+	if err := e.reach(full); err != nil {
+		return nil, err
+	}
+	data, err := disk.ReadRegular(full)
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
@@ -133,12 +138,16 @@ func (e evaluation) fileExists(path string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	info, err := disk.Stat(disk.Absolute(e.root.Dir, path))
+	full := disk.Absolute(e.root.Dir, path)
+	if err := e.reach(full); err != nil {
+		return false, err
+	}
+	info, err := disk.Stat(full)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
 	case err == nil && !info.Mode().IsRegular():
-		return false, &fs.PathError{Op: "check", Path: path, Err: disk.ErrNotRegular}
+		return false, &fs.PathError{Op: "check", Path: path, Err: limits.ErrNotRegular}
 	}
 	return err == nil, err
 }

@@ -34,10 +34,15 @@ func (r *Root) readInputs() error {
 	if err != nil {
 		return err
 	}
-	for _, v := range append(automatic, r.Vars...) {
+	for _, v := range automatic {
+		if err := r.readVarFile(v.File, disk.ReadRegular, inputs); err != nil {
+			return err
+		}
+	}
+	for _, v := range r.Vars {
 		if v.File == "" {
 			inputs[v.Name] = input{raw: v.Value}
-		} else if err := r.readVarFile(v.File, inputs); err != nil {
+		} else if err := r.readVarFile(v.File, disk.ReadNamed, inputs); err != nil {
 			return err
 		}
 	}
@@ -60,14 +65,22 @@ func automaticVars(dir string) ([]Var, error) {
 	return append(first, rest...), err
 }
 
-func (r *Root) readVarFile(name string, inputs map[string]input) error {
-	src, err := disk.Read(disk.Absolute(r.Dir, name))
+func (r *Root) readVarFile(name string, read func(path string) ([]byte, error), inputs map[string]input) error {
+	path := disk.Absolute(r.Dir, name)
+	leaves, err := r.Follow(path)
+	if err != nil {
+		return unreadableVarFile(name, err)
+	}
+	src, err := read(path)
 	if err != nil {
 		return unreadableVarFile(name, err)
 	}
 	values, err := decode.VarFile(name, src)
 	for variable, expr := range values {
 		inputs[variable] = input{expr: expr}
+	}
+	if leaves {
+		return Conceal("the variables file is not valid", err)
 	}
 	return err
 }
@@ -99,6 +112,9 @@ func (s *Scope) CheckInputs(ctx context.Context) error {
 		if v := s.declared.Variables[name]; v.IsConst() && v.Default == nil {
 			r := evaluation{Scope: s, ctx: ctx}.named(reference{"var", name}, v.Place)
 			if err := cmp.Or(r.err, r.unknown); err != nil {
+				if s.root.ReadOutside() {
+					return Conceal("a constant variable has no valid value", err)
+				}
 				return place.Locate(".", err)
 			}
 		}

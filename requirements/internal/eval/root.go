@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -36,6 +37,9 @@ type Settings struct {
 	TestDir string
 	Vars    []Var
 	Cache   *decode.Cache
+
+	Checkout string
+	Confined bool
 	// Lenient lets any variable be used, whatever the dialect, and goes on past
 	// faults in a module. It is for guessing what a folder calls.
 	Lenient bool
@@ -49,6 +53,8 @@ type Var struct{ Name, Value, File string }
 type Root struct {
 	Settings
 	Dir string // of the root module; absolute, with no symbolic links
+
+	bounds bounds
 
 	// Fetched packages may be replaced at any time, so no other Root shares them.
 	fetched decode.Modules
@@ -65,7 +71,9 @@ func NewRoot(dir string, settings Settings) (*Root, error) {
 	if err != nil {
 		return nil, unreadableFolder(dir, err)
 	}
-	return &Root{Settings: settings, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}, nil
+	r := &Root{Settings: settings, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}
+	r.findBounds()
+	return r, nil
 }
 
 func unreadableFolder(dir string, err error) error {
@@ -96,9 +104,17 @@ const DefaultWorkspace = "default"
 func (r *Root) Workspace() (string, error) {
 	name := r.Env.Get("TF_WORKSPACE")
 	origin := place.Whole("TF_WORKSPACE")
+	isOutside := false
 	if name == "" {
 		path := filepath.Join(disk.Absolute(r.Dir, r.DataDir), "environment")
 		origin = place.Whole(r.Relative(path))
+		isOutside = !r.Holds(path)
+		// The data folder itself may be on another disk, but no tool makes this file a link.
+		if isOutside && checkout.IsLink(path) {
+			if err := r.leave("the link"); err != nil {
+				return "", origin.Errorf("%w", err)
+			}
+		}
 		data, err := disk.ReadRegular(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", origin.Errorf("cannot read the name of the workspace: %w", err)
@@ -106,8 +122,11 @@ func (r *Root) Workspace() (string, error) {
 		name = strings.TrimSpace(text.TrimBOM(string(data)))
 	}
 	if name != url.PathEscape(name) || name == "." || name == ".." {
-		return "", fmt.Errorf("invalid workspace name %q in %s: "+
-			"use only characters that need no escaping in a URL's path", name, origin)
+		const remedy = "use only characters that need no escaping in a URL's path"
+		if isOutside {
+			return "", fmt.Errorf("invalid workspace name in %s, which leads out of the checkout: %s", origin, remedy)
+		}
+		return "", fmt.Errorf("invalid workspace name %q in %s: %s", name, origin, remedy)
 	}
 	return cmp.Or(name, DefaultWorkspace), nil
 }

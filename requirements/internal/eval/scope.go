@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -25,6 +26,11 @@ type Scope struct {
 	caller *Scope // nil for the root module
 	name   string // of the call
 	inRun  bool   // the call is a test's, and passes no values
+
+	// home is set for a module outside the checkout. It is the module's folder, or
+	// that of a caller which holds it.
+	home     string
+	linksOut atomic.Bool
 
 	declared *decode.Module // the module with its values, once they are needed
 	results  map[reference]result
@@ -55,6 +61,7 @@ func (s *Scope) Enter(c Callee) *Scope {
 		name:   c.Name,
 		inRun:  c.InRun,
 		budget: s.root.budget.Part(),
+		home:   s.homeOf(c.Dir),
 	}
 }
 
@@ -81,7 +88,7 @@ func (s *Scope) read(ctx context.Context, values bool) error {
 	if m.HasValues {
 		s.declared = m
 	}
-	return place.Locate(s.Path, m.Err)
+	return s.fault(m)
 }
 
 // Target evaluates the source and version of a call in s, whose block is at at.
@@ -117,8 +124,8 @@ func (s *Scope) Text(ctx context.Context, e *decode.Expression, what string) (va
 	defer s.root.evaluating.Unlock()
 	at := e.In(s.Path)
 	r := evaluation{Scope: s, ctx: ctx}.expression(e)
-	if r.err != nil {
-		return "", false, because(at, "cannot compute "+what, r.err)
+	if err := cmp.Or(s.root.bounds.refusal, r.err); err != nil {
+		return "", false, because(at, "cannot compute "+what, err)
 	}
 	if r.value.ContainsMarked() {
 		return "", false, at.Errorf("%s depends on a sensitive or ephemeral value, "+
@@ -159,5 +166,5 @@ func (s *Scope) needValues(ctx context.Context) error {
 	if s.root.Lenient {
 		return nil
 	}
-	return place.Locate(s.Path, s.declared.Err)
+	return s.fault(s.declared)
 }

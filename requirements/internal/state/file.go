@@ -11,10 +11,12 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 )
 
 const stateVersion = 4
@@ -29,8 +31,14 @@ var (
 )
 
 // Read returns the providers that a state file names, perhaps with repeats.
-func Read(path string, d provider.Dialect) ([]provider.Addr, error) {
-	f, err := disk.Open(path)
+// The path may be relative to the root module. Named says that the user gave it.
+func Read(root *eval.Root, path string, named bool) ([]provider.Addr, error) {
+	path = disk.Absolute(root.Dir, path)
+	leaves, err := root.Follow(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := disk.Open(path, named)
 	if err != nil {
 		return nil, err
 	}
@@ -40,14 +48,23 @@ func Read(path string, d provider.Dialect) ([]provider.Addr, error) {
 		return nil, tooLarge
 	}
 	limited := &io.LimitedReader{R: f, N: limits.State + 1} // it may be a pipe
-	addrs, err := decodeState(limited, d)
+	addrs, err := decodeState(limited, root.Dialect)
 	if limited.N == 0 {
 		return nil, tooLarge
+	}
+	isOutside := leaves || !named && !root.Holds(path)
+	if isOutside && errors.As(err, new(addrError)) {
+		return nil, checkout.Conceal("it names a provider that is not valid", err)
 	}
 	return addrs, err
 }
 
-// A stateReader walks a state. No message quotes the content, which holds secrets.
+// An addrError quotes what a state has in the place of a provider's address.
+type addrError struct{ error }
+
+func (e addrError) Unwrap() error { return e.error }
+
+// A stateReader walks a state. No other message quotes the content, which holds secrets.
 type stateReader struct {
 	*json.Decoder
 	dialect   provider.Dialect
@@ -82,7 +99,11 @@ func decodeState(r io.Reader, d provider.Dialect) ([]provider.Addr, error) {
 	case s.legacy:
 		return nil, errors.New("it is from Terraform 0.11 or older; upgrade it with Terraform 0.13 first")
 	}
-	return s.addrs()
+	addrs, err := s.addrs()
+	if err != nil {
+		return nil, addrError{err}
+	}
+	return addrs, nil
 }
 
 func (s *stateReader) end() error {

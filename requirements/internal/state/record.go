@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 	"github.com/tfdeps/tfdeps/requirements/internal/eval"
@@ -25,7 +26,13 @@ type record struct {
 // a local backend, or "" if there is no such record. The real tools go by the
 // record, which holds -backend-config too, until the backend block changes.
 func RecordedPath(root *eval.Root) string {
-	data, readErr := disk.ReadRegular(filepath.Join(disk.Absolute(root.Dir, root.DataDir), fileName))
+	path := filepath.Join(disk.Absolute(root.Dir, root.DataDir), FileName)
+	if checkout.IsLink(path) { // The data folder may be a link, but no tool makes this file one.
+		if _, err := root.Follow(path); err != nil {
+			return ""
+		}
+	}
+	data, readErr := disk.ReadRegular(path)
 	workspace, workspaceErr := root.Workspace()
 	var r record
 	if readErr != nil || workspaceErr != nil || json.Unmarshal(data, &r) != nil {
@@ -35,7 +42,7 @@ func RecordedPath(root *eval.Root) string {
 		return ""
 	}
 	if workspace == eval.DefaultWorkspace {
-		return cmp.Or(r.Backend.Config.Path, fileName)
+		return cmp.Or(r.Backend.Config.Path, FileName)
 	}
-	return filepath.Join(cmp.Or(r.Backend.Config.WorkspaceDir, fileName+".d"), workspace, fileName)
+	return filepath.Join(cmp.Or(r.Backend.Config.WorkspaceDir, FileName+".d"), workspace, FileName)
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/tfdeps/tfdeps/requirements/internal/eval"
 )
 
-const fileName = "terraform.tfstate"
+// FileName is the usual name of a local state.
+const FileName = "terraform.tfstate"
 
 // LocalPath returns the path of the current workspace's state, for a local backend.
 // The scope is that of the root module, to which the path may be relative.
@@ -28,10 +29,10 @@ func LocalPath(root *eval.Root, scope *eval.Scope) (string, error) {
 	backend := cmp.Or(scope.Module.Backend, &decode.Backend{})
 	if workspace == eval.DefaultWorkspace {
 		path, _, err := scope.Text(context.Background(), backend.Path, "the backend's path")
-		return cmp.Or(path, fileName), err
+		return cmp.Or(path, FileName), err
 	}
 	dir, _, err := scope.Text(context.Background(), backend.WorkspaceDir, "the backend's workspace_dir")
-	return filepath.Join(cmp.Or(dir, fileName+".d"), workspace, fileName), err
+	return filepath.Join(cmp.Or(dir, FileName+".d"), workspace, FileName), err
 }
 
 // Translate returns, in order, the addresses that the dialect means by those in a
