@@ -69,7 +69,7 @@ const (
 	Unreadable     Code = "unreadable"      // the configuration, the state or an installed folder cannot be read
 
 	UnsignedRelease   Code = "unsigned_release"   // the registry offers the release with no signature
-	FolderNotLocked   Code = "folder_not_locked"  // another version of a provider is installed, with unknown files
+	FolderNotLocked   Code = "folder_not_locked"  // another version of a provider is installed, with altered files
 	ModuleNotLocked   Code = "module_not_locked"  // a module is installed, and no module lock has its hash
 	ProvisionerPlugin Code = "provisioner_plugin" // the real tools may run a provisioner's program, which no lock covers
 )

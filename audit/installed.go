@@ -122,7 +122,8 @@ func (e *entry) checkSlots(ctx context.Context, parent string) {
 }
 
 // checkOtherVersion deals with a version that the real tools do not run under this
-// lock. Every upgrade leaves one, so the publisher's files only earn a warning.
+// lock. Every upgrade leaves one, so it only earns a warning, unless its files are
+// known to differ from the release's.
 func (e *entry) checkOtherVersion(ctx context.Context, folder versionFolder) {
 	slots := e.hashSlots(ctx, folder.dir)
 	if len(slots) == 0 {
@@ -134,16 +135,15 @@ func (e *entry) checkOtherVersion(ctx context.Context, folder versionFolder) {
 	}
 	for _, slot := range slots {
 		other.fetch(ctx, slot.platform)
-		if other.h1(slot.platform) == slot.h1 {
-			e.report.warn("%s is not checked against the lock, which has %s. "+
-				"It holds the release %s as its source has it, and is not run.", slot.dir, e, folder.version)
+		if released := other.h1(slot.platform); released == "" || released == slot.h1 {
+			e.report.warn("%s was not checked against the lock, which has %s. The real tools do not run it.", slot.dir, e)
 			continue
 		}
 		f := Finding{
 			Code: FolderNotLocked, Addr: e.addr, Version: folder.version, Platform: slot.platform, Path: slot.dir,
 		}
-		e.report.doubt(f.saying("%s is not checked against the lock, which has %s, "+
-			"and nothing shows that it holds the publisher's files", slot.dir, e))
+		e.report.doubt(f.saying("%s was not checked against the lock, which has %s, "+
+			"and it does not hold the files of the release %s", slot.dir, e, folder.version))
 	}
 }
 

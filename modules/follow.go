@@ -32,10 +32,10 @@ func (c *remote) confirmInstalled(ctx context.Context) error {
 		return nil
 	}
 	usual := c.installedSubdir == path.Clean(c.source.Subdir)
-	if usual && !confirm {
-		return nil
-	}
 	want := fetch.Want{Source: c.source, Version: c.oldEntry.Version, Commit: c.oldEntry.Commit, Hash: c.oldEntry.Hash}
+	if !confirm && (usual || !c.root.in.packages.IsStored(want)) {
+		return nil // A module that is locked and installed costs an install no request.
+	}
 	picked, err := c.root.in.packages.Subdir(ctx, want)
 	switch {
 	case err == nil:

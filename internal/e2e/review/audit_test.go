@@ -158,12 +158,12 @@ func TestModules(t *testing.T) {
 	const call = "module %q {\n  source = \"acme/net/aws\"\n  version = \"~> 1.0\"\n}\n"
 	w.Write("main.tf", fmt.Sprintf(call, "net"))
 	w.Script(0, "tfdeps init")
-	w.Script(0, "tfdeps audit", "Module net", "a range of versions")
+	w.Script(1, "tfdeps audit", "[module_not_locked]", "Module net", "a range of versions")
 
 	const installed = ".terraform/modules/net/main.tf"
 	w.Write(installed, e2e.Requiring("acme/widget > 5.0"))
-	w.audit("", "constraint_mismatch")
-	w.audit("-fresh")
+	w.audit("", "constraint_mismatch", "?module_not_locked")
+	w.audit("-fresh", "?module_not_locked")
 
 	w.Script(0, "rm -r .terraform/modules && tfdeps lock -modules && tfdeps get")
 	if _, stderr, _ := w.Shell("tfdeps audit"); stderr != "" {

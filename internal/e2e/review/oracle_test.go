@@ -145,7 +145,11 @@ func (w *world) moduleMutations() []mutation {
 	// Of a repeated field the last counts, so these fields replace the record's own.
 	set := func(key, fields string) func() { return manifest(`("Key":"`+key+`"[^}]*)`, "${1},"+fields) }
 	provisioner := func(dir string) func() {
-		return func() { w.Write(dir+"/terraform-provisioner-local-exec", w.program("other")) }
+		return func() {
+			name := dir + "/terraform-provisioner-local-exec"
+			w.Write(name, w.program("other"))
+			w.Must(os.Chmod(w.Path(name), 0o755))
+		}
 	}
 	platform := provider.CurrentPlatform().String()
 	edit := func(dir string) func() { return w.shell("cp evil/main.tf " + slots + dir) }

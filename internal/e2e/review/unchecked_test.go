@@ -63,9 +63,9 @@ func TestProviderFoldersThatAreNotLockedAreNamed(t *testing.T) {
 	w.Write("main.tf", e2e.Requiring("acme/widget"))
 	w.Script(0, "tfdeps init -upgrade && tfdeps audit", "widget/1.0.0", "gadget/1.0.0 was not checked")
 
-	for _, version := range []string{"1.0.0", "9.9.9"} {
-		slot := ".terraform/providers/" + w.addr("acme/widget").String() + "/" + version + "/linux_amd64"
-		w.Write(slot+"/terraform-provider-widget", "planted")
-		w.mend("", "?folder_not_locked")
-	}
+	versions := ".terraform/providers/" + w.addr("acme/widget").String()
+	w.Write(versions+"/9.9.9/linux_amd64/terraform-provider-widget", "planted")
+	w.Script(0, "tfdeps audit", "9.9.9/linux_amd64 was not checked")
+	w.Write(versions+"/1.0.0/linux_amd64/terraform-provider-widget", "planted")
+	w.mend("", "?folder_not_locked")
 }

@@ -55,10 +55,13 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 	})
 }
 
+// IsStored reports whether the store has a locked package.
+func (j *Job) IsStored(w Want) bool { return j.isStored(j.lockedName(w)) }
+
 // Subdir returns the folder that a registry picks within a release's package. It
 // asks the store or else the registry, and downloads nothing.
 func (j *Job) Subdir(ctx context.Context, w Want) (string, error) {
-	if j.isStored(j.lockedName(w)) {
+	if j.IsStored(w) {
 		p, err := j.Obtain(ctx, w)
 		if err != nil {
 			return "", err
