@@ -58,6 +58,7 @@ func lockDialect(r Root) provider.Dialect {
 		src, _ := limits.ReadFile(r.LockPath(), limits.Settings)
 		src = bytes.TrimLeft(text.TrimBOM(src), " \t\r\n")
 		header, _, _ := bytes.Cut(src, []byte("\n"))
+		header, _, _ = bytes.Cut(header, []byte("\r"))
 		lock, _ = lockfile.Parse(lockfile.Name, header)
 	}
 	if lock == nil {
