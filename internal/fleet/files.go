@@ -125,7 +125,7 @@ func (c Chooser) keepChanged(ctx context.Context, paths []string, candidates []C
 			continue
 		}
 		asked[top] = true
-		repo := git.Reader{Dir: top, Env: c.Roots.Env, Offline: c.Offline}
+		repo := git.Reader{Dir: top, Env: c.Roots.Env, Offline: c.Offline, Timeout: c.Roots.GitTimeout(ctx)}
 		base, err := repo.Commit(ctx, revision)
 		if err != nil {
 			return nil, err

@@ -62,8 +62,7 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 		"gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1", "fetch.writeCommitGraph=false", "core.fsync=none",
 	}
 	patience := cmp.Or(max(0, opts.Timeout), limits.Silence)
-	seconds := int64(math.Ceil(patience.Seconds()))
-	settings = append(settings, "http.lowSpeedLimit=1", "http.lowSpeedTime="+strconv.FormatInt(seconds, 10))
+	settings = append(settings, "http.lowSpeedLimit=1", lowSpeedTime(patience))
 	if opts.Offline {
 		// Even a local repository may have remote submodules, or have its URL rewritten.
 		for _, scheme := range []string{"http", "https", "ssh", "git"} {

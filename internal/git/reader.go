@@ -2,6 +2,8 @@ package git
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +12,12 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
@@ -26,6 +30,8 @@ type Reader struct {
 	Env env.List
 	// Offline keeps a partial clone from fetching the objects that it lacks.
 	Offline bool
+	// Timeout is how long the server of a partial clone may be silent. The default is [limits.Silence].
+	Timeout time.Duration
 }
 
 // Stream runs git with this standard input, and hands its output to read as it
@@ -54,14 +60,19 @@ func (r Reader) Stream(ctx context.Context, stdin string, read func(*bufio.Reade
 		Path: program, Args: slices.Concat(repository, args), Dir: r.Dir, Env: environ,
 		Stdin: strings.NewReader(stdin), Stdout: toReader,
 	}
+	var source io.Reader = fromGit
+	if !r.Offline {
+		listener := r.listen(&command)
+		source = io.TeeReader(fromGit, listener)
+	}
 	finished := make(chan error, 1)
 	go func() {
 		defer toReader.Close()
 		output, err := command.Run(ctx)
 		finished <- r.explain(err, output)
 	}()
-	readErr := read(bufio.NewReader(fromGit))
-	_, _ = io.Copy(io.Discard, fromGit) // Git cannot end until all its output is taken.
+	readErr := read(bufio.NewReader(source))
+	_, _ = io.Copy(io.Discard, source) // Git cannot end until all its output is taken.
 	runErr := <-finished
 
 	switch {
@@ -71,6 +82,31 @@ func (r Reader) Stream(ctx context.Context, stdin string, read func(*bufio.Reade
 		return runErr
 	}
 	return readErr
+}
+
+// listen makes a command stop if the server from which it fetches a missing object falls silent.
+func (r Reader) listen(command *proc.Command) *listener {
+	l := &listener{patience: r.patience(), loginTime: r.patience()}
+	command.Args = slices.Concat([]string{"-c", "http.lowSpeedLimit=1", "-c", lowSpeedTime(l.patience)}, command.Args)
+	command.Env = append(command.Env, traceHTTP...)
+	command.KeepLine = l.hear
+	command.Watch = func(ctx context.Context, pid int) error {
+		// Any other repository has no server to wait for, however long its own work takes.
+		if err := l.watch(ctx, pid); err != nil && r.isPartial(ctx) {
+			return err
+		}
+		return nil
+	}
+	return l
+}
+
+func (r Reader) patience() time.Duration { return cmp.Or(max(0, r.Timeout), limits.Silence) }
+
+// isPartial reports whether the repository is a partial clone, which fetches objects as they are needed.
+func (r Reader) isPartial(ctx context.Context) bool {
+	r.Offline = true
+	_, err := r.output(ctx, "", "config", "--get-regexp", `^(extensions\.partialclone|remote\..*\.promisor)$`)
+	return err == nil
 }
 
 // repository returns the arguments that hold git to the repository around Dir. Left
@@ -98,8 +134,14 @@ func (r Reader) explain(err error, output proc.Output) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, proc.ErrTimeout) {
+		return fmt.Errorf("fetching what the partial clone in %s lacks: %w", text.Line(r.Dir), err)
+	}
 	if !errors.As(err, new(*exec.ExitError)) {
 		return fmt.Errorf("running git: %w", err)
+	}
+	if bytes.Contains(output.Stderr, []byte("Operation too slow")) { // These are curl's words for http.lowSpeedTime.
+		return r.explain(silenceError(r.patience()), output)
 	}
 	message := text.Line(strings.TrimSpace(string(output.Stderr)))
 	return fmt.Errorf("git failed in %s (%w): %.1000s", text.Line(r.Dir), err, message)

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"sync"
@@ -25,6 +26,11 @@ var (
 	statusHeader = regexp.MustCompile(`^<= Recv header: HTTP/\S+ (\d+)`)
 	progressLine = regexp.MustCompile(`\r$|, done\.\s*$|, completed with \d+ local|^remote: Total |^Cloning into `)
 )
+
+// lowSpeedTime returns the setting that bounds silence within an HTTP body.
+func lowSpeedTime(patience time.Duration) string {
+	return fmt.Sprintf("http.lowSpeedTime=%d", int64(math.Ceil(patience.Seconds())))
+}
 
 // A listener follows one run of git that talks to a server.
 type listener struct {
@@ -57,6 +63,14 @@ func (l *listener) hear(line string) (keep bool) {
 		l.loggingIn = false
 	}
 	return false
+}
+
+// Write takes git's output for a sign of life, and drops it.
+func (l *listener) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.heard, l.inBody = true, false
+	return len(p), nil
 }
 
 // look reports whether git has shown life since the last call, and how long it may show none.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/checkout"
@@ -170,6 +171,17 @@ func (rd *Reader) CLIConfig(ctx context.Context, dir string, dialect provider.Di
 	}
 	opts.Dir = dir
 	return cliconfig.Load(opts)
+}
+
+// GitTimeout returns how long a git server may be silent for work that is no single
+// root's. It is zero, for the default, if neither tool's CLI configuration can be read.
+func (rd *Reader) GitTimeout(ctx context.Context) time.Duration {
+	for _, dialect := range []provider.Dialect{cmp.Or(rd.Dialect, provider.Terraform), provider.Tofu} {
+		if cli, err := rd.CLIConfig(ctx, rd.StartDir, dialect); err == nil {
+			return cli.Timeout
+		}
+	}
+	return 0
 }
 
 func (rd *Reader) filePolicies(ctx context.Context, dialect provider.Dialect) ([]verify.Policy, error) {

@@ -4,6 +4,7 @@ package checkout
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -287,5 +288,26 @@ func TestNamesStayText(t *testing.T) {
 		if !strings.Contains(all, `\nFORGED`) || strings.Contains(all, "\nFORGED") || strings.Contains(all, "\x1b") {
 			t.Errorf("%s does not show the name as text:\n%s", command, all)
 		}
+	}
+}
+
+func TestSilentServerOfAPartialClone(t *testing.T) {
+	t.Parallel()
+	for _, scheme := range []string{"http", "git"} {
+		t.Run(scheme, func(t *testing.T) {
+			w := newWorld(t)
+			server, err := net.Listen("tcp", "127.0.0.1:0")
+			w.Must(err)
+			defer server.Close()
+			w.Write(lockfile.Name, "# the first lock\n")
+			w.Commit("first")
+			w.Script(0, "rm -f .git/objects/$(git rev-parse HEAD:"+lockfile.Name+" | sed 's|..|&/|')")
+			w.Git("config", "remote.origin.url", scheme+"://"+server.Addr().String()+"/a")
+			w.Git("config", "remote.origin.promisor", "true")
+			w.Export("GIT_NO_LAZY_FETCH", "0")
+			w.Export("GIT_ALLOW_PROTOCOL", scheme)
+			w.Export("TF_REGISTRY_CLIENT_TIMEOUT", "1")
+			w.Script(1, "tfdeps diff -git=main", "TF_REGISTRY_CLIENT_TIMEOUT")
+		})
 	}
 }

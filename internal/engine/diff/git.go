@@ -26,7 +26,7 @@ const linkMode = "120000"
 
 // readRevision reads the locks that dir had in a commit.
 func (e Engine) readRevision(ctx context.Context, revision, dir string) (*side, error) {
-	repo := git.Reader{Dir: dir, Env: e.Roots.Env, Offline: e.Offline}
+	repo := git.Reader{Dir: dir, Env: e.Roots.Env, Offline: e.Offline, Timeout: e.Roots.GitTimeout(ctx)}
 	commit, err := repo.Commit(ctx, revision)
 	if err != nil {
 		return nil, err
