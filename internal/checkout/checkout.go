@@ -91,8 +91,12 @@ func CheckLink(path string) error {
 
 // Outside returns the error for a path that a command which only reports may not follow.
 func Outside(name, top string) error {
-	return fmt.Errorf("%s leads out of the checkout at %s, and a command that only reports reads nothing there; "+
-		"move the file into the checkout", text.Line(name), text.Line(top))
+	remedy := "move the file into the checkout"
+	if !IsTop(top) {
+		remedy += ", or start in a folder that holds both the file and the root module, and use -chdir"
+	}
+	return fmt.Errorf("%s leads out of the checkout at %s, and a command that only reports reads nothing there; %s",
+		text.Line(name), text.Line(top), remedy)
 }
 
 // Conceal returns an error that quotes nothing in the place of err, and that still

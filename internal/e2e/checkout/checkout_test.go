@@ -311,3 +311,15 @@ func TestSilentServerOfAPartialClone(t *testing.T) {
 		})
 	}
 }
+
+func TestSharedConfigurationOutsideARepository(t *testing.T) {
+	w := newWorld(t)
+	w.Remove(".git")
+	w.link("prod/main.tf", "main.tf")
+	w.Script(0, "cd prod && tfdeps lock && tfdeps lock -check && tfdeps providers", "acme/widget")
+
+	w.Write("private", secret)
+	w.link("middle.tf", "private")
+	w.link("prod/extra.tf", "middle.tf")
+	w.Script(1, "cd prod && tfdeps providers", "leads out of the checkout", "-chdir")
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tfdeps/tfdeps/internal/checkout"
@@ -67,7 +69,18 @@ func (r *Root) Follow(path string) (leaves bool, err error) {
 	if info, err := disk.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false, nil // Opening it fails, with an error that quotes nothing.
 	}
+	// With no repository, nothing shows how far the user's tree reaches, and roots often share files.
+	if !r.bounds.isRepository && isConfiguration(path) && isConfiguration(fsx.Resolve(path)) {
+		r.bounds.readOutside.Store(true)
+		return true, nil
+	}
 	return true, r.leave("the link")
+}
+
+// isConfiguration reports whether path is named like a module's file or a test file.
+func isConfiguration(path string) bool {
+	name := strings.TrimSuffix(strings.TrimSuffix(path, ".json"), ".hcl")
+	return slices.Contains([]string{".tf", ".tofu", ".tftest", ".tofutest"}, filepath.Ext(name))
 }
 
 // reach is called before a function looks at an absolute path. A module that lies
