@@ -48,19 +48,19 @@ func (b *bench) backendBlock() string {
 	return fmt.Sprintf("terraform {\n  backend \"http\" {\n    address = %q\n  }\n}\n", b.backend.URL)
 }
 
-func (p pairing) jobCold(t *tool, ctx context.Context) (measurement, error) {
+func (p pairing) jobCold(ctx context.Context, t *tool) (measurement, error) {
 	if _, err := t.empty(p.jobStore()); err != nil {
 		return measurement{}, err
 	}
-	m, err := p.job(t, ctx, "cold", "")
+	m, err := p.job(ctx, t, "cold", "")
 	if err != nil {
 		return m, err
 	}
 	return m, t.keepLock(p.jobStore(), t.firstRoot())
 }
 
-func (p pairing) jobWarm(t *tool, ctx context.Context) (measurement, error) {
-	return p.job(t, ctx, "warm", t.locks[p.jobStore()][lockName])
+func (p pairing) jobWarm(ctx context.Context, t *tool) (measurement, error) {
+	return p.job(ctx, t, "warm", t.locks[p.jobStore()][lockName])
 }
 
 // keepLock saves a root's lock, for the warm row that uses the same store.
@@ -71,7 +71,7 @@ func (t *tool) keepLock(store, root string) error {
 }
 
 // job takes a new checkout to where a plan can run. An empty lock means none.
-func (p pairing) job(t *tool, ctx context.Context, kind, lock string) (measurement, error) {
+func (p pairing) job(ctx context.Context, t *tool, kind, lock string) (measurement, error) {
 	extra := files{"backend.tf": t.backendBlock()}
 	if lock != "" {
 		extra[lockName] = lock
@@ -123,7 +123,7 @@ func (b *bench) checkReady(ctx context.Context, roots []string) (files, error) {
 }
 
 // schemaAgain prints the schema of the last provider, which is aws in a full run.
-func (p pairing) schemaAgain(t *tool, ctx context.Context) (measurement, error) {
+func (p pairing) schemaAgain(ctx context.Context, t *tool) (measurement, error) {
 	addr := t.published[len(t.published)-1].Addr
 	name := "schema-" + string(p)
 	args := []string{"providers", "schema", "-json"}
@@ -171,24 +171,24 @@ const unitCount = 20
 
 func (p pairing) unitStore() string { return "store-units-" + string(p) }
 
-func (p pairing) unitsCold(t *tool, ctx context.Context) (measurement, error) {
+func (p pairing) unitsCold(ctx context.Context, t *tool) (measurement, error) {
 	if _, err := t.empty(p.unitStore()); err != nil {
 		return measurement{}, err
 	}
-	m, err := p.units(t, ctx, "")
+	m, err := p.units(ctx, t, "")
 	if err != nil {
 		return m, err
 	}
 	return m, t.keepLock(p.unitStore(), t.path("repo", "units", "00"))
 }
 
-func (p pairing) unitsWarm(t *tool, ctx context.Context) (measurement, error) {
-	return p.units(t, ctx, t.locks[p.unitStore()][lockName])
+func (p pairing) unitsWarm(ctx context.Context, t *tool) (measurement, error) {
+	return p.units(ctx, t, t.locks[p.unitStore()][lockName])
 }
 
 // units has Terragrunt initialise a new checkout of units that share one source.
 // With the real tool it uses its own provider cache, and with tfdeps none.
-func (p pairing) units(t *tool, ctx context.Context, lock string) (measurement, error) {
+func (p pairing) units(ctx context.Context, t *tool, lock string) (measurement, error) {
 	units, err := t.checkoutUnits(lock)
 	if err != nil {
 		return measurement{}, err
@@ -285,14 +285,14 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 		{
 			name:  "job-cold-TOOL",
 			title: "the whole job, cold: TOOL with its plugin cache",
-			run:   p.jobCold,
+			run:   asRun(p.jobCold),
 			must:  []target{speedup(2.5)},
 			aims:  []target{speedup(3.5)},
 		},
 		{
 			name:  "job-warm-TOOL",
 			title: "the same in a new checkout with a lock, warm",
-			run:   p.jobWarm,
+			run:   asRun(p.jobWarm),
 			after: "job-cold-TOOL",
 			must:  []target{speedup(warmMust), noRequests()},
 			aims:  []target{speedup(warmAim)},
@@ -300,7 +300,7 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 		{
 			name:  "schema-TOOL",
 			title: "`providers schema -json`, the second time",
-			run:   p.schemaAgain,
+			run:   asRun(p.schemaAgain),
 			after: "job-cold-TOOL",
 			must:  []target{speedup(20)},
 			aims:  []target{speedup(50)},
@@ -308,7 +308,7 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 		{
 			name:  "terragrunt-cold-TOOL",
 			title: "20 Terragrunt units, cold: TOOL with `--provider-cache`",
-			run:   p.unitsCold,
+			run:   asRun(p.unitsCold),
 			after: "job-cold-TOOL",
 			must:  []target{faster(), eachArchiveOnce()},
 			aims:  []target{speedup(3)},
@@ -316,7 +316,7 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 		{
 			name:  "terragrunt-warm-TOOL",
 			title: "the same in a new checkout with locks, warm",
-			run:   p.unitsWarm,
+			run:   asRun(p.unitsWarm),
 			after: "terragrunt-cold-TOOL",
 			must:  []target{faster(), noRequests()},
 			aims:  []target{speedup(3)},
@@ -331,4 +331,9 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 		r.standsIn = true
 	}
 	return rows
+}
+
+// asRun gives a function the order of arguments that a method of tool has.
+func asRun(f func(context.Context, *tool) (measurement, error)) func(*tool, context.Context) (measurement, error) {
+	return func(t *tool, ctx context.Context) (measurement, error) { return f(ctx, t) }
 }

@@ -41,7 +41,7 @@ func TestFewOpenFiles(t *testing.T) {
 	const platforms = " -platform=linux_amd64 -platform=linux_arm64 -platform=darwin_arm64 -platform=windows_amd64"
 	for _, c := range []struct{ dir, command, plugins string }{
 		{"roots/0", "get", ""},
-		{"roots/0", "lock" + platforms, ""},
+		{"roots/0", "lock -modules" + platforms, ""},
 		{"roots/0", "init", w.Path("plugins")},
 		{"roots/0", "mirror" + platforms + " " + w.Path("mirror"), ""},
 		{"roots", "lock -recursive" + platforms, ""},
