@@ -125,7 +125,7 @@ func (s *Store) writeFile(path string, data []byte) error {
 			return err
 		}
 	}
-	return fsx.WriteFileVia(s.path(stagingDir), path, data, 0o644)
+	return fsx.WriteFileVia(s.path(stagingDir), path, data, 0o666)
 }
 
 // Reserve implements [provider.Cache]. It excludes other processes too.

@@ -6,8 +6,9 @@
 // methods to use and builds none of them. [Config.Token] gives a registry's
 // token, and [Config.Settings] lists what is in effect and why.
 //
-// The real tools report a broken configuration and carry on with the public
-// registry. Load returns an [Error] that names the file and the line.
+// Like the real tools, Load warns of a fault and goes on without the faulty part.
+// But where they would then fall back to the public registry, Load returns an
+// [Error] that names the file and the line.
 //
 // Printing or marshalling a value of this package shows no token, password or
 // URL query.

@@ -11,40 +11,52 @@ const mayBreakSetting = "plugin_cache_may_break_dependency_lock_file"
 
 // decodeFile merges one file into the configuration. Unknown names are ignored.
 func (l *loader) decodeFile(root *node) {
-	c := l.config
-	if arg := root.argument("plugin_cache_dir"); arg != nil {
-		dir := os.Expand(l.string(arg), l.env.Get)
-		if c.PluginCacheDir == "" && dir != "" {
-			c.PluginCacheDir = dir
-			c.origins["plugin_cache_dir"] = l.place(arg)
+	l.tolerate("the setting", func() { l.decodeCacheDir(root.argument("plugin_cache_dir")) })
+	l.tolerate("the setting", func() {
+		if arg := root.argument(mayBreakSetting); l.bool(arg) && l.err == nil {
+			l.config.PluginCacheMayBreakLock = true
+			l.config.origins[mayBreakSetting] = l.place(arg)
 		}
-	}
-	if arg := root.argument(mayBreakSetting); l.bool(arg) {
-		c.PluginCacheMayBreakLock = true
-		c.origins[mayBreakSetting] = l.place(arg)
-	}
+	})
 	for _, n := range root.items {
 		switch strings.ToLower(n.name) {
 		case "host":
 			l.labelled(n, "HOST", l.decodeHost)
 		case "credentials":
-			l.labelled(n, "HOST", l.decodeCredentials)
+			l.optionalBlocks(n, "HOST", l.decodeCredentials)
 		case "credentials_helper":
-			l.labelled(n, "NAME", l.decodeHelper)
+			l.optionalBlocks(n, "NAME", l.decodeHelper)
 		case "provider_installation":
 			l.decodeInstallation(n)
 		default:
 			if l.Dialect == provider.Tofu {
-				l.decodeTofuBlock(n)
+				l.tolerate("the block", func() { l.decodeTofuBlock(n) })
 			}
 		}
 	}
 }
 
+func (l *loader) decodeCacheDir(arg *node) {
+	dir := os.Expand(l.string(arg), l.env.Get)
+	if l.config.PluginCacheDir == "" && dir != "" {
+		l.config.PluginCacheDir = dir
+		l.config.origins["plugin_cache_dir"] = l.place(arg)
+	}
+}
+
+// optionalBlocks is like labelled, for blocks that are left out if they have a fault.
+func (l *loader) optionalBlocks(n *node, placeholder string, decode func(label string, body *node)) {
+	l.tolerate("the block", func() {
+		l.labelled(n, placeholder, func(label string, body *node) {
+			l.tolerate("the block", func() { decode(label, body) })
+		})
+	})
+}
+
 func (l *loader) decodeTofuBlock(n *node) {
 	switch n.name {
 	case "oci_credentials":
-		l.labelled(n, "REGISTRY", l.decodeOCICredentials)
+		l.optionalBlocks(n, "REGISTRY", l.decodeOCICredentials)
 	case "oci_default_credentials":
 		for _, body := range l.blocks(n) {
 			l.decodeOCIDefaults(body)
@@ -82,7 +94,10 @@ func (l *loader) host(block *node, kind, label string) provider.Host {
 }
 
 func (l *loader) decodeHost(label string, block *node) {
-	host := l.host(block, "host", label)
+	var host provider.Host
+	if !l.tolerate("the block", func() { host = l.host(block, "host", label) }) {
+		return // No address can name such a host.
+	}
 	services := map[string]string{}
 	for _, n := range block.items {
 		if !strings.EqualFold(n.name, "services") {
@@ -101,6 +116,9 @@ func (l *loader) decodeHost(label string, block *node) {
 
 func (l *loader) decodeCredentials(label string, block *node) {
 	host := l.host(block, "credentials", label)
+	if l.err != nil {
+		return
+	}
 	tokens := l.config.credentials.tokens
 	t := token{origin: l.place(block), file: l.file}
 	if earlier := tokens[host]; earlier.file == l.file {
@@ -123,23 +141,33 @@ func (l *loader) decodeHelper(name string, block *node) {
 	for _, arg := range l.strings(block, "args") {
 		args = append(args, arg.text)
 	}
+	if l.err != nil {
+		return
+	}
 	creds.helper = newHelper(name, args, l.Options)
 	l.config.origins["credentials_helper"] = l.place(block)
 }
 
 func (l *loader) decodeProtocols(block *node) {
 	l.once(block, "registry_protocols block")
-	c := l.config
-	if arg := block.argument("retry_count"); arg != nil {
-		c.Retries = l.retries(arg)
-		c.origins["retry_count"] = l.place(arg)
+	count, timeout := block.argument("retry_count"), block.argument("request_timeout_seconds")
+	retries := l.retries(count)
+	wait := 0
+	if timeout != nil {
+		wait = l.int(timeout)
 	}
-	if arg := block.argument("request_timeout_seconds"); arg != nil {
-		if n := l.int(arg); n > 0 {
-			c.Timeout = seconds(n)
-			c.origins["request_timeout_seconds"] = l.place(arg)
-		} else {
-			l.warn(l.place(arg), "request_timeout_seconds is ignored, because it is not above zero")
-		}
+	if l.err != nil {
+		return
+	}
+	c := l.config
+	if count != nil {
+		c.Retries = retries
+		c.origins["retry_count"] = l.place(count)
+	}
+	if wait > 0 {
+		c.Timeout = seconds(wait)
+		c.origins["request_timeout_seconds"] = l.place(timeout)
+	} else if timeout != nil {
+		l.warn(l.place(timeout), "request_timeout_seconds is ignored, because it is not above zero")
 	}
 }

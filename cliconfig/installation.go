@@ -16,7 +16,9 @@ func (l *loader) decodeInstallation(n *node) {
 		return
 	}
 	for _, body := range l.blocks(n) {
-		l.once(body, "provider_installation block")
+		if !l.tolerate("the block", func() { l.once(body, "provider_installation block") }) {
+			continue
+		}
 		l.config.Explicit = true
 		l.config.origins["provider_installation"] = l.place(body)
 		isNoObject := func(item *node) bool { return item.kind != objectNode }
@@ -25,14 +27,20 @@ func (l *loader) decodeInstallation(n *node) {
 			l.failf(body, `the real tools misread methods that are plain JSON objects; `+
 				`put each in an array, as in "direct": [{}]`)
 		}
+		// Leaving out a method allows no source that the others do not.
 		for _, method := range body.items {
-			for _, block := range l.blocks(method) {
-				if method.name == "dev_overrides" {
-					l.decodeDevOverrides(block)
-				} else {
-					l.decodeMethod(MethodKind(method.name), block)
-				}
-			}
+			l.tolerate("the method", func() { l.decodeMethods(method) })
+		}
+	}
+}
+
+// decodeMethods decodes one item of provider_installation, which in JSON may hold several blocks.
+func (l *loader) decodeMethods(method *node) {
+	for _, block := range l.blocks(method) {
+		if method.name == "dev_overrides" {
+			l.decodeDevOverrides(block)
+		} else {
+			l.tolerate("the method", func() { l.decodeMethod(MethodKind(method.name), block) })
 		}
 	}
 }
@@ -65,6 +73,9 @@ func (l *loader) decodeMethod(kind MethodKind, block *node) {
 	}
 	if tofu && (kind == Direct || kind == NetworkMirror) {
 		m.DownloadRetries = l.retries(block.argument("download_retry_count"))
+	}
+	if l.err != nil {
+		return
 	}
 	l.config.Methods = append(l.config.Methods, m)
 }
@@ -102,19 +113,27 @@ func (l *loader) decodeDevOverrides(block *node) {
 		l.failf(block, "dev_overrides must come before the other installation methods")
 	}
 	for _, n := range block.items {
-		addr, err := provider.ParseAddr(n.name, l.Dialect)
-		l.check(n, err)
-		dir := l.string(n)
-		if l.Dialect != provider.Tofu {
-			dir = os.Expand(dir, func(name string) string {
-				value, set := l.env.Lookup(name)
-				if !set {
-					l.failf(n, "the folder for %s uses the environment variable %s, which is not set", addr, name)
-				}
-				return value
-			})
-		}
-		l.config.DevOverrides[addr] = l.path(n, l.Dir, dir)
-		l.config.origins[overrideSetting(addr)] = l.place(n)
+		l.tolerate("the override", func() { l.decodeDevOverride(n) })
 	}
+}
+
+func (l *loader) decodeDevOverride(n *node) {
+	addr, err := provider.ParseAddr(n.name, l.Dialect)
+	l.check(n, err)
+	dir := l.string(n)
+	if l.Dialect != provider.Tofu {
+		dir = os.Expand(dir, func(name string) string {
+			value, set := l.env.Lookup(name)
+			if !set {
+				l.failf(n, "the folder for %s uses the environment variable %s, which is not set", addr, name)
+			}
+			return value
+		})
+	}
+	dir = l.path(n, l.Dir, dir)
+	if l.err != nil {
+		return
+	}
+	l.config.DevOverrides[addr] = dir
+	l.config.origins[overrideSetting(addr)] = l.place(n)
 }

@@ -52,8 +52,9 @@ type loader struct {
 	first  map[string]string // This says where each block that may appear only once was seen.
 }
 
-// Load reads the configuration. A fault in a file is an [*Error]. Load changes
-// nothing on disk and runs no program.
+// Load reads the configuration. A faulty part is left out with a warning, unless
+// that would lose a provider_installation or host block, which is an [*Error].
+// Load changes nothing on disk and runs no program.
 func Load(opts Options) (*Config, error) {
 	l := newLoader(opts)
 	l.readFiles()
@@ -131,13 +132,16 @@ func (l *loader) readFile(path string, isMain bool) {
 	}
 	src, err := read(path, limits.Settings)
 	if err != nil {
-		l.err = fmt.Errorf("reading the CLI configuration: %w", err)
+		l.skip("a file of the CLI configuration", err)
 		return
 	}
 	root, fault := parse(src)
 	if fault != nil {
 		fault.File = path
 		l.err = fault
+		if !mayChooseSources(src) {
+			l.skip("a file of the CLI configuration", fault)
+		}
 		return
 	}
 	l.file, l.isMain = path, isMain
@@ -203,7 +207,8 @@ func (l *loader) checkPluginCache() {
 	if err != nil {
 		l.warn(origin, "the plugin cache "+dir+" does not exist yet, and is created when it is first used")
 	} else if !info.IsDir() {
-		l.err = errors.New(text.Line(origin + ": the plugin cache " + dir + " is not a folder"))
+		l.warn(origin, "the plugin cache "+dir+" is not a folder, so it is not used")
+		l.config.PluginCacheDir = ""
 	}
 }
 
@@ -215,7 +220,7 @@ func absolute(dir, path string) (string, error) {
 	switch {
 	case filepath.IsAbs(path):
 	case dir == "":
-		return "", fmt.Errorf("the path %q is relative, and no working directory was given", path)
+		return "", fmt.Errorf("the path %q is relative, and %w", path, errNoDir)
 	case os.IsPathSeparator(path[0]): // On Windows, such a path starts at the top of the current drive.
 		path = filepath.VolumeName(dir) + path
 	default:

@@ -153,8 +153,7 @@ func TestNamedFile(t *testing.T) {
 	equal(t, nil, c.Files)
 	wantWarnings(t, c, "TOFU_CLI_CONFIG_FILE: this variable is ignored", "gone does not exist")
 
-	_, err := Load(h.options(tofu, "TF_CLI_CONFIG_FILE=sub"))
-	wantError(t, err, h.path("sub"))
+	wantWarnings(t, must(Load(h.options(tofu, "TF_CLI_CONFIG_FILE=sub"))), h.path("sub"))
 
 	opts := h.options(tofu, "TF_CLI_CONFIG_FILE=rc", "TOFU_CLI_CONFIG_FILE=rc")
 	opts.StartDir, opts.Dir = opts.Dir, h.path("sub")
@@ -163,7 +162,7 @@ func TestNamedFile(t *testing.T) {
 	wantWarnings(t, c)
 
 	opts.Dir = ""
-	_, err = Load(opts)
+	_, err := Load(opts)
 	wantError(t, err, "rc:1: the path \"cache\" is relative")
 }
 
@@ -247,8 +246,7 @@ func TestMerging(t *testing.T) {
 	c = must(Load(h.options(terraform, "TF_PLUGIN_CACHE_DIR=$HOME")))
 	equal(t, h.path("$HOME"), c.PluginCacheDir)
 	wantWarnings(t, c, "TF_PLUGIN_CACHE_DIR: the plugin cache")
-	_, err := Load(h.options(terraform, "TF_PLUGIN_CACHE_DIR=.terraformrc"))
-	wantError(t, err, "is not a folder")
+	wantWarnings(t, must(Load(h.options(terraform, "TF_PLUGIN_CACHE_DIR=.terraformrc"))), "is not a folder")
 
 	for _, block := range []string{
 		"provider_installation {}",
@@ -263,9 +261,9 @@ func TestMerging(t *testing.T) {
 				".terraform.d/a.tfrc": "\n" + strings.ReplaceAll(block, "%d", "b"),
 			},
 		)
-		_, err := Load(h.options(tofu))
-		wantError(t, err, "a.tfrc:2: a second ")
-		wantError(t, err, "the first is at "+h.path(".tofurc")+":1")
+		c := must(Load(h.options(tofu)))
+		wantWarnings(t, c, "a.tfrc:2: a second ")
+		wantWarnings(t, c, "the first is at "+h.path(".tofurc")+":1")
 	}
 }
 

@@ -3,7 +3,6 @@ package cliconfig
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -85,7 +84,7 @@ func (l *loader) folderFiles() (paths []string) {
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.err == nil {
-		l.err = fmt.Errorf("reading the CLI configuration: %w", err)
+		l.skip("the folder of the CLI configuration", err)
 	}
 	for _, entry := range entries {
 		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tfrc") {

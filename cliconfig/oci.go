@@ -55,29 +55,35 @@ func (l *loader) decodeOCICredentials(prefix string, block *node) {
 		l.failf(block, "docker_credentials_helper serves a whole registry; take the path out of the block's label")
 	}
 	l.once(block, "oci_credentials block for "+prefix)
+	if l.err != nil {
+		return
+	}
 	l.config.OCI.Credentials = append(l.config.OCI.Credentials, c)
 	l.config.origins[ociSetting(prefix)] = l.place(block)
 }
 
 func (l *loader) decodeOCIDefaults(block *node) {
 	l.once(block, "oci_default_credentials block")
-	l.config.origins["oci_default_credentials"] = l.place(block)
-	oci := &l.config.OCI
+	oci := l.config.OCI
 	discover := block.argument("discover_ambient_credentials")
 	oci.NoAmbient = discover != nil && !l.bool(discover)
 	oci.DockerHelper = l.dockerHelper(block)
 	files := l.strings(block, "docker_style_config_files")
-	if files == nil {
-		return
+	if files != nil {
+		oci.DockerConfigFiles = []string{}
+		if oci.NoAmbient {
+			l.failf(block, "docker_style_config_files has no effect while discover_ambient_credentials is false; "+
+				"remove one of them")
+		}
 	}
-	if oci.NoAmbient {
-		l.failf(block, "docker_style_config_files has no effect while discover_ambient_credentials is false; "+
-			"remove one of them")
-	}
-	oci.DockerConfigFiles = []string{}
 	for _, file := range files {
 		oci.DockerConfigFiles = append(oci.DockerConfigFiles, l.path(file, filepath.Dir(l.file), file.text))
 	}
+	if l.err != nil {
+		return
+	}
+	l.config.OCI = oci
+	l.config.origins["oci_default_credentials"] = l.place(block)
 }
 
 func (l *loader) dockerHelper(block *node) string {

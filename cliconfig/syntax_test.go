@@ -21,7 +21,7 @@ func ociMirror(template, include string) string {
 	return methods(`oci_mirror { repository_template = "` + template + `", include = [` + include + `] }`)
 }
 
-// A verdict is part of the error that a file must get, or "" if it must load.
+// A verdict is part of the error or warning that a file must get, or "" if it must load.
 // The real tool of the dialect must complain about the same files.
 type verdict struct {
 	d         provider.Dialect
@@ -119,10 +119,22 @@ var verdicts = []verdict{
 
 func (v verdict) check(t *testing.T) {
 	t.Helper()
-	_, err := loadText(t, v.d, v.src)
+	c, err := loadText(t, v.d, v.src)
 	if v.want == "" {
 		equal(t, nil, err)
 		return
+	}
+	if err == nil {
+		warnings := errors.New(strings.Join(c.Warnings, "\n"))
+		wantError(t, warnings, v.want)
+		wantError(t, warnings, ".terraformrc:")
+		if strings.Contains(v.src, "provider_installation") && !c.Explicit {
+			t.Error("the provider_installation block was lost with only a warning")
+		}
+		return
+	}
+	if !mayChooseSources([]byte(v.src)) {
+		t.Errorf("%v should be a warning", err)
 	}
 	wantError(t, err, v.want)
 	if fault, ok := errors.AsType[*Error](err); !ok || filepath.Base(fault.File) != ".terraformrc" || fault.Line < 1 {

@@ -27,6 +27,7 @@ func (l *loader) failf(n *node, format string, args ...any) {
 func (l *loader) once(n *node, what string) {
 	if first, seen := l.first[what]; seen {
 		l.failf(n, "a second %s; the first is at %s, and there may be only one", what, first)
+		return
 	}
 	l.first[what] = l.place(n)
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -108,17 +109,23 @@ func (in *Installer) inspect(ctx context.Context, o *offer, path, stage string) 
 
 // downloadTo downloads into stage. It holds the cache's reservation meanwhile,
 // so that whoever wants only the facts waits for them.
-func (in *Installer) downloadTo(ctx context.Context, o *offer, stage string, n need) (*Package, string, error) {
-	r, err := in.reserve(ctx, o.Ref)
-	if err != nil {
-		return nil, "", err
-	}
-	defer r.release()
-	r.dir = stage
+func (in *Installer) downloadTo(
+	ctx context.Context, o *offer, stage string, n need,
+) (pkg *Package, archive string, err error) {
+	// A full disk is then the one with stage, which no other cache would help.
+	reserveErr := in.reserved(ctx, o.Ref, func(r reservation) error {
+		r.dir = stage
+		pkg, archive, err = in.saveArchive(ctx, o, r, n)
+		return nil
+	})
+	return pkg, archive, cmp.Or(reserveErr, err)
+}
+
+func (in *Installer) saveArchive(ctx context.Context, o *offer, r reservation, n need) (*Package, string, error) {
 	if zh := o.verdict.Archive; zh != "" {
 		if pkg := in.cached(ctx, o, hashes.NewSet(zh), false); pkg != nil {
 			// The very same bytes were inflated before.
-			got, err := in.receive(ctx, o, stage, unzip.Save)
+			got, err := in.receive(ctx, o, r.dir, unzip.Save)
 			if err != nil {
 				return nil, "", err
 			}

@@ -1,8 +1,10 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -22,7 +24,10 @@ func (in *Installer) lookup(ctx context.Context, q provider.CacheQuery) *provide
 	if e := in.get(ctx, in.opts.Cache, q); e != nil {
 		return e
 	}
-	return in.get(ctx, in.scratch, q)
+	if e := in.get(ctx, in.scratch, q); e != nil {
+		return e
+	}
+	return in.get(ctx, in.nearby, q)
 }
 
 // get takes a failing cache, or an answer that does not fit the question, for a miss.
@@ -42,23 +47,63 @@ func (in *Installer) get(ctx context.Context, cache provider.Cache, q provider.C
 
 // A reservation is the sole right to fetch a package, and a place to do it.
 type reservation struct {
-	cache   provider.Cache
-	dir     string
-	release func()
+	cache provider.Cache
+	dir   string
 }
 
-func (in *Installer) reserve(ctx context.Context, ref provider.Ref) (r reservation, err error) {
+// reserved runs work with a reservation in the Cache. If that cannot be written or
+// has no room, it tries the system's temporary folder, and then the data folder.
+func (in *Installer) reserved(ctx context.Context, ref provider.Ref, work func(reservation) error) error {
 	if in.opts.Cache != nil {
-		r.cache = in.opts.Cache
-		r.dir, r.release, err = reserveIn(ctx, r.cache, in.key(ref))
-		if err == nil || ctx.Err() != nil {
-			return r, err
+		unusable, err := in.reservedIn(ctx, in.opts.Cache, ref, work)
+		if !unusable {
+			return err
 		}
-		in.opts.Logger.WarnContext(ctx, "cannot write the cache; using a temporary folder", "package", ref, "error", err)
+		in.warnOfCache(ctx, err)
 	}
-	r.cache = in.scratch
-	r.dir, r.release, err = r.cache.Reserve(ctx, in.key(ref))
-	return r, err
+	unusable, err := in.reservedIn(ctx, in.scratch, ref, work)
+	if unusable && in.nearby.hasParent() {
+		_, err = in.reservedIn(ctx, in.nearby, ref, work)
+	}
+	return err
+}
+
+// reservedIn also reports whether the failure is one that another cache might not have.
+func (in *Installer) reservedIn(
+	ctx context.Context, cache provider.Cache, ref provider.Ref, work func(reservation) error,
+) (unusable bool, err error) {
+	dir, release, err := reserveIn(ctx, cache, in.key(ref))
+	if err != nil {
+		return ctx.Err() == nil, err
+	}
+	defer release()
+	err = work(reservation{cache: cache, dir: dir})
+	return fsx.IsFull(err) || errors.As(err, new(unkept)), err
+}
+
+// An unkept error says that a cache had no room for a checked package, or no right to keep it.
+type unkept struct{ error }
+
+func (u unkept) Unwrap() error { return u.error }
+
+// keep puts an entry in the reserved cache, and returns the folder of its files.
+func (in *Installer) keep(ctx context.Context, r reservation, e provider.CacheEntry) (string, error) {
+	dir, err := r.cache.Put(ctx, e)
+	switch {
+	case !fsx.IsFull(err) && !errors.Is(err, fs.ErrPermission):
+		return dir, err
+	case e.Dir != "":
+		return "", unkept{err}
+	}
+	in.warnOfCache(ctx, err)
+	return in.scratch.Put(ctx, e) // Facts alone take no room there.
+}
+
+func (in *Installer) warnOfCache(ctx context.Context, err error) {
+	in.cacheWarning.Do(func() {
+		in.opts.Logger.WarnContext(ctx, "cannot write the cache; using a temporary folder, without the store. "+
+			"Free some space, or set TFDEPS_CACHE_DIR", "error", err)
+	})
 }
 
 // reserveIn allows a cache with nothing to release to say so by nil.
@@ -81,16 +126,28 @@ func (in *Installer) hashFolder(ctx context.Context, dir string) (hashes.Hash, e
 	return hashes.Dir(ctx, dir)
 }
 
-// A scratchCache lasts for one job, in the system's temporary folder.
+// A scratchCache lasts for one job, in a temporary folder below parent.
 type scratchCache struct {
-	parent string
-
 	mu      sync.Mutex
+	parent  string
 	dir     string
 	release func()
 	locks   map[provider.CacheKey]string
 	entries map[provider.CacheKey][]provider.CacheEntry
 	folders int // It counts the packages whose files are kept.
+}
+
+// offerParent sets the parent, unless there is one.
+func (c *scratchCache) offerParent(dir string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.parent = cmp.Or(c.parent, dir)
+}
+
+func (c *scratchCache) hasParent() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.parent != ""
 }
 
 func (c *scratchCache) Get(_ context.Context, q provider.CacheQuery) (*provider.CacheEntry, error) {

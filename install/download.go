@@ -40,7 +40,7 @@ func (in *Installer) download(
 			return nil, "", fmt.Errorf("%s from %s: %w", o.Ref, o.origin, err)
 		}
 	}
-	pkg.dir, err = r.cache.Put(ctx, in.entry(o, got.Digests, got.Dir))
+	pkg.dir, err = in.keep(ctx, r, in.entry(o, got.Digests, got.Dir))
 	return pkg, got.Archive, err
 }
 

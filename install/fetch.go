@@ -173,15 +173,14 @@ func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, erro
 		return nil, err
 	}
 	defer leave()
-	r, err := in.reserve(ctx, o.Ref)
-	if err != nil {
-		return nil, err
-	}
-	defer r.release()
-	if pkg := in.cached(ctx, o, announced, n.files); pkg != nil {
-		return pkg, nil
-	}
-	pkg, _, err := in.download(ctx, o, r, n)
+	var pkg *Package
+	err = in.reserved(ctx, o.Ref, func(r reservation) (err error) {
+		pkg = in.cached(ctx, o, announced, n.files)
+		if pkg == nil {
+			pkg, _, err = in.download(ctx, o, r, n)
+		}
+		return err
+	})
 	return pkg, err
 }
 

@@ -38,6 +38,7 @@ func (in *Installer) Install(ctx context.Context, dataDir string, req Request) (
 	if err != nil {
 		return nil, err
 	}
+	in.nearby.offerParent(filepath.Dir(root))
 	to := &target{dir: root}
 	defer to.close()
 	outcomes, err := each(ctx, selections, func(s Selection) (*outcome, error) { return in.installOne(ctx, p, s, to) })

@@ -32,7 +32,7 @@ type Options struct {
 	Verifier provider.Verifier
 
 	// Cache keeps packages between jobs. Without one, or when it cannot be
-	// written, they are kept in a temporary folder until Close.
+	// written or is full, they are kept in a temporary folder until Close.
 	Cache provider.Cache
 	// TempDir is where that temporary folder is made. The default is [os.TempDir].
 	TempDir string
@@ -71,10 +71,12 @@ type Options struct {
 // version lists, packages and failures until it is closed, so each is asked for
 // once. Make a new one to see what has changed; that is cheap.
 type Installer struct {
-	opts      Options
-	scratch   *scratchCache
-	reporting sync.Mutex
-	noClones  atomic.Bool
+	opts         Options
+	scratch      *scratchCache // This one is in TempDir.
+	nearby       *scratchCache // This one is in the first data folder, for when TempDir has no room.
+	cacheWarning sync.Once
+	reporting    sync.Mutex
+	noClones     atomic.Bool
 
 	// These gates bound the files that are open, however many packages are wanted.
 	// They are entered in this order, and each before the lock that its work takes.
@@ -114,6 +116,7 @@ func New(opts Options) (*Installer, error) {
 	return &Installer{
 		opts:      opts,
 		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
+		nearby:    &scratchCache{},
 		supplying: turns.NewGate(packagesAtOnce),
 		obtaining: turns.NewGate(packagesAtOnce),
 		downloads: turns.NewGate(opts.Concurrency),
@@ -133,6 +136,7 @@ func checkPlatforms(platforms ...provider.Platform) error {
 // Close removes the Installer's temporary files. What it installed stays.
 func (in *Installer) Close() error {
 	in.scratch.close()
+	in.nearby.close()
 	return nil
 }
 

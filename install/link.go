@@ -170,7 +170,7 @@ func (in *Installer) refill(ctx context.Context, to *target, slot string, exe ex
 	}
 
 	mode := in.opts.Link
-	lasting := exe.runnable() && !in.scratch.holds(exe.dir)
+	lasting := exe.runnable() && !in.scratch.holds(exe.dir) && !in.nearby.holds(exe.dir)
 	if lasting && (mode == LinkSymlink || mode == LinkAuto && foreign) {
 		if err = os.Symlink(exe.dir, staged); err == nil {
 			return fsx.Replace(staged, slot)
@@ -185,7 +185,7 @@ func (in *Installer) refill(ctx context.Context, to *target, slot string, exe ex
 	case link == nil:
 		link = in.autoLinker
 	}
-	if err := linkTree(ctx, exe.dir, staged, link); err != nil {
+	if err := linkTree(ctx, exe.dir, staged, link, mode == LinkHard); err != nil {
 		return err
 	}
 	exe.dir = staged
@@ -196,8 +196,9 @@ func (in *Installer) refill(ctx context.Context, to *target, slot string, exe ex
 }
 
 // linkTree makes the folder to with the files of from. The error wraps
-// [fs.ErrNotExist] if from was pruned or replaced meanwhile.
-func linkTree(ctx context.Context, from, to string, link fileLinker) error {
+// [fs.ErrNotExist] if from was pruned or replaced meanwhile. The files follow the
+// umask, unless they are hard links and mustShare is set.
+func linkTree(ctx context.Context, from, to string, link fileLinker, mustShare bool) error {
 	before, err := os.Stat(from)
 	if err != nil {
 		return err
@@ -205,17 +206,47 @@ func linkTree(ctx context.Context, from, to string, link fileLinker) error {
 	if err := os.Mkdir(to, 0o777); err != nil {
 		return err
 	}
+	umask, err := fsx.UmaskOf(to)
+	if err != nil {
+		return err
+	}
 	err = fsx.Walk(from, func(rel string, d fs.DirEntry) error {
-		switch {
-		case d.IsDir():
-			return os.Mkdir(filepath.Join(to, rel), 0o777)
-		case !d.Type().IsRegular(): // a link is read through, as it is for the hash
-			return fsx.Copy(ctx, filepath.Join(from, rel), filepath.Join(to, rel))
+		source, destination := filepath.Join(from, rel), filepath.Join(to, rel)
+		if d.IsDir() {
+			return os.Mkdir(destination, 0o777)
 		}
-		return link(ctx, filepath.Join(from, rel), filepath.Join(to, rel))
+		create := link
+		if !d.Type().IsRegular() { // A link is read through, as it is for the hash.
+			create = fsx.Copy
+		}
+		if err := create(ctx, source, destination); err != nil {
+			return err
+		}
+		return followUmask(ctx, umask, source, destination, mustShare)
 	})
 	if after, statErr := os.Stat(from); statErr != nil || !os.SameFile(before, after) {
 		return fmt.Errorf("%s was removed while it was being read: %w", from, fs.ErrNotExist)
 	}
 	return err
+}
+
+// followUmask makes the new file to like any other that is created in its folder.
+// The file from may have been stored under another umask, and keeps its own mode.
+func followUmask(ctx context.Context, umask fsx.Umask, from, to string, mustShare bool) error {
+	info, err := os.Stat(to)
+	if err != nil || umask.Fits(info) {
+		return err
+	}
+	if fsx.Same(from, to) {
+		if mustShare {
+			return nil
+		}
+		if err := os.Remove(to); err != nil {
+			return err
+		}
+		if err := fsx.CloneOrCopy(ctx, from, to); err != nil {
+			return err
+		}
+	}
+	return umask.Apply(to, info.Mode())
 }

@@ -152,10 +152,16 @@ func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*
 		return nil, err
 	}
 	s.warning = warning
-	if stage != "" {
-		s.dir, err = in.toPluginCache(ctx, s.pkg, stage)
-		s.foreign = true
+	if stage == "" {
+		return s, nil
 	}
+	dir, err := in.toPluginCache(ctx, s.pkg, stage)
+	if fsx.IsFull(err) {
+		s.warning = fmt.Sprintf("There is no room to fill the plugin cache: %v", err)
+		return s, nil
+	}
+	s.dir = dir
+	s.foreign = true
 	return s, markVanished(err)
 }
 
@@ -193,7 +199,7 @@ func (in *Installer) toPluginCache(ctx context.Context, pkg *Package, stage stri
 		return e.Dir, nil
 	}
 	dir = filepath.Join(stage, "package")
-	if err := linkTree(ctx, pkg.dir, dir, fsx.CloneOrCopy); err != nil {
+	if err := linkTree(ctx, pkg.dir, dir, fsx.CloneOrCopy, false); err != nil {
 		return "", fmt.Errorf("copying %s to the plugin cache: %w", pkg.Ref, err)
 	}
 	return in.opts.PluginCache.Put(ctx, provider.CacheEntry{Key: q.Key, Origin: pkg.Origin, Digests: pkg.Digests, Dir: dir})

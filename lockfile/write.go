@@ -14,7 +14,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// Write saves [File.Format] at path, atomically and with mode 0644. A file that
+// Write saves [File.Format] at path, atomically and under the umask. A file that
 // has those bytes already is not touched. A File that could not be read back,
 // such as one with a malformed hash, is refused.
 //
@@ -69,7 +69,7 @@ func save(path string, data []byte, check checker) error {
 	if old, err := limits.ReadFile(target, limits.Settings); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	return fsx.WriteFile(target, data, 0o644)
+	return fsx.WriteFile(target, data, 0o666)
 }
 
 // followLink returns the file that writing to path should replace.

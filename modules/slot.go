@@ -154,7 +154,7 @@ func (c *remote) setAside() error {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(parent, "")
+	dir, err := fsx.MkdirUnique(parent)
 	if err != nil {
 		return err
 	}

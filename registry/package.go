@@ -63,10 +63,24 @@ func (c *Client) describe(ctx context.Context, ref provider.Ref) (*provider.Pack
 	if err != nil {
 		return nil, err
 	}
-	if err := c.addSums(ctx, e, o); err != nil {
+	err = c.addSums(ctx, e, o)
+	if httpx.MayHaveExpired(err) {
+		o, err = c.renewOffer(ctx, e, ref, o)
+		if err == nil {
+			err = c.addSums(ctx, e, o)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	archive := e.file(o.archive, limits.Archive)
+	archive.Renew = func(ctx context.Context) (httpx.Request, error) {
+		fresh, err := c.renewOffer(ctx, e, ref, o)
+		if err != nil {
+			return httpx.Request{}, err
+		}
+		return e.file(fresh.archive, limits.Archive), nil
+	}
 	o.evidence.Private = o.evidence.Private || e.token != "" || c.http.Authenticates(archive)
 	open := func(ctx context.Context) (io.ReadCloser, int64, error) {
 		body, size, err := c.http.Download(ctx, archive)
@@ -76,6 +90,20 @@ func (c *Client) describe(ctx context.Context, ref provider.Ref) (*provider.Pack
 		return &sizedBody{ReadCloser: body, url: o.archive, want: o.size}, size, nil
 	}
 	return &provider.Package{Ref: ref, Evidence: o.evidence, Open: open}, nil
+}
+
+// renewOffer asks for new URLs for the same archive, since signed ones expire.
+func (c *Client) renewOffer(ctx context.Context, e endpoint, ref provider.Ref, old *offer) (*offer, error) {
+	fresh, err := c.askOffer(ctx, e, ref)
+	if err != nil {
+		return nil, required(err)
+	}
+	if fresh.evidence.Checksum != old.evidence.Checksum {
+		return nil, fmt.Errorf("%w: the registry gave the checksum %s, and now gives %s; "+
+			"find out from the publisher why the release was replaced",
+			provider.ErrUntrusted, old.evidence.Checksum, fresh.evidence.Checksum)
+	}
+	return fresh, nil
 }
 
 func (c *Client) askOffer(ctx context.Context, e endpoint, ref provider.Ref) (*offer, error) {

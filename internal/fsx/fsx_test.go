@@ -99,7 +99,7 @@ func TestWriteFile(t *testing.T) {
 	must(t, WriteFile(path, []byte("new"), 0o666))
 	tree{"f": "new"}.check(t, dir)
 	tree{"link": "old"}.check(t, filepath.Dir(link))
-	if mode := stat(t, path).Mode(); mode != 0o666 {
+	if mode := stat(t, path).Mode(); mode != stat(t, dir).Mode()&0o666 {
 		t.Errorf("mode = %s", mode)
 	}
 

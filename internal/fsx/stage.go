@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 )
 
@@ -59,9 +57,7 @@ func StageUnswept(parent string) (dir string, release func(), err error) {
 	return "", nil, fmt.Errorf("cannot make a staging folder in %s: another program keeps removing it", parent)
 }
 
-func newStageName(parent string) string {
-	return filepath.Join(parent, stagePrefix+strconv.FormatUint(rand.Uint64(), 36))
-}
+func newStageName(parent string) string { return uniqueName(parent, stagePrefix) }
 
 // Sweep removes the staging folders and temporary files that dead processes left in dir.
 func Sweep(dir string) {

@@ -16,7 +16,7 @@ const tempPrefix = ".tfdeps-tmp-"
 // attempts bounds the loops that go round again only after losing a race.
 const attempts = 100
 
-// WriteFile replaces path by a file with this content and mode, whatever the
+// WriteFile replaces path by a file with this content and mode, less the
 // umask. The content is flushed first, so a power cut leaves the old or the new.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	Sweep(filepath.Dir(path))
@@ -36,13 +36,9 @@ func WriteFileUnflushed(path string, data []byte, mode fs.FileMode) error {
 }
 
 // WriteFileVia is like [WriteFileUnflushed], with the temporary file in tempDir,
-// which must be on the file system of path. If a group shares tempDir, the group
-// may write the file too.
+// which must be on the file system of path.
 func WriteFileVia(tempDir, path string, data []byte, mode fs.FileMode) error {
 	Sweep(tempDir)
-	if isShared(tempDir) {
-		mode |= 0o060
-	}
 	return writeFile(tempDir, path, data, mode, false)
 }
 
@@ -64,14 +60,12 @@ func writeFile(tempDir, path string, data []byte, mode fs.FileMode, flush bool) 
 }
 
 func writeTemp(dir string, data []byte, mode fs.FileMode, flush bool) (name string, err error) {
-	f, err := os.CreateTemp(dir, tempFilePrefix)
+	f, err := os.OpenFile(uniqueName(dir, tempFilePrefix), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return "", err
 	}
 	_, _ = tryLock(f) // keeps sweeps away until the file is closed
-	if _, err = f.Write(data); err == nil {
-		err = f.Chmod(mode)
-	}
+	_, err = f.Write(data)
 	if err == nil && flush {
 		err = f.Sync()
 	}

@@ -39,6 +39,7 @@ type Options struct {
 	// Env locates .netrc, and gives TF_APPEND_USER_AGENT.
 	Env []string
 	// Retries is how often Get and Retry try again: 3 if zero, never if negative.
+	// Unless it is negative, a server that answers 429 is tried for about a minute.
 	Retries int
 	// Timeout bounds each try of Get, and each silence in a download. The default
 	// is 20 seconds.
@@ -65,6 +66,7 @@ type Client struct {
 	// slots bounds the requests in flight to each host. A slot is held only while waiting
 	// for a server, never while the caller's code runs, so it cannot cause a deadlock.
 	slots turns.PerHost
+	pacer *pacer
 }
 
 // New returns a client. It does no I/O.
@@ -92,6 +94,10 @@ func New(opts Options) *Client {
 			// Each request reports the error, so that work which needs none can go on.
 			c.http = &http.Client{Transport: refusal{permanent{err}}}
 		}
+	}
+	c.pacer = new(pacer)
+	if shared, ok := c.http.Transport.(*transport); ok {
+		c.pacer = &shared.pacer
 	}
 	return c
 }
@@ -127,6 +133,9 @@ type Request struct {
 	// is no token for it or the token is refused, the login in .netrc is tried, and
 	// then no credentials at all.
 	Netrc bool
+	// Renew, if set, is called by Download when URL [MayHaveExpired]. It returns a
+	// new request for the same file.
+	Renew func(context.Context) (Request, error)
 }
 
 // ProtocolHeader returns the header for requests of the registry and mirror

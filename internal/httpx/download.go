@@ -21,8 +21,8 @@ const headway = 1 << 20
 
 var errChanged = permanent{errors.New("the file changed on the server during the download; try again")}
 
-// Download starts to fetch a file, and gives its size or -1. The bytes are those
-// that the server stores: no content encoding is undone.
+// Download starts to fetch a file, and gives its size or -1. It asks for the bytes
+// that the server stores, and decodes an archive that is sent gzip-encoded all the same.
 //
 // A body that stalls or breaks off is fetched again inside Read: from where it
 // stopped if the server serves ranges, and otherwise from the start. The silence
@@ -30,10 +30,14 @@ var errChanged = permanent{errors.New("the file changed on the server during the
 // a long time for its first byte. Close may be called during a Read, and ends it.
 func (c *Client) Download(ctx context.Context, req Request) (io.ReadCloser, int64, error) {
 	d := &download{client: c, req: req, limit: cmp.Or(req.Limit, limits.Archive), size: -1, patience: c.timeout}
+	d.renewAllowance()
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	if err := d.connect(); err != nil {
 		d.cancel()
 		return nil, 0, err
+	}
+	if d.encoded {
+		return d.decoded()
 	}
 	return d, d.size, nil
 }
@@ -54,7 +58,9 @@ type download struct {
 	offset   int64  // This many bytes were delivered to the caller.
 	crc      uint32 // The CRC of those bytes shows whether a restart brings another file.
 	resumed  int64  // The current try began at this offset.
-	failures int
+	tries    allowance
+	mayRenew bool          // A refused URL may be replaced by a new one.
+	encoded  bool          // The body is gzip-encoded, and a range of it cannot be asked for.
 	patience time.Duration // A silence this long counts as a stall.
 	noRanges bool          // The server has refused a request for a range.
 }
@@ -98,9 +104,27 @@ func (d *download) read(p []byte) (int, error) {
 		return n, io.EOF
 	}
 	if d.offset-d.resumed >= headway {
-		d.failures = 0
+		d.renewAllowance()
 	}
 	return n, d.fail(d.req.failed(fmt.Errorf("the download broke off after %d bytes: %w", d.offset, unexpected(err))))
+}
+
+func (d *download) renewAllowance() {
+	d.tries = allowance{retries: d.client.downloadRetries}
+	d.mayRenew = d.req.Renew != nil
+}
+
+// renewURL replaces the request after the server has refused it.
+func (d *download) renewURL(refusal error) error {
+	d.hangUp()
+	d.mayRenew = false
+	fresh, err := d.req.Renew(d.ctx)
+	if err != nil {
+		return fmt.Errorf("%w; asking for a new URL: %w", refusal, err)
+	}
+	fresh.Renew = d.req.Renew
+	d.req = fresh
+	return nil
 }
 
 // fail ends a try, and returns nil when it is time for the next.
@@ -110,8 +134,7 @@ func (d *download) fail(err error) error {
 		d.patience = min(2*d.patience, 16*d.client.timeout)
 	}
 	d.hangUp()
-	d.failures++
-	err = d.client.pause(d.ctx, err, d.failures, d.client.downloadRetries)
+	err = d.client.pause(d.ctx, err, &d.tries)
 	if err != nil && d.ctx.Err() != nil {
 		return d.req.failed(d.ctx.Err())
 	}
@@ -128,16 +151,23 @@ func (d *download) hangUp() {
 // connect tries until d.body is positioned at d.offset.
 func (d *download) connect() error {
 	for {
-		ranged := d.offset > 0 && !d.noRanges
+		ranged := d.offset > 0 && !d.noRanges && !d.encoded
 		err := d.open(ranged)
 		if err == nil {
 			d.resumed = d.offset
 			return nil
 		}
-		if ranged && refusesRange(err) {
+		switch {
+		case d.mayRenew && MayHaveExpired(err):
+			err = d.renewURL(err)
+		case ranged && refusesRange(err):
 			d.noRanges = true
 			d.hangUp()
-		} else if err := d.fail(err); err != nil {
+			continue
+		default:
+			err = d.fail(err)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -157,7 +187,7 @@ func (d *download) open(ranged bool) error {
 			header.Set("If-Range", validator)
 		}
 	}
-	release, err := d.client.slots.Enter(d.ctx, d.req.URL.Host)
+	release, err := d.client.enter(d.ctx, d.req.URL.Host)
 	if err != nil {
 		return err
 	}
@@ -183,7 +213,7 @@ func (d *download) resume(resp *http.Response) error {
 	isTheRest := err == nil && first == d.offset && last == size-1
 	sameSize := d.size < 0 || size == d.size
 	sameETag := d.etag == "" || strongETag(resp) == d.etag
-	if !isTheRest || !sameSize || !sameETag {
+	if !isTheRest || !sameSize || !sameETag || isGzipEncoded(resp) {
 		return &StatusError{Status: resp.StatusCode, URL: shown(resp)}
 	}
 	d.size = size
@@ -209,6 +239,7 @@ func (d *download) restart(resp *http.Response) error {
 	if d.offset == 0 || d.size < 0 {
 		d.size = resp.ContentLength
 	}
+	d.encoded = isGzipEncoded(resp)
 	d.etag = strongETag(resp)
 	d.modified = resp.Header.Get("Last-Modified")
 	return nil

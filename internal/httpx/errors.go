@@ -22,6 +22,8 @@ type StatusError struct {
 	Authenticated bool
 	// RetryAfter is the reply's Retry-After header, if it has one.
 	RetryAfter string
+
+	lasting bool // The host has answered nothing but 429 for a long time.
 }
 
 func (e *StatusError) Error() string {
@@ -44,6 +46,12 @@ func (e *StatusError) Unwrap() error {
 		return provider.ErrUnauthorized
 	}
 	return nil
+}
+
+// MayHaveExpired reports whether err is how a server refuses a signed URL that is too old.
+func MayHaveExpired(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && refusesCredentials(status.Status)
 }
 
 // Permanent marks a failure that another try would only repeat, so that

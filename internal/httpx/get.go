@@ -39,7 +39,7 @@ func (c *Client) Get(ctx context.Context, req Request) (*Reply, error) {
 }
 
 func (c *Client) getOnce(ctx context.Context, req Request) (*Reply, error) {
-	release, err := c.slots.Enter(ctx, req.URL.Host)
+	release, err := c.enter(ctx, req.URL.Host)
 	if err != nil {
 		return nil, err
 	}

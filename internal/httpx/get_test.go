@@ -99,7 +99,7 @@ func TestStatuses(t *testing.T) {
 		status, retries, tries int
 		is                     error
 	}{
-		{429, 0, 4, nil}, {500, 0, 4, nil}, {503, 1, 2, nil}, {502, -1, 1, nil}, {501, 0, 1, nil}, {400, 0, 1, nil},
+		{429, 0, 13, nil}, {500, 0, 4, nil}, {503, 1, 2, nil}, {502, -1, 1, nil}, {501, 0, 1, nil}, {400, 0, 1, nil},
 		{404, 0, 1, provider.ErrNotFound}, {401, 0, 1, provider.ErrUnauthorized}, {403, 0, 1, provider.ErrUnauthorized},
 	} {
 		s := serve(t, func(_ int, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(tc.status) })
@@ -123,7 +123,7 @@ func TestWaitsAsRetryAfterSays(t *testing.T) {
 	c := New(Options{Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	c.sleep = func(_ context.Context, d time.Duration) error { waits = append(waits, d); return nil }
 	_, err := c.Get(t.Context(), Request{URL: parse(t, s.URL)})
-	if err != nil || !slices.Equal(waits, []time.Duration{7 * time.Second}) {
+	if err != nil || len(waits) == 0 || waits[0] != 7*time.Second {
 		t.Errorf("waited %v, error %v", waits, err)
 	}
 	if !strings.Contains(logged.String(), "wait=7s") {

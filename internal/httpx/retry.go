@@ -28,32 +28,57 @@ const (
 // A failure is taken to be one that may pass, unless it is known not to be. So try
 // must mark as [Permanent] the errors that do not come from the network.
 func (c *Client) Retry(ctx context.Context, try func() error) error {
-	for failures := 1; ; failures++ {
+	tries := allowance{retries: c.retries}
+	for {
 		err := try()
 		if err == nil {
 			return nil
 		}
-		if err := c.pause(ctx, err, failures, c.retries); err != nil {
+		if err := c.pause(ctx, err, &tries); err != nil {
 			return err
 		}
 	}
 }
 
-// pause is called after a failed try. Err is the latest of the given number of
-// failures. If another try is due, pause waits and returns nil. Otherwise it
-// returns the error to report.
-func (c *Client) pause(ctx context.Context, err error, failures, retries int) error {
+// An allowance counts the failed tries of one request. Those that were throttled are
+// counted apart, since they show no fault and deserve more patience.
+type allowance struct {
+	retries   int
+	failures  int
+	throttles int
+	waited    time.Duration // This is the sum of the waits after being throttled.
+}
+
+// spend counts a failure. It returns the time to wait, and whether another try is due.
+func (a *allowance) spend(err error) (wait time.Duration, again bool) {
+	var asked time.Duration
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		asked = retryAfter(status.RetryAfter, time.Now())
+	}
+	status := throttled(err)
+	if status == nil {
+		a.failures++
+		return max(backoff(a.failures), asked), a.failures <= a.retries
+	}
+	patient := a.waited < throttlePatience && !status.lasting
+	wait = max(min(firstThrottleWait<<min(a.throttles, 10), maxThrottleWait), asked)
+	a.throttles++
+	a.waited += wait
+	return wait, patient || a.throttles <= a.retries
+}
+
+// pause is called after a try has failed with err. If another try is due, pause
+// waits and returns nil. Otherwise it returns the error to report.
+func (c *Client) pause(ctx context.Context, err error, tries *allowance) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !transient(err) || retries == 0:
+	case !transient(err) || tries.retries == 0:
 		return err
-	case failures > retries:
-		return fmt.Errorf("%w (tried %d times)", err, failures)
 	}
-	wait := backoff(failures)
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		wait = max(wait, retryAfter(status.RetryAfter, time.Now()))
+	wait, again := tries.spend(err)
+	if !again {
+		return fmt.Errorf("%w (tried %d times)", err, tries.failures+tries.throttles)
 	}
 	level := slog.LevelInfo
 	if wait >= longWait {

@@ -64,12 +64,26 @@ func (c *Client) Authenticates(req Request) bool {
 	return req.URL.User != nil || SameOrigin(req.URL, c.candidates(req)[0].origin)
 }
 
+// enter waits until a request to host may be sent. Call release once it is answered.
+func (c *Client) enter(ctx context.Context, host string) (release func(), err error) {
+	release, err = c.slots.Enter(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.awaitTurn(ctx, host); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
 // send makes one try, and returns a 2xx response or an error. If every credential
 // is refused, the first refusal is the one reported.
 func (c *Client) send(ctx context.Context, req Request, extra http.Header) (*http.Response, error) {
 	var first error
 	for _, cred := range c.candidates(req) {
 		resp, err := c.exchange(ctx, req, extra, cred)
+		c.pacer.note(req.URL.Host, err)
 		status, ok := errors.AsType[*StatusError](err)
 		if !ok || !refusesCredentials(status.Status) {
 			return resp, err

@@ -88,6 +88,8 @@ func proxyFunc(vars env.List) (func(*url.URL) (*url.URL, error), error) {
 type transport struct {
 	vars env.List
 	base *http.Transport
+	// pacer is here so that all clients with this transport slow down together.
+	pacer pacer
 
 	once     sync.Once
 	rootsErr error

@@ -152,7 +152,7 @@ func (s *Store) Put(ctx context.Context, scope string, tree *Tree, names map[Nam
 		if err != nil {
 			return err
 		}
-		if err := fsx.WriteFileVia(s.path("tmp"), s.path("names", string(name)), data, 0o644); err != nil {
+		if err := fsx.WriteFileVia(s.path("tmp"), s.path("names", string(name)), data, 0o666); err != nil {
 			return err
 		}
 	}

@@ -179,6 +179,10 @@ func (t *Tree) CopyTo(ctx context.Context, dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
+	umask, err := fsx.UmaskOf(dir)
+	if err != nil {
+		return err
+	}
 	// One failed clone is taken to mean that the file system has none.
 	clone := true
 	for _, e := range t.entries {
@@ -196,6 +200,9 @@ func (t *Tree) CopyTo(ctx context.Context, dir string) error {
 			clone = clone && fsx.Clone(from, to) == nil
 			if !clone {
 				err = fsx.Copy(ctx, from, to)
+			}
+			if err == nil {
+				err = umask.Apply(to, e.mode)
 			}
 		}
 		if err != nil {

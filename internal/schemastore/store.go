@@ -128,7 +128,7 @@ func (s *Store) Put(key Key, answer []byte) error {
 			return err
 		}
 	}
-	return fsx.WriteFileVia(filepath.Join(s.dir, stagingDir), s.Path(id), entry, 0o644)
+	return fsx.WriteFileVia(filepath.Join(s.dir, stagingDir), s.Path(id), entry, 0o666)
 }
 
 // Reserve waits until nobody else is working out the answer for key, and keeps

@@ -67,7 +67,7 @@ func (t Tool) Release(ctx context.Context, dir, storeDir string) Release {
 		return Release{Dialect: t.Dialect}
 	}
 	if record != "" && os.MkdirAll(filepath.Dir(record), 0o777) == nil {
-		_ = fsx.WriteFileUnflushed(record, fmt.Appendf(nil, "%s\n", versionLine.Find(output.Stdout)), 0o644)
+		_ = fsx.WriteFileUnflushed(record, fmt.Appendf(nil, "%s\n", versionLine.Find(output.Stdout)), 0o666)
 	}
 	return release
 }

@@ -37,7 +37,7 @@ func (p *pump) run(ctx context.Context, r io.Reader, file string) (content, erro
 	if file == "" {
 		return p.copy(ctx, io.Discard, r)
 	}
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o777) // Placing the file narrows its mode.
 	if err != nil {
 		return content{}, err
 	}

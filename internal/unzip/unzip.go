@@ -3,7 +3,8 @@
 //
 // No entry is written outside its folder or over another whose name differs
 // only in case. A link becomes a file that holds its target's name. Files get
-// the permissions that the zip gives them, and of repeated names the last wins.
+// the rights that the zip gives their owner, for everyone whom the umask allows.
+// Of repeated names the last wins.
 // An empty archive is an error, and so is one past the bounds in package limits.
 package unzip
 
@@ -212,7 +213,11 @@ func (u *unpacker) place(e entry, c content) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := os.Chmod(c.file, e.Mode().Perm()|0o400); err != nil {
+	umask, err := fsx.UmaskOf(c.file)
+	if err != nil {
+		return err
+	}
+	if err := os.Chmod(c.file, umask.Mode(e.Mode())); err != nil {
 		return err
 	}
 	return fsx.Rename(c.file, path)

@@ -21,7 +21,10 @@
 // They come from [Options.Credentials] and from Docker-style files. The entry that
 // matches most of the repository's path wins, then one for the whole registry,
 // then a helper for all registries. On a tie the earliest wins, and blocks come
-// before files. No file is read and no helper is run until a registry asks for
+// before files. An entry that tofu ignores, whose key is a URL or which has only
+// an identity token, is used only if no other gives a login. A file or an entry
+// that cannot be read is passed over with a warning, unless the file is named in
+// docker_style_config_files. No file is read and no helper is run until a registry asks for
 // credentials.
 package oci
 
@@ -92,7 +95,7 @@ func New(opts Options) (*Client, error) {
 	}
 	c := &Client{
 		plain: authorizingClient(),
-		keys:  newKeychain(opts.Credentials, opts.Env, opts.Timeout),
+		keys:  newKeychain(opts),
 		wire:  recordingClient(base),
 		env:   opts.Env,
 	}

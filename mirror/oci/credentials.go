@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -37,13 +39,20 @@ type keychain struct {
 	env     env.List
 	timeout time.Duration // It is zero unless the user has set a time for requests.
 	answers memo.Map[helperQuestion, auth.Credential]
+	log     *slog.Logger
+	warned  sync.Map
 }
 
 // A helperQuestion asks one credential helper about one registry.
 type helperQuestion struct{ program, registry string }
 
-func newKeychain(config cliconfig.OCIConfig, environ []string, timeout time.Duration) *keychain {
-	k := &keychain{config: config, env: slices.Clone(environ), timeout: timeout}
+func newKeychain(opts Options) *keychain {
+	k := &keychain{
+		config:  opts.Credentials,
+		env:     slices.Clone(opts.Env),
+		timeout: opts.Timeout,
+		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+	}
 	k.answers.TTL = helperMemory
 	return k
 }
@@ -56,22 +65,38 @@ type login struct {
 	helper     string
 	credential auth.Credential
 	err        error // The entry is malformed, which matters only if it is chosen.
+	// spare marks an entry that tofu ignores. It is often a stale one, left by an older login.
+	spare bool
 }
 
-// rank says how closely l matches a repository, or is 0 if it does not.
-func (l login) rank(name registry.Reference) int {
-	host, path, _ := strings.Cut(strings.TrimSuffix(l.prefix, "/"), "/")
-	switch {
-	case l.prefix == "":
-		return 1
-	case !strings.EqualFold(host, name.Registry):
-		return 0
-	case path == "":
-		return 2
-	case strings.HasPrefix(name.Repository+"/", path+"/"):
-		return 3 + strings.Count(path, "/")
+// canonicalHost gives the same name for all spellings of one registry.
+func canonicalHost(host string) string {
+	host = strings.TrimSuffix(strings.ToLower(host), ":443")
+	if host == "index.docker.io" || host == "registry-1.docker.io" {
+		return "docker.io"
 	}
-	return 0
+	return host
+}
+
+// rank says how closely l matches a repository, or is 0 if it does not. Of two
+// entries with equal paths, the one that spells the host as the repository does is closer.
+func (l login) rank(name registry.Reference) int {
+	if l.prefix == "" {
+		return 1
+	}
+	host, path, _ := strings.Cut(strings.TrimSuffix(l.prefix, "/"), "/")
+	coversPath := path == "" || strings.HasPrefix(name.Repository+"/", path+"/")
+	if canonicalHost(host) != canonicalHost(name.Registry) || !coversPath {
+		return 0
+	}
+	rank := 2
+	if path != "" {
+		rank += 2 * (1 + strings.Count(path, "/"))
+	}
+	if host == name.Registry {
+		rank++
+	}
+	return rank
 }
 
 // lookUp returns a repository's credentials, which may be empty, and their origin.
@@ -80,14 +105,41 @@ func (k *keychain) lookUp(ctx context.Context, name registry.Reference) (auth.Cr
 	if err != nil {
 		return auth.EmptyCredential, "", err
 	}
-	best, rank := login{}, 0
+	credential, origin, err := k.resolve(ctx, k.closest(logins, name, false), name)
+	if err != nil || credential != auth.EmptyCredential {
+		return credential, origin, err
+	}
+	return k.resolve(ctx, k.closest(logins, name, true), name)
+}
+
+// closest returns the best match among the spare entries, or among the others.
+func (k *keychain) closest(logins []login, name registry.Reference, spare bool) login {
+	best, bestRank := login{}, 0
 	for _, l := range logins {
-		if r := l.rank(name); r > rank {
-			best, rank = l, r
+		rank := l.rank(name)
+		switch {
+		case l.spare != spare || rank <= bestRank:
+		case l.err != nil:
+			k.warn(l.err)
+		default:
+			best, bestRank = l, rank
 		}
 	}
+	return best
+}
+
+// warn reports each fault once.
+func (k *keychain) warn(err error) {
+	message := text.Line(err.Error())
+	if _, seen := k.warned.LoadOrStore(message, true); !seen {
+		k.log.Warn("ignoring Docker-style credentials", "error", message)
+	}
+}
+
+// resolve returns an entry's credentials and their origin, asking its helper if it has one.
+func (k *keychain) resolve(ctx context.Context, best login, name registry.Reference) (auth.Credential, string, error) {
 	if best.helper == "" {
-		return best.credential, best.origin, best.err
+		return best.credential, best.origin, nil
 	}
 	program := "docker-credential-" + best.helper
 	origin := text.Line(program) + ", named in " + best.origin
@@ -132,8 +184,11 @@ func (k *keychain) logins() ([]login, error) {
 	for _, path := range files {
 		more, err := readDockerFile(path)
 		absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-		if ambient && absent {
-			continue // Only a file that the user has named must exist.
+		if ambient && err != nil { // Only a file that the user has named must be readable.
+			if !absent {
+				k.warn(err)
+			}
+			continue
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reading a Docker-style credentials file: %w; "+
@@ -202,14 +257,14 @@ func parseDockerFile(name string, data []byte) ([]login, error) {
 	for _, key := range slices.Sorted(maps.Keys(file.Auths)) {
 		// Docker leaves an empty entry where a helper holds the secret.
 		if entry := file.Auths[key]; entry != (dockerAuth{}) && dockerPrefix(key) != "" {
-			logins = append(logins, entry.login(name, dockerPrefix(key)))
+			logins = append(logins, entry.login(name, key))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(file.CredHelpers)) {
 		prefix := dockerPrefix(key)
 		wholeRegistry := prefix != "" && !strings.Contains(prefix, "/")
 		if wholeRegistry && file.CredHelpers[key] != "" {
-			logins = append(logins, login{prefix: prefix, origin: name, helper: file.CredHelpers[key]})
+			logins = append(logins, login{prefix: prefix, origin: name, helper: file.CredHelpers[key], spare: prefix != key})
 		}
 	}
 	if file.CredsStore != "" {
@@ -221,17 +276,15 @@ func parseDockerFile(name string, data []byte) ([]login, error) {
 // dockerPrefix reads a key. One that is a URL, such as "https://index.docker.io/v1/",
 // stands for its whole registry.
 func dockerPrefix(key string) string {
-	if rest, ok := strings.CutPrefix(key, "https://"); ok {
+	if _, rest, isURL := strings.Cut(key, "://"); isURL {
 		key, _, _ = strings.Cut(rest, "/")
-	}
-	if key == "index.docker.io" {
-		return "docker.io"
 	}
 	return key
 }
 
-func (a dockerAuth) login(origin, prefix string) login {
-	l := login{prefix: prefix, origin: origin}
+func (a dockerAuth) login(origin, key string) login {
+	prefix := dockerPrefix(key)
+	l := login{prefix: prefix, origin: origin, spare: prefix != key || a.Auth == ""}
 	pair, err := base64.StdEncoding.DecodeString(a.Auth)
 	user, password, ok := strings.Cut(string(pair), ":")
 	if a.Auth != "" && (err != nil || !ok) {

@@ -108,6 +108,17 @@ var precedence = map[string]struct {
 		user:  "a",
 	},
 	"helper knows nobody": {files: map[string]string{dockerFile: `{"credsStore":"none"}`}},
+	"malformed file":      {config: block("HOST", "a"), files: map[string]string{dockerFile: "{"}, user: "a"},
+	"folder for a file":   {config: block("HOST", "a"), files: map[string]string{dockerFile + "/x": ""}, user: "a"},
+	"stale URL":           {files: map[string]string{dockerFile: auths("https://HOST", "a"), ".dockercfg": auths("HOST", "b")}, user: "b"},
+	"stale URL and helper": {
+		files: map[string]string{dockerFile: `{"credsStore":"two",` + auths("https://HOST", "a")[1:]},
+		user:  "two",
+	},
+	"identity token and helper": {
+		files: map[string]string{dockerFile: `{"auths":{"HOST":{"identitytoken":"x"}},"credsStore":"two"}`},
+		user:  "two",
+	},
 	"URL as key": {
 		files:   map[string]string{dockerFile: auths("https://HOST/v1/", "a")},
 		user:    "a",
@@ -247,7 +258,7 @@ func TestFailuresShowNoSecret(t *testing.T) {
 		opts := optionsFrom(home(t, s.host, "", files))
 		opts.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		_, err := s.source(opts).Versions(t.Context(), widget.Addr)
-		wantError(t, err, says)
+		wantError(t, fmt.Errorf("%w\n%s", err, &log), says)
 		if all := err.Error() + log.String(); strings.Contains(all, "hunter") || strings.Contains(all, "trying again") {
 			t.Errorf("a secret or a retry is in %s", all)
 		}

@@ -65,7 +65,7 @@ func TestFullDisk(t *testing.T) {
 				w.forget()
 				root := w.rootIn(parent)
 				d.leave(room[0], room[1])
-				// With no room even to start, a run does without the store or the cache.
+				// With no room, a run does without the store or the cache.
 				if p := w.start(root, "init"); p.Wait() == 0 {
 					w.checkRoot(root)
 				} else {
@@ -77,11 +77,26 @@ func TestFullDisk(t *testing.T) {
 				w.checkRecovery(root)
 				w.Must(os.RemoveAll(root))
 			}
-			if failures == 0 {
-				t.Error("the disk was never too small")
+			if (failures > 0) != (place == "root") {
+				t.Errorf("%d runs failed; only a full disk under the root should fail any", failures)
 			}
 		})
 	}
+}
+
+func TestFullHome(t *testing.T) {
+	w := newWorld(t)
+	d := w.mount()
+	w.store, w.temp = filepath.Join(d.dir, "store"), d.dir
+	d.leave(binarySize/2, 1000)
+	root := w.root()
+	p := w.start(root, "init")
+	p.Succeeds()
+	if strings.Count(p.Output(), "without the store") == 0 {
+		t.Errorf("no warning in %s", p.Output())
+	}
+	w.checkRoot(root)
+	w.checkTidy(root)
 }
 
 func TestPruneOnAFullDisk(t *testing.T) {

@@ -70,7 +70,7 @@ func snapshot(path string) (undo func() error, err error) {
 		if now, err := limits.ReadFile(target, limits.Settings); err == nil && bytes.Equal(now, before) {
 			return nil
 		}
-		return fsx.WriteFile(target, before, 0o644)
+		return fsx.WriteFile(target, before, 0o666)
 	}, err
 }
 

@@ -234,5 +234,5 @@ func savePluginPath(folders root.Folders, dirs []string) error {
 	if err := os.MkdirAll(folders.DataPath(), 0o777); err != nil {
 		return err
 	}
-	return fsx.WriteFileUnflushed(folders.DataPath("plugin_path"), data, 0o644)
+	return fsx.WriteFileUnflushed(folders.DataPath("plugin_path"), data, 0o666)
 }

@@ -62,7 +62,7 @@ func (f Folder) Write(name string, data []byte) error {
 	if old, err := limits.ReadFile(f.Join(name), limits.Reply); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	return fsx.WriteFileUnswept(f.Join(name), data, 0o644)
+	return fsx.WriteFileUnswept(f.Join(name), data, 0o666)
 }
 
 // Remove deletes those of the named files that exist.

@@ -116,6 +116,35 @@ func (m *Network) Platforms(
 // Package reads the version's document, which is remembered for half a minute.
 // A mirror that has no such document gives [provider.ErrNotFound].
 func (m *Network) Package(ctx context.Context, ref provider.Ref) (*provider.Package, error) {
+	a, err := m.findArchive(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	req := a.request
+	req.Renew = func(ctx context.Context) (httpx.Request, error) { return m.renew(ctx, ref, a) }
+	pkg := &provider.Package{Ref: ref, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
+		return m.client.Download(ctx, req)
+	}}
+	if m.evidence {
+		r, err := m.record(ctx, layout.ReleaseOf(ref))
+		if err != nil {
+			return nil, fmt.Errorf("reading the evidence for %s: %w", ref, err)
+		}
+		pkg.Evidence = r.Evidence(ref)
+	}
+	pkg.Evidence.Listed = a.hashes
+	pkg.Evidence.Private = a.private
+	return pkg, nil
+}
+
+// A listedArchive is what a version's document says of one platform.
+type listedArchive struct {
+	request httpx.Request
+	hashes  hashes.Set
+	private bool
+}
+
+func (m *Network) findArchive(ctx context.Context, ref provider.Ref) (*listedArchive, error) {
 	doc, err := m.document(ctx, layout.ReleaseOf(ref))
 	if err != nil {
 		return nil, err
@@ -134,19 +163,23 @@ func (m *Network) Package(ctx context.Context, ref provider.Ref) (*provider.Pack
 		return nil, err
 	}
 	req.Netrc = true
-	pkg := &provider.Package{Ref: ref, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
-		return m.client.Download(ctx, req)
-	}}
-	if m.evidence {
-		r, err := m.record(ctx, layout.ReleaseOf(ref))
-		if err != nil {
-			return nil, fmt.Errorf("reading the evidence for %s: %w", ref, err)
-		}
-		pkg.Evidence = r.Evidence(ref)
+	private := doc.private || m.client.Authenticates(req)
+	return &listedArchive{request: req, hashes: trust.Checkable(listed.Hashes), private: private}, nil
+}
+
+// renew asks for a new URL for the same archive, since signed ones expire. A mirror
+// may have learnt more hashes meanwhile, but must still list those that it did.
+func (m *Network) renew(ctx context.Context, ref provider.Ref, old *listedArchive) (httpx.Request, error) {
+	m.documents.Forget(layout.ReleaseOf(ref))
+	fresh, err := m.findArchive(ctx, ref)
+	if err != nil {
+		return httpx.Request{}, err
 	}
-	pkg.Evidence.Listed = trust.Checkable(listed.Hashes)
-	pkg.Evidence.Private = doc.private || m.client.Authenticates(req)
-	return pkg, nil
+	if len(old.hashes.Without(fresh.hashes...)) > 0 {
+		return httpx.Request{}, fmt.Errorf("%w: the mirror now lists other hashes for %s; "+
+			"find out from whoever runs it why the package was replaced", provider.ErrUntrusted, ref)
+	}
+	return fresh.request, nil
 }
 
 // archiveURL returns the archive's URL, if the listing can be used.

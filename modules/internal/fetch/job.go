@@ -7,6 +7,7 @@
 //	target.go   follows pointers, and downloads, unpacks and hashes the package
 //	sources.go  says how each kind of address is reached; add a module source there
 //	store.go    names packages in the store, and keeps new ones
+//	scratch.go  finds room for the job's own copies
 package fetch
 
 import (
@@ -19,12 +20,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfdeps/tfdeps/internal/env"
-	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/turns"
-	"github.com/tfdeps/tfdeps/modules/internal/workspace"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
 )
@@ -58,7 +57,7 @@ type Job struct {
 	opts  Options
 	store *modstore.Store // nil if there is none
 	// scratch holds the job's own copy of each package.
-	scratch  workspace.Workspace
+	scratch  scratch
 	fetching *semaphore.Weighted
 
 	versions  memo.Map[modaddr.Module, []string]
@@ -78,22 +77,13 @@ func New(opts Options) *Job {
 	if opts.StoreDir != "" {
 		j.store = modstore.Open(opts.StoreDir)
 	}
-	j.scratch.Stage = j.stage
+	j.scratch.preferred.Stage = j.stageInStore
+	j.scratch.spare.Stage = j.stageInTemp
 	return j
 }
 
 // Close removes the job's copies of packages.
 func (j *Job) Close() { j.scratch.Close() }
-
-// stage prefers the store's file system, where files may be cloned.
-func (j *Job) stage() (dir string, release func(), err error) {
-	if j.store != nil {
-		if dir, release, err = j.store.Stage(); err == nil {
-			return dir, release, nil
-		}
-	}
-	return fsx.Stage(j.opts.Env.TempDir())
-}
 
 func (j *Job) announce(source string) {
 	j.opts.Logger.Debug("fetching a module package", "source", source)

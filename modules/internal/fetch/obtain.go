@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
 )
 
@@ -85,19 +87,41 @@ func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
 		if t.Commit == "" { // A commit in the configuration outranks the lock's.
 			t.Commit = w.Commit
 		}
-		return j.follow(ctx, t)
+		p, err := j.follow(ctx, t)
+		if j.isPointer(t) && httpx.MayHaveExpired(err) {
+			return j.follow(ctx, t) // The pointer may give a newly signed URL.
+		}
+		return p, err
 	}
 	t, subdir, err := j.locate(ctx, release{w.Source.Module, w.Version})
 	if err != nil {
 		return nil, err
 	}
 	p, err := j.follow(ctx, t.At(w.Commit))
+	if httpx.MayHaveExpired(err) {
+		t, subdir, err = j.relocate(ctx, release{w.Source.Module, w.Version}, t)
+		if err != nil {
+			return nil, err
+		}
+		p, err = j.follow(ctx, t.At(w.Commit))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("version %s is at %s: %w", w.Version, t, err)
 	}
 	located := *p
 	located.Subdir = subdir
 	return &located, nil
+}
+
+// relocate asks the registry once more where a release is, since signed URLs expire.
+func (j *Job) relocate(ctx context.Context, r release, old modaddr.Target) (modaddr.Target, string, error) {
+	j.locations.Forget(r)
+	t, subdir, err := j.locate(ctx, r)
+	if err == nil && t.Checksum.String() != old.Checksum.String() {
+		err = fmt.Errorf("%w: the registry now gives another checksum for version %s; "+
+			"find out from the publisher why it was replaced", provider.ErrUntrusted, r.version)
+	}
+	return t, subdir, err
 }
 
 // locate asks the registry where a release is.

@@ -35,10 +35,13 @@ func (j *Job) fromStore(ctx context.Context, name modstore.Name) *Package {
 		return nil
 	}
 	p := &Package{}
-	dir, err := j.scratch.NewPath()
-	if err == nil {
-		p.Tree, p.Facts, err = j.store.Get(ctx, name, dir)
-	}
+	err := j.withRoom(func() error {
+		dir, err := j.scratch.NewPath()
+		if err == nil {
+			p.Tree, p.Facts, err = j.store.Get(ctx, name, dir)
+		}
+		return err
+	})
 	if err != nil {
 		j.opts.Logger.Debug("passing over a stored module package", "error", err)
 		return nil
@@ -63,6 +66,7 @@ func (j *Job) keep(ctx context.Context, w Want, p *Package) {
 		names[name] = modstore.Facts{Commit: p.Commit} // The subdirectory is one registry's, not the package's.
 	}
 	if err := j.store.Put(ctx, j.opts.Scope, p.Tree, names); err != nil {
+		j.noteIfFull(err)
 		j.opts.Logger.Debug("not storing a module package", "source", w.Source.Redacted(), "error", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -50,7 +51,16 @@ func (j *Job) follow(ctx context.Context, t modaddr.Target) (*Package, error) {
 		t = next.At(t.Commit)
 		subdirs = slices.Insert(subdirs, 0, subdir)
 	}
-	p, err := j.fetched.Do(ctx, t, func() (*Package, error) { return j.fetch(ctx, t) })
+	p, err := j.fetched.Do(ctx, t, func() (p *Package, err error) {
+		err = j.withRoom(func() error {
+			p, err = j.fetch(ctx, t)
+			return err
+		})
+		return p, err
+	})
+	if httpx.MayHaveExpired(err) {
+		j.fetched.Forget(t) // Asking for the URL again may make it valid again.
+	}
 	if err != nil || strings.Join(subdirs, "") == "" {
 		return p, err
 	}

@@ -187,7 +187,7 @@ func (l *Ledger) Save() error {
 	if err != nil {
 		return err
 	}
-	return fsx.WriteFileUnflushed(filepath.Join(l.Dir, receiptsName), data, 0o644)
+	return fsx.WriteFileUnflushed(filepath.Join(l.Dir, receiptsName), data, 0o666)
 }
 
 // writeManifest does not flush: an empty file reads as no records.
@@ -202,7 +202,7 @@ func (l *Ledger) writeManifest(records map[string]Record) error {
 	if err := os.MkdirAll(l.Dir, 0o777); err != nil {
 		return err
 	}
-	if err := fsx.WriteFileUnflushed(filepath.Join(l.Dir, manifestName), data, 0o644); err != nil {
+	if err := fsx.WriteFileUnflushed(filepath.Join(l.Dir, manifestName), data, 0o666); err != nil {
 		return err
 	}
 	l.written = data
