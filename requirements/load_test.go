@@ -212,9 +212,9 @@ func TestLimits(t *testing.T) {
 }
 
 func TestMissingFunctionIsNotSwallowed(t *testing.T) {
-	dir := files{"main.tf": calls(`try(yamldecode("s: ./b").s, "./a")`), "a/x.tf": ""}.create(t)
+	dir := files{"main.tf": calls(`try(provider::a::b(), "./a")`), "a/x.tf": ""}.create(t)
 	_, err := requirements.Load(t.Context(), dir, requirements.Options{})
-	wantError(t, err, "main.tf:2:", "the function yamldecode is not available")
+	wantError(t, err, "main.tf:2:", "the function provider::a::b is not available")
 }
 
 func TestSecretsStayOutOfMessages(t *testing.T) {

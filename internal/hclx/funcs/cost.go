@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
@@ -27,58 +26,68 @@ const (
 // new function needs an entry only if that refuses too much, or if its arguments can
 // ask for more work than their size, as a width or compressed data can.
 var costs = map[string]cost{
-	"chunklist":       linear,
-	"coalesce":        func(_ *hclx.Budget, a []cty.Value) float64 { return hclx.UnificationCost(a...) },
-	"coalescelist":    linear,
-	"compact":         linear,
-	"concat":          concatCost,
-	"contains":        searchCost,
-	"csvdecode":       csvCost,
-	"distinct":        setCost,
-	"element":         linear,
-	"flatten":         linear,
-	"format":          formatCost,
-	"formatlist":      formatCost,
-	"indent":          indentCost,
-	"index":           searchCost,
-	"issensitive":     linear,
-	"join":            joinCost,
-	"jsondecode":      jsonCost,
-	"jsonencode":      linear,
-	"keys":            linear,
-	"length":          linear,
-	"lookup":          lookupCost,
-	"matchkeys":       matchKeysCost,
-	"max":             linear,
-	"merge":           linear,
-	"min":             linear,
-	"nonsensitive":    linear,
-	"one":             linear,
-	"parseint":        func(_ *hclx.Budget, a []cty.Value) float64 { return size(a[0]) * size(a[0]) / 8192 },
-	"range":           rangeCost,
-	"regex":           regexCost,
-	"regexall":        regexAllCost,
-	"replace":         replaceCost,
-	"reverse":         linear,
-	"sensitive":       linear,
-	"setintersection": setCost,
-	"setproduct":      productCost,
-	"setsubtract":     setCost,
-	"setunion":        setCost,
-	"slice":           linear,
-	"sort":            linear,
-	"split":           splitCost,
-	"substr":          linear,
-	"sum":             linear,
-	"templatefile":    linear, // A template is charged as it is parsed and evaluated.
-	"templatestring":  linear,
-	"tolist":          linear, // The conversion of the argument is all of the work.
-	"tomap":           linear,
-	"toset":           linear,
-	"tostring":        linear,
-	"transpose":       transposeCost,
-	"values":          linear,
-	"zipmap":          linear,
+	"base64gunzip":     gunzipCost,
+	"base64gzip":       func(*hclx.Budget, []cty.Value) float64 { return gzipCost },
+	"bcrypt":           bcryptCost,
+	"chunklist":        linear,
+	"coalesce":         func(_ *hclx.Budget, a []cty.Value) float64 { return hclx.UnificationCost(a...) },
+	"coalescelist":     linear,
+	"compact":          linear,
+	"concat":           concatCost,
+	"contains":         searchCost,
+	"csvdecode":        csvCost,
+	"distinct":         setCost,
+	"element":          linear,
+	"ephemeralasnull":  linear,
+	"flatten":          linear,
+	"format":           formatCost,
+	"formatlist":       formatCost,
+	"indent":           indentCost,
+	"index":            searchCost,
+	"issensitive":      linear,
+	"join":             joinCost,
+	"jsondecode":       jsonCost,
+	"jsonencode":       linear,
+	"keys":             linear,
+	"length":           linear,
+	"lookup":           lookupCost,
+	"matchkeys":        matchKeysCost,
+	"max":              linear,
+	"merge":            linear,
+	"min":              linear,
+	"nonsensitive":     linear,
+	"one":              linear,
+	"parseint":         func(_ *hclx.Budget, a []cty.Value) float64 { return size(a[0]) * size(a[0]) / 8192 },
+	"range":            rangeCost,
+	"regex":            regexCost,
+	"regexall":         regexAllCost,
+	"replace":          replaceCost,
+	"reverse":          linear,
+	"rsadecrypt":       rsaCost,
+	"sensitive":        linear,
+	"setintersection":  setCost,
+	"setproduct":       productCost,
+	"setsubtract":      setCost,
+	"setunion":         setCost,
+	"slice":            linear,
+	"sort":             linear,
+	"split":            splitCost,
+	"substr":           linear,
+	"sum":              linear,
+	"templatefile":     linear, // A template is charged as it is parsed and evaluated.
+	"templatestring":   linear,
+	"textdecodebase64": linear,
+	"textencodebase64": linear,
+	"tolist":           linear, // The conversion of the argument is all of the work.
+	"tomap":            linear,
+	"toset":            linear,
+	"tostring":         linear,
+	"transpose":        transposeCost,
+	"uuidv5":           linear,
+	"values":           linear,
+	"yamldecode":       yamlDecodeCost,
+	"yamlencode":       yamlEncodeCost,
+	"zipmap":           linear,
 }
 
 // Metered returns f, which goes by name, in a form that charges budget for converting
@@ -89,8 +98,9 @@ func Metered(name string, f function.Function, budget *hclx.Budget) function.Fun
 	if rest != nil {
 		declared = append(declared, *rest)
 	}
-	if len(declared) > 0 && declared[0].Type == customdecode.ExpressionClosureType {
-		return f // Like "try", it only evaluates expressions, which charge for themselves.
+	takesExpression := func(p function.Parameter) bool { return p.Type.IsCapsuleType() }
+	if slices.ContainsFunc(declared, takesExpression) {
+		return f // The expressions of "try" charge for themselves, and so does "convert".
 	}
 	estimate := costs[name]
 	if estimate == nil {

@@ -1,8 +1,17 @@
 package funcs
 
 import (
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
 	"errors"
+	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +63,65 @@ var truths = []string{
 	`replace("aéb", "/x*/", "-") == "-a-é-b-" && length(regexall("", "")) == 1 && regex("\\Qa", "a") == "a"`,
 	`csvdecode("a,b\n1,2")[0].b == "2" && length(range(1, 10, 2)) == 5 && parseint("ff", 16) == 255`,
 	`reverse([1, 2])[0] == 2 && strrev("ab") == "ba" && max([1, 2]...) == 2`,
+	`timecmp("2020-01-01T01:00:00+01:00", "2020-01-01T00:00:00Z") == 0 && !can(timecmp("2020-01-01", ""))`,
+	`timecmp("2019-01-01T00:00:00Z", "2020-01-01T00:00:00Z") == -1`,
+	`cidrhost("10.0.0.0/8", 258) == "10.0.1.2" && cidrhost("010.0.0.0/24", -1) == "10.0.0.255"`,
+	`cidrhost("fd00::/64", 34) == "fd00::22" && !can(cidrhost("10.0.0.0/30", 4)) && !can(cidrhost("::/0", 1.5))`,
+	`cidrnetmask("172.16.0.0/12") == "255.240.0.0" && !can(cidrnetmask("::/8")) && !can(cidrnetmask("a"))`,
+	`cidrsubnet("10.1.2.0/24", 4, 15) == "10.1.2.240/28" && !can(cidrsubnet("10.1.2.0/24", 4, 16))`,
+	`cidrsubnet("fd00:00a0::/56", 16, 162) == "fd00:a0:0:0:a200::/72" && !can(cidrsubnet("10.0.0.0/30", 3, 0))`,
+	`join(" ", cidrsubnets("10.1.0.0/16", 4, 8, 4)) == "10.1.0.0/20 10.1.16.0/24 10.1.32.0/20"`,
+	`length(cidrsubnets("10.0.0.0/8")) == 0 && !can(cidrsubnets("10.0.0.0/8", 1, 1, 1))`,
+	`cidrsubnets("fd00::/56", 16, 16)[1] == "fd00::100:0:0:0/72" && !can(cidrsubnets("10.0.0.0/8", 0))`,
+	`base64gzip("test") == "H4sIAAAAAAAA/ypJLS4BAAAA//8BAAD//wx+f9gEAAAA"`,
+	`textencodebase64("é", "UTF-16LE") == "6QA=" && textdecodebase64("6Q==", "latin1") == "é"`,
+	`!can(textencodebase64("é", "US-ASCII")) && !can(textdecodebase64("/w==", "UTF-8"))`,
+	`uuidv5("dns", "example.com") == "cfbff0d1-9375-5685-968c-48ce8b15ae17" && !can(uuidv5("x", ""))`,
+	`yamldecode("a: &x [1, b]\nc: *x").c[1] == "b" && yamlencode({a = [1]}) == "\"a\":\n- 1\n"`,
+	`!can(yamldecode("a: [")) && ephemeralasnull("a") == "a" && !can(rsadecrypt("", ""))`,
+}
+
+// tofuTruths use functions that terraform lacks.
+var tofuTruths = []string{
+	`base64gunzip(base64gzip("é")) == "é" && !can(base64gunzip("YQ=="))`,
+	`cidrcontains("10.0.0.0/8", "10.1.1.1") && !cidrcontains("10.0.0.0/8", "10.0.0.0/7")`,
+	`cidrcontains("fd00::/8", "fd01::1") && !can(cidrcontains("10.0.0.0/8", "::1"))`,
+}
+
+// decryption returns a truth about rsadecrypt, with a fresh key.
+func decryption(t *testing.T) string {
+	key, err := rsa.GenerateKey(rand.Reader, 1024)
+	if err != nil {
+		t.Fatal(err)
+	}
+	secret, err := rsa.EncryptPKCS1v15(rand.Reader, &key.PublicKey, []byte("a")) //nolint:staticcheck // as rsadecrypt
+	if err != nil {
+		t.Fatal(err)
+	}
+	private := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	return fmt.Sprintf(`rsadecrypt(%q, %q) == "a"`, base64.StdEncoding.EncodeToString(secret), private)
+}
+
+func TestPackedInputIsChargedAtItsFullSize(t *testing.T) {
+	aliases := "a0: &a0 [x, x]\n"
+	for i := range 60 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	var member bytes.Buffer
+	w := gzip.NewWriter(&member)
+	if _, err := w.Write(make([]byte, 1<<20)); err != nil || w.Close() != nil {
+		t.Fatal("cannot compress", err)
+	}
+	for _, src := range []string{
+		fmt.Sprintf("yamldecode(%q)", aliases),
+		fmt.Sprintf("yamldecode(%q)", aliases+"b: ["),
+		`yamldecode("&a [*a]")`,
+		fmt.Sprintf("base64gunzip(%q)", base64.StdEncoding.EncodeToString(bytes.Repeat(member.Bytes(), 200))),
+	} {
+		if _, err := evaluate(t, src); !errors.Is(err, limits.ErrExceeded) {
+			t.Errorf("%.40s: got %v", src, err)
+		}
+	}
 }
 
 func evaluate(t *testing.T, src string) (cty.Value, error) {
@@ -71,7 +139,7 @@ func evaluate(t *testing.T, src string) (cty.Value, error) {
 }
 
 func TestFunctions(t *testing.T) {
-	for _, src := range truths {
+	for _, src := range slices.Concat(truths, tofuTruths, []string{decryption(t)}) {
 		if got, err := evaluate(t, src); err != nil || !got.RawEquals(cty.True) {
 			t.Errorf("%s: got %#v, %v", src, got, err)
 		}
@@ -79,7 +147,8 @@ func TestFunctions(t *testing.T) {
 }
 
 func TestRealToolsAgree(t *testing.T) {
-	for _, tool := range []string{"terraform", "tofu"} {
+	for tool, own := range map[string][]string{"terraform": nil, "tofu": tofuTruths} {
+		truths := slices.Concat(truths, own, []string{decryption(t)})
 		cmd := exec.CommandContext(t.Context(), realtools.Path(t, tool), "console")
 		cmd.Dir = t.TempDir()
 		cmd.Env, cmd.Stdin = realtools.Env(cmd.Dir), strings.NewReader("["+strings.Join(truths, ", ")+"]\n")

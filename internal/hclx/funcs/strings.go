@@ -10,6 +10,7 @@ import (
 	"errors"
 	"hash"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
@@ -35,6 +36,19 @@ func TestString(f func(string) (bool, error)) function.Function {
 
 func mapString(f func(string) string) function.Function {
 	return OfString(func(s string) (string, error) { return f(s), nil })
+}
+
+func ofTwoStrings(f func(a, b string) (string, error)) function.Function {
+	return ofType(cty.String, 2, func(args []cty.Value) (cty.Value, error) {
+		s, err := f(args[0].AsString(), args[1].AsString())
+		return cty.StringVal(s), err
+	})
+}
+
+func compareTimes(args []cty.Value) (cty.Value, error) {
+	a, errA := time.Parse(time.RFC3339, args[0].AsString())
+	b, errB := time.Parse(time.RFC3339, args[1].AsString())
+	return cty.NumberIntVal(int64(a.Compare(b))), errors.Join(errA, errB)
 }
 
 func compareStrings(f func(a, b string) bool) function.Function {

@@ -194,6 +194,11 @@ func pathOf(expr hcl.Expression) []string {
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		names, steps = []string{e.Traversal.RootName()}, e.Traversal
+	case *hclsyntax.LiteralValueExpr:
+		// The parser takes the names null, true and false for values.
+		if keyword := hcl.ExprAsKeyword(e); keyword != "" {
+			return []string{keyword}
+		}
 	case *hclsyntax.RelativeTraversalExpr:
 		names, steps = pathOf(e.Source), e.Traversal
 	case *hclsyntax.IndexExpr:

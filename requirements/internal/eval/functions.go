@@ -70,6 +70,8 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 		return funcs.OfString(e.readText), true
 	case "fileexists":
 		return funcs.TestString(e.fileExists), true
+	case "convert":
+		return funcs.Convert(&e.budget), true
 	case "fileset":
 		return e.fileSet(), true
 	case "templatefile", "templatestring":
@@ -82,6 +84,9 @@ func (e evaluation) function(name string, r *result) (function.Function, bool) {
 			data, err := e.readBytes(path)
 			return encode(data), err
 		}), true
+	}
+	if f, ok := funcs.Impure(name); ok {
+		return f, e.root.isTofu() // For terraform, the result is not known before planning.
 	}
 	return funcs.Pure(name)
 }
