@@ -63,6 +63,7 @@ func (c *Client) newJob(inputs Inputs) *job {
 	roots := &root.Reader{Options: c.roots}
 	pool := wiring.NewPool(c.wiring, roots)
 	reading := requirements.Options{Env: c.roots.Env, Vars: inputs.Vars, TestDir: inputs.TestDir, Cache: &requirements.Cache{}}
+	roots.Reading = reading
 	j := &job{roots: roots, pool: pool, loader: config.Loader{Pool: pool, Options: reading}}
 	j.chooser, j.reportRoots = c.chooser, c.reportRoots
 	j.chooser.Roots, j.chooser.Reading = roots, reading

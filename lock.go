@@ -34,10 +34,12 @@ type LockOptions struct {
 	// DryRun writes nothing. The result says what would change.
 	DryRun bool
 
-	// Packages come from each provider's own registry, unless one of these three
+	// Packages come from each provider's own registry, unless one of these four
 	// is set. ConfiguredSources follows the CLI configuration, as Init does.
-	FilesystemMirror  string
-	NetworkMirror     string
+	FilesystemMirror string
+	NetworkMirror    string
+	// OCIMirror is a template such as "example.com/${namespace}/${type}". The dollar signs are optional.
+	OCIMirror         string
 	ConfiguredSources bool
 	// UsePluginCache uses and fills the plugin cache, if one is configured.
 	UsePluginCache bool
@@ -92,6 +94,7 @@ func (o LockOptions) task(j *job) task[LockResult] {
 		DryRun:            o.DryRun,
 		FilesystemMirror:  o.FilesystemMirror,
 		NetworkMirror:     o.NetworkMirror,
+		OCIMirror:         o.OCIMirror,
 		ConfiguredSources: o.ConfiguredSources,
 		UsePluginCache:    o.UsePluginCache,
 	}

@@ -58,7 +58,15 @@ func (r *Root) Resolve(ctx context.Context, call requirements.Call) (requirement
 	n.module.Source = n.source.Redacted()
 	n.module.Dir = filepath.ToSlash(n.dir)
 	r.nodes[n.key] = n
-	return requirements.Resolved{Dir: fsx.From(r.dir, n.dir), Version: n.module.Version}, nil
+	resolved := requirements.Resolved{Dir: fsx.From(r.dir, n.dir), Version: n.module.Version}
+	if n.source.Kind == modaddr.Local {
+		return resolved, nil
+	}
+	resolved.Source = n.module.Source
+	if n.module.Remote && n.packageDir != n.slot {
+		resolved.Staged, resolved.Slot = n.packageDir, n.slot
+	}
+	return resolved, nil
 }
 
 func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, error) {
@@ -72,7 +80,7 @@ func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, erro
 		err = r.resolveRemote(ctx, n, call.Version)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", n.source.Redacted(), err)
+		return nil, modaddr.WithSuggestion(fmt.Errorf("%s: %w", n.source.Redacted(), err), call.Source)
 	}
 	return n, nil
 }

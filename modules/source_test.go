@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -31,6 +32,7 @@ var normalForms = []struct{ written, normal string }{
 	{"git@ssh.example.com:v3/org/My%20Project/r", "git::ssh://git@ssh.example.com/v3/org/My%2520Project/r"},
 	{"git@example.com:~me/é r", "git::ssh://git@example.com/~me/%C3%A9%20r"},
 	{"git::ssh://me@example.com:2222/r.git?ref=v1", "git::ssh://me@example.com:2222/r.git?ref=v1"},
+	{"git::work:acme/net.git//s?ref=v1", "git::work:acme/net.git//s?ref=v1"},
 	{"git::codecommit::us-east-1://r//s", "git::codecommit::us-east-1://r//s"},
 	{"bitbucket.org/o/r//s?ref=v1", "git::https://bitbucket.org/o/r.git//s?ref=v1"},
 	{"www.googleapis.com/storage/v1/b/k/x.zip", "gcs::https://www.googleapis.com/storage/v1/b/k/x.zip"},
@@ -94,6 +96,33 @@ func TestBadSources(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) ||
 			strings.ContainsAny(err.Error(), "\x1b\n") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want a clean error with %q", source, err, want)
+		}
+	}
+}
+
+func TestMistypedSourcesGetASpellingThatWorks(t *testing.T) {
+	for written, want := range map[string]string{
+		" acme/net/aws ": "acme/net/aws",
+		"registry.terraform.io/modules/acme/net/aws/latest": "acme/net/aws",
+		"https://github.com/o/r":                            "git::https://github.com/o/r",
+		"https://github.com/o/r/tree/v1/a/b":                "git::https://github.com/o/r.git//a/b?ref=v1",
+		"https://gitlab.com/g/s/r/-/tree/v1":                "git::https://gitlab.com/g/s/r.git?ref=v1",
+		"https://me:hunter2@h.example/r.git":                "git::https://h.example/r.git",
+		"github.com/o/r@v1":                                 "git::https://github.com/o/r.git?ref=v1",
+		"github.com/o/r?ref=v1//s":                          "git::https://github.com/o/r.git//s?ref=v1",
+		"gitlab.com/o/r":                                    "git::https://gitlab.com/o/r",
+		"git+ssh://git@h.example/r.git#v1":                  "git::ssh://git@h.example/r.git?ref=v1",
+		"git::ssh://git@h.example:o/r":                      "git::ssh://git@h.example/o/r",
+		"deploy@h.example:o/r.git":                          "git::ssh://deploy@h.example/o/r.git",
+		"work:o/r.git":                                      "git::ssh://work/o/r.git",
+		"git::https://h.example/r.git/s?tag=v1":             "git::https://h.example/r.git//s?ref=v1",
+		"git::ssh://git@h.example:22/r.git":                 "",
+		"github.com/o/r.git//s?ref=v1":                      "",
+		"https://h.example/a.zip":                           "",
+	} {
+		_, got, _ := strings.Cut(modaddr.WithSuggestion(provider.ErrNotFound, written).Error(), " try ")
+		if strings.Trim(got, `"`) != want {
+			t.Errorf("%s: got %s, want %s", written, got, want)
 		}
 	}
 }

@@ -29,7 +29,8 @@ func parseAddr(s string, d Dialect) (a Addr, err error) {
 	parts := strings.SplitN(s, "/", 4)
 	n := len(parts)
 	if n > 3 || s == "" {
-		return a, errors.New("write it as [[host/]namespace/]type")
+		return a, errors.New(`write it as [[host/]namespace/]type, such as "hashicorp/aws", ` +
+			"with no scheme, version or other part of a web page's address")
 	}
 	a = Addr{Host: d.DefaultHost(), Namespace: "hashicorp"}
 	a.Type, err = parseType(parts[n-1])

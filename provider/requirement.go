@@ -3,6 +3,7 @@ package provider
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Requirement is one place that asks for a provider.
@@ -13,6 +14,10 @@ type Requirement struct {
 	// Module says who asks: "" for the root module, "module.a.module.b" for a
 	// called one, "test.tests.x.run.r" for a test's, and "state" for the state.
 	Module string `json:"module"`
+	// ModuleSource and ModuleVersion name the remote module that asks, or that holds
+	// the one which does. The address has no secrets.
+	ModuleSource  string `json:"module_source,omitempty"`
+	ModuleVersion string `json:"module_version,omitempty"`
 	// File is relative to the root module, with forward slashes, where it can be.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -20,6 +25,13 @@ type Requirement struct {
 
 // String says who asks for which versions, and where.
 func (r Requirement) String() string {
+	if r.ModuleSource == "" {
+		return r.demand()
+	}
+	return r.demand() + ", from " + strings.TrimSpace(r.ModuleSource+" "+r.ModuleVersion)
+}
+
+func (r Requirement) demand() string {
 	who, what := r.Module, r.Constraints.String()
 	if who == "" {
 		who = "root module"

@@ -46,6 +46,9 @@ type Options struct {
 	// Hosts replaces discovery for some hosts, as host blocks do. It maps service
 	// names, such as "providers.v1", to URLs. Do not change it afterwards.
 	Hosts map[provider.Host]map[string]string
+	// Aliases maps a host in an address, such as localterraform.com, to the host whose
+	// services it stands for. Credentials is still asked by the first name.
+	Aliases map[provider.Host]provider.Host
 	// Env is the environment, in the form of [os.Environ]. It locates .netrc and
 	// gives TF_APPEND_USER_AGENT. Nil is an empty environment.
 	Env []string
@@ -66,9 +69,10 @@ type Options struct {
 // use and may be long-lived: it remembers discovery documents, checksums and
 // signatures for five minutes, and nothing else. Make one with [New].
 type Client struct {
-	tofu  bool
-	http  *httpx.Client
-	hosts map[provider.Host]map[string]string
+	tofu    bool
+	http    *httpx.Client
+	hosts   map[provider.Host]map[string]string
+	aliases map[provider.Host]provider.Host
 
 	discovered memo.Map[discoveryKey, *services]
 	files      memo.Map[fileKey, *httpx.Reply]
@@ -87,8 +91,9 @@ type (
 // New returns a client. It does no I/O.
 func New(opts Options) *Client {
 	c := &Client{
-		tofu:  opts.Dialect == provider.Tofu,
-		hosts: opts.Hosts,
+		tofu:    opts.Dialect == provider.Tofu,
+		hosts:   opts.Hosts,
+		aliases: opts.Aliases,
 		http: httpx.New(httpx.Options{
 			Client: opts.HTTPClient, Credentials: opts.Credentials, Env: opts.Env, Logger: opts.Logger,
 			Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries,

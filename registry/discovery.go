@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,7 @@ func (c *Client) hostBlock(host provider.Host) *services {
 // Origin returns the URL of addr's host, or the one that [Options.Hosts] puts in
 // its place.
 func (c *Client) Origin(addr provider.Addr) string {
+	addr.Host = cmp.Or(c.aliases[addr.Host], addr.Host)
 	block := c.hostBlock(addr.Host)
 	if block == nil {
 		return "https://" + string(addr.Host)
@@ -54,6 +56,7 @@ func (c *Client) Origin(addr provider.Addr) string {
 }
 
 func (c *Client) endpoint(ctx context.Context, host provider.Host, service, token string) (endpoint, error) {
+	host = cmp.Or(c.aliases[host], host)
 	s := c.hostBlock(host)
 	if s == nil {
 		var err error

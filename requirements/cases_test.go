@@ -176,6 +176,16 @@ var overrideRules = []rule{
 }
 
 var providerRules = []rule{
+	{
+		name: "named like keywords",
+		files: files{
+			"main.tf": required(`null = {source = "acme/a"};true = {source = "acme/b"}`) +
+				`provider "null" {;alias = "b";};resource "c_x" "x" {;provider = null.b;};` +
+				`data "c_x" "x" {;provider = true;};module "m" {;source = "./d";providers = {null = null};}`,
+			"d/x.tf": required(`null = {source = "acme/a"}`),
+		},
+		want: "acme/a | acme/b",
+	},
 	{name: "forms", files: mainFile(required(`a = ">= 1.0";b = 1;c = {}`)), want: "a >= 1.0.0 | b 1.0.0 | c"},
 	{
 		name:  "aliases",
@@ -330,6 +340,19 @@ var providerRules = []rule{
 }
 
 var callRules = []rule{
+	{
+		name: "functions",
+		files: mainFile(calls(`timecmp("2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z") < 0 ? "./a" : "./c"`) +
+			named("n", `yamldecode("10.0.0.1: ./b")[cidrhost("10.0.0.0/8", 1)]`)),
+		want: "a | b",
+	},
+	{
+		name:  "impure functions",
+		files: mainFile(calls(`"./a${substr(join("", [uuid(), timestamp(), bcrypt("a", 4)]), 0, 0)}"`)),
+		want:  "!is not known",
+		tofu:  "a",
+	},
+	{name: "convert", files: mainFile(calls(`convert(["./a"], list(string))[0]`)), want: "a", refusedBy: "tofu"},
 	{name: "count 0", files: mainFile(`module "m" {;source = "./a";count = 0;version = null;}`), want: "a"},
 	{
 		name:  "nested",

@@ -88,6 +88,12 @@ type Resolved struct {
 	Dir string
 	// Version is the one chosen, for a module from a registry.
 	Version string
+	// Source, which is optional, is the address of a module that is not local, without
+	// secrets. Messages name the module by it.
+	Source string
+	// Staged is set if Dir is in a temporary copy of a package, and is that copy's folder.
+	// Messages then name Slot, the folder in which the package would be installed. Both are absolute.
+	Staged, Slot string
 }
 
 // A Config is a root module with all that it calls. It is safe for concurrent use.

@@ -94,18 +94,18 @@ func (l *loader) addTest(root *node, t decode.Test) error {
 // warnings returns those of each folder once, in the order of the tree.
 func (l *loader) warnings(root *node) []string {
 	var all []string
-	add := func(dir string, warnings []place.Warning) {
+	add := func(from origin, dir string, warnings []place.Warning) {
 		for _, w := range warnings {
-			all = append(all, w.In(dir).String())
+			all = append(all, from.show(w.In(dir).String()))
 		}
 	}
 	seen := map[*decode.Module]bool{}
 	root.visit(func(n *node) {
 		if n.scope != nil && !n.scope.LinksOut() && !seen[n.scope.Module] {
 			seen[n.scope.Module] = true
-			add(n.scope.Path, n.scope.Module.Warnings)
+			add(n.origin, n.scope.Path, n.scope.Module.Warnings)
 		}
 	})
-	add(".", l.notes)
+	add(origin{}, ".", l.notes)
 	return all
 }

@@ -102,6 +102,7 @@ func (r *resolution) locate(ctx context.Context, n *node) error {
 		return n.errorf("the resolver gave %q, which is not an absolute path", resolved.Dir)
 	}
 	n.Dir, n.Version = resolved.Dir, resolved.Version
+	n.origin = r.originOf(resolved, n.caller.origin)
 	if n.scope != nil && n.scope.Dir == n.Dir {
 		return nil
 	}
@@ -126,7 +127,7 @@ func (l *loader) faults(root *node) error {
 		}
 		if n.err != nil && !seen[n.err.Error()] {
 			seen[n.err.Error()] = true
-			errs = append(errs, publicError(n.err))
+			errs = append(errs, n.origin.showError(publicError(n.err)))
 		}
 	})
 	if len(errs) > maxErrors {

@@ -26,6 +26,7 @@ type node struct {
 	scope    *eval.Scope // nil for a test file, and until the module is found
 	children []*node
 	err      error
+	origin   origin
 
 	// For a call:
 	call       *decode.Call
@@ -45,6 +46,11 @@ func (n *node) visit(f func(*node)) {
 }
 
 func (n *node) tree() *Module {
+	for i := range n.Providers {
+		r := &n.Providers[i]
+		r.File = n.origin.show(r.File)
+		r.ModuleSource, r.ModuleVersion = n.origin.source, n.origin.version
+	}
 	for _, child := range n.children {
 		n.Children = append(n.Children, child.tree())
 	}
@@ -76,6 +82,7 @@ func (l *loader) expand(ctx context.Context, n *node) error {
 			call:     c,
 			at:       c.In(n.scope.Path),
 			caller:   n,
+			origin:   n.origin,
 			depth:    n.depth + 1,
 			linksOut: n.scope.LinksOut(),
 		})

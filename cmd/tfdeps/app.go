@@ -50,6 +50,7 @@ type app struct {
 
 	chdir     string
 	json      bool
+	jsonInto  string
 	verbose   bool
 	quiet     bool
 	answers   bool // as the command says

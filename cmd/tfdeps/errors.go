@@ -93,10 +93,14 @@ func classify(err error) (code, hint string) {
 // fail reports the error that ends the run.
 func (a *app) fail(err error) {
 	report := describe(err)
+	document := struct {
+		Error *errorReport `json:"error"`
+	}{report}
+	if err := saveJSON(a, document); err != nil {
+		a.warn("", []string{err.Error()})
+	}
 	if a.json && !a.printed {
-		_ = printJSON(a, struct {
-			Error *errorReport `json:"error"`
-		}{report})
+		_ = printJSON(a, document)
 	}
 	for _, part := range report.flatten() {
 		fmt.Fprintf(a.stderr, "Error: %s\n", part)

@@ -73,7 +73,15 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 		a.interactive = a.interactive && ask
 		return err
 	})
-	f.Bool("no-color", false, "")
+	// These change only how the real tools print.
+	for _, name := range []string{"no-color", "concise", "compact-warnings", "consolidate-warnings", "consolidate-errors"} {
+		f.Bool(name, false, "")
+	}
+	f.String("deprecation", "", "")
+}
+
+func (a *app) jsonIntoFlag(f *flag.FlagSet) {
+	f.StringVar(&a.jsonInto, "json-into", "", "Write what -json would print to `FILE`, and print as usual.")
 }
 
 func (a *app) offlineFlag(f *flag.FlagSet) {
@@ -103,8 +111,8 @@ func parsePositive(s string) (int, error) {
 
 func listFlag(f *flag.FlagSet, list *[]string, name, usage string) {
 	f.Func(name, usage, func(s string) error {
-		if s == "" && name == "policy" {
-			return errors.New("name a file") // an unset variable must not turn a policy off
+		if s == "" { // An unset variable must not turn a policy or a mirror off.
+			return errors.New("it is empty; name a file or folder, or leave the flag out")
 		}
 		*list = append(*list, s)
 		return nil

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/install"
@@ -47,18 +49,24 @@ func setupInit(a *app, f *flag.FlagSet) action {
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
+	a.jsonIntoFlag(f)
 	a.policyFlag(f)
 	for _, name := range []string{
 		"backend", "cloud", "force-copy", "lock", "reconfigure", "migrate-state", "ignore-remote-version",
-		"compact-warnings", "consolidate-warnings", "consolidate-errors",
+		"create-default-workspace",
 	} {
 		f.Bool(name, false, "")
 	}
-	f.String("backend-config", "", "")
-	f.String("lock-timeout", "", "")
+	// The real tools install the same whatever resources are targeted.
+	for _, name := range []string{"backend-config", "lock-timeout", "target", "target-file", "exclude-file"} {
+		f.String(name, "", "")
+	}
 
 	return func(ctx context.Context, _ []string) error {
 		opts.SkipModules = !*get
+		if !a.recursive {
+			a.options.Selection.Exclude = slices.DeleteFunc(a.options.Selection.Exclude, a.isResourceAddress)
+		}
 		if a.many() {
 			opts.PluginDirs = a.paths(opts.PluginDirs)
 		}
@@ -74,6 +82,13 @@ func setupInit(a *app, f *flag.FlagSet) action {
 		}
 		return err
 	}
+}
+
+// isResourceAddress reports whether the value of -exclude has tofu's meaning, such as
+// module.a or aws_vpc.b[0], and is not a pattern for folders.
+func (a *app) isResourceAddress(s string) bool {
+	head, _, _ := strings.Cut(s, "[")
+	return strings.Index(head, ".") > 0 && !strings.ContainsAny(head, `/\*?`) && !a.exists(s)
 }
 
 func parseLockMode(mode string) (readOnly bool, err error) {

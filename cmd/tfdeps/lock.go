@@ -43,6 +43,8 @@ func setupLock(a *app, f *flag.FlagSet) action {
 		"Take packages from the mirror in `DIR` in place of their registries.")
 	f.StringVar(&opts.NetworkMirror, "net-mirror", "",
 		"Take packages from the network mirror at `URL` in place of their registries.")
+	f.StringVar(&opts.OCIMirror, "oci-mirror", "",
+		"Take packages from the OCI repositories that `TEMPLATE` names, such as example.com/{namespace}/{type}.")
 	f.BoolVar(&opts.ConfiguredSources, "configured-sources", false,
 		"Follow provider_installation in place of the providers' registries.")
 	f.BoolVar(&opts.UsePluginCache, "enable-plugin-cache", false,
@@ -50,6 +52,7 @@ func setupLock(a *app, f *flag.FlagSet) action {
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
+	a.jsonIntoFlag(f)
 	a.policyFlag(f)
 
 	return func(ctx context.Context, args []string) error {

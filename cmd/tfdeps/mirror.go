@@ -48,6 +48,7 @@ func setupMirror(a *app, f *flag.FlagSet) action {
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
+	a.jsonIntoFlag(f)
 	a.policyFlag(f)
 
 	return func(ctx context.Context, args []string) error {

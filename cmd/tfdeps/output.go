@@ -2,8 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -25,6 +27,24 @@ func printJSON[T any](a *app, document T) error { return printJSONWith(a, "  ", 
 
 // printJSONWith prints the document on one line if indent is empty.
 func printJSONWith[T any](a *app, indent string, document T) error {
+	a.printed = true
+	return writeJSON(a.rawStdout, indent, document)
+}
+
+// saveJSON writes the run's one JSON document to the file of -json-into, if that was given.
+func saveJSON[T any](a *app, document T) error {
+	if a.jsonInto == "" {
+		return nil
+	}
+	file, err := os.Create(a.path(a.jsonInto)) // It may be a pipe, so it is not replaced.
+	a.jsonInto = ""
+	if err != nil {
+		return fmt.Errorf("-json-into: %w", err)
+	}
+	return errors.Join(writeJSON(file, "  ", document), file.Close())
+}
+
+func writeJSON[T any](w io.Writer, indent string, document T) error {
 	var data strings.Builder
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
@@ -41,14 +61,16 @@ func printJSONWith[T any](a *app, indent string, document T) error {
 			safe.WriteRune(r)
 		}
 	}
-	a.printed = true
-	_, err := io.WriteString(a.rawStdout, safe.String())
+	_, err := io.WriteString(w, safe.String())
 	return err
 }
 
 // show prints a result: as JSON, or else its warnings and what forPeople writes.
 func show[T any](a *app, result T, warnings []string, forPeople func(w io.Writer)) error {
 	a.endProgress()
+	if err := saveJSON(a, result); err != nil {
+		return err
+	}
 	if a.json {
 		return printJSON(a, result)
 	}

@@ -1,6 +1,7 @@
 package modaddr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type Constraint struct {
 	terms goversion.Constraints
 	// prerelease is the one prerelease that the real tools would select, if any.
 	prerelease *goversion.Version
+	// build is the metadata, such as the "b" of "1.0.0+b", that an exact term names.
+	build string
 	// Exact says that only one version can fit.
 	Exact bool
 }
@@ -33,8 +36,10 @@ func ParseConstraint(s string, dialect provider.Dialect) (Constraint, error) {
 	}
 	c := Constraint{terms: terms}
 	for term := range strings.SplitSeq(s, ",") {
-		_, err := goversion.NewVersion(strings.Trim(term, "= \t"))
-		c.Exact = c.Exact || err == nil
+		if v, err := goversion.NewVersion(strings.Trim(term, "= \t")); err == nil {
+			c.Exact = true
+			c.build = cmp.Or(v.Metadata(), c.build)
+		}
 	}
 	// A prerelease must be the whole constraint, and only tofu lets it start with a "v".
 	named := strings.TrimPrefix(strings.TrimSpace(s), "=")
@@ -47,6 +52,9 @@ func ParseConstraint(s string, dialect provider.Dialect) (Constraint, error) {
 // allows is the one filter for the versions that a call may have.
 func (c Constraint) allows(v *goversion.Version) bool {
 	if v.Prerelease() != "" && (c.prerelease == nil || !c.prerelease.Equal(v)) {
+		return false
+	}
+	if c.build != "" && c.build != v.Metadata() {
 		return false
 	}
 	return c.terms.Check(v)

@@ -29,7 +29,8 @@ func ParseGitURL(u *url.URL) (GitURL, error) {
 	// In a refspec these characters force, exclude, write or match other refs.
 	isRefspec := strings.IndexAny(ref, "-+^") == 0 || strings.ContainsAny(ref, ":* ")
 	if isRefspec || strings.ContainsFunc(ref, text.Unsafe) {
-		return GitURL{}, fmt.Errorf("git would not read the ref %q as a name; give a branch, a tag or a commit", ref)
+		return GitURL{}, fmt.Errorf("git would not read the ref %q as a name; "+
+			"give a branch, a tag or a commit, and write a plus sign in it as %%2B", ref)
 	}
 	if u.Scheme == "" || u.Scheme == "ext" || u.Scheme == "fd" {
 		return GitURL{}, errors.New("git would read its URL as a command; use https, ssh or file")

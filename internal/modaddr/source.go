@@ -57,7 +57,7 @@ type Module struct {
 func Parse(s string, dialect provider.Dialect) (Source, error) {
 	src, err := parseSource(s, dialect)
 	if err != nil {
-		return Source{}, fmt.Errorf("invalid module source %q: %w", scrubAddress(s), err)
+		return Source{}, WithSuggestion(fmt.Errorf("invalid module source %q: %w", scrubAddress(s), err), s)
 	}
 	return src, nil
 }
@@ -104,11 +104,22 @@ func parsePackage(s string) (Source, error) {
 	if err == nil && getter == "git" {
 		_, err = ParseGitURL(u)
 	}
-	if err == nil && u.Opaque != "" && !strings.Contains(u.Opaque, "://") {
+	if err == nil && u.Opaque != "" && !strings.Contains(u.Opaque, "://") && !isHostAndPath(addr, u) {
 		err = errors.New(`write a URL with "://" after its scheme; ` +
-			`a registry's host needs a dot, and ssh's short form the user "git"`)
+			`a registry's host needs a dot, and ssh's short form "git@" or "git::" before it`)
 	}
-	return src, err
+	if err != nil {
+		return Source{}, err
+	}
+	return src, nil
+}
+
+// isHostAndPath reports whether an address is "git::HOST:PATH", ssh's short form with
+// no user. It parses as a URL whose scheme is the host, and goes to git as that.
+func isHostAndPath(addr string, u *url.URL) bool {
+	namesHelper := strings.HasPrefix(u.Opaque, ":")
+	mayBePassword := strings.Contains(u.Opaque, "@")
+	return strings.HasPrefix(addr, "git::") && !namesHelper && !mayBePassword
 }
 
 // splitSubdir cuts out what follows the first "//" after the scheme and before the query.

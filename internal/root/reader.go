@@ -20,6 +20,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/terragrunt"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
@@ -63,6 +64,8 @@ type Reader struct {
 	EitherDialect bool
 	// Confined is for a job that only reports, and so may be run on a stranger's checkout.
 	Confined bool
+	// Reading has the job's environment, variables and cache of parsed files.
+	Reading requirements.Options
 
 	teams       project.Finder
 	policyFiles memo.Map[string, *project.Settings]
@@ -150,6 +153,7 @@ func (rd *Reader) As(ctx context.Context, r Root, dialect provider.Dialect) (Roo
 	r.Policies = slices.Concat(rd.Policies, r.TeamPolicies, fromFiles)
 	r.Dialect = dialect
 	r.CLI = cli
+	r.Cloud = requirements.FindCloud(ctx, r.Dir, r.Apply(rd.Reading))
 	r.LocalMirrors = nil
 	if !cli.Explicit {
 		r.LocalMirrors = localMirrors(r.Dir, rd.StartDir)

@@ -14,6 +14,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/project"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
@@ -65,6 +66,8 @@ type Settings struct {
 	Team *project.Settings
 	// CLI is the real tool's own configuration, such as ~/.terraformrc.
 	CLI *cliconfig.Config
+	// Cloud is the service that generic hosts, such as localterraform.com, stand for.
+	Cloud requirements.Cloud
 	// LocalMirrors are the terraform.d/plugins folders of the root and of the
 	// starting folder, where they exist and the CLI configuration lets them count.
 	LocalMirrors []string
@@ -72,6 +75,25 @@ type Settings struct {
 	// Policies are all that apply. TeamPolicies are those among them that come
 	// from the repository, which a pull request can edit, and OwnPolicies the rest.
 	Policies, TeamPolicies, OwnPolicies []verify.Policy
+}
+
+// Aliases maps generic hosts to the host of the root's cloud. As in the real tools,
+// a host block for a generic name comes first.
+func (s Settings) Aliases() map[provider.Host]provider.Host {
+	aliases := s.Cloud.Aliases()
+	for host := range s.CLI.Hosts {
+		delete(aliases, host)
+	}
+	return aliases
+}
+
+// Apply returns a job's options for reading a configuration, with what depends on the root.
+func (s Settings) Apply(opts requirements.Options) requirements.Options {
+	opts.Dialect = s.Dialect
+	opts.DataDir = s.DataDir
+	opts.Checkout = s.Checkout
+	opts.Confined = s.Confined
+	return opts
 }
 
 // WithoutPolicy returns the same settings with no policy, for asking sources

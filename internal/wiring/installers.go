@@ -12,12 +12,14 @@ import (
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/requirements"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
 // An installerKey holds all in which two roots' installers can differ.
 type installerKey struct {
 	dialect     provider.Dialect
+	cloud       requirements.Cloud
 	pluginCache string
 	evidence    bool
 	onlyMirrors bool
@@ -51,6 +53,7 @@ func (p *Pool) Installer(ctx context.Context, s root.Settings, via Route, w *roo
 	}
 	key := installerKey{
 		dialect:     s.Dialect,
+		cloud:       s.Cloud,
 		evidence:    via.Evidence,
 		onlyMirrors: len(via.Only) > 0,
 		methods:     memo.ListOf(lists.Map(methods, keyOfMethod)),
@@ -99,13 +102,14 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 
 type moduleInstallerKey struct {
 	dialect provider.Dialect
+	cloud   requirements.Cloud
 	offline bool
 }
 
 // ModuleInstaller returns the job's installer of modules. With noFetch it makes
 // no request, as if the job were offline.
 func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch bool) (*modules.Installer, error) {
-	key := moduleInstallerKey{dialect: s.Dialect, offline: p.opts.Offline || noFetch}
+	key := moduleInstallerKey{dialect: s.Dialect, cloud: s.Cloud, offline: p.opts.Offline || noFetch}
 	return p.moduleInstallers.Do(ctx, key, func() (*modules.Installer, error) {
 		reg, err := p.registry(ctx, s)
 		if err != nil {
@@ -116,7 +120,7 @@ func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch boo
 			Registry:    reg,
 			Fetchers:    p.moduleFetchers(s),
 			HTTPClient:  p.opts.HTTPClient,
-			Credentials: p.credentials(s),
+			Credentials: p.registryCredentials(s),
 			Env:         p.opts.Env,
 			StoreDir:    p.opts.StoreDir(),
 			Scope:       p.opts.Scope,

@@ -7,6 +7,8 @@
 package wiring
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -83,7 +85,7 @@ type Pool struct {
 	opts  Options
 	roots *root.Reader
 
-	registries       memo.Map[provider.Dialect, *registry.Client]
+	registries       memo.Map[registryKey, *registry.Client]
 	ociClients       memo.Map[int, *oci.Client]        // The key is the number of download retries.
 	mirrorContents   memo.Map[string, []provider.Addr] // The key is the mirror's folder.
 	sources          memo.Map[sourceKey, provider.Source]
@@ -119,6 +121,19 @@ func (p *Pool) report(e provider.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.opts.Progress(e)
+}
+
+// registryCredentials gives a generic host the token of the root's cloud. As in the
+// real tools, that is the user's token for the cloud's host. The block's own comes next.
+func (p *Pool) registryCredentials(s root.Settings) provider.Credentials {
+	ofUser, aliases := p.credentials(s), s.Aliases()
+	return func(ctx context.Context, host provider.Host) (string, error) {
+		if aliases[host] == "" {
+			return ofUser(ctx, host)
+		}
+		token, err := ofUser(ctx, aliases[host])
+		return cmp.Or(token, s.Cloud.Token), err
+	}
 }
 
 func (p *Pool) credentials(s root.Settings) provider.Credentials {

@@ -52,6 +52,16 @@ func NamedMirrors(r root.Root, folder, address string) []cliconfig.Method {
 	return append(methods, cliconfig.Method{Kind: cliconfig.NetworkMirror, Location: address})
 }
 
+// OCIMirrors returns the mirror that a template names, unless that is empty. A command
+// line may leave out the dollar sign of "${type}", which a shell would expand.
+func OCIMirrors(template string) []cliconfig.Method {
+	if template == "" {
+		return nil
+	}
+	template = strings.NewReplacer("${", "${", "{", "${").Replace(template)
+	return []cliconfig.Method{{Kind: cliconfig.OCIMirror, Location: template}}
+}
+
 // Methods returns the installation methods of a route, as data.
 func (p *Pool) Methods(ctx context.Context, s root.Settings, via Route) ([]cliconfig.Method, error) {
 	direct := cliconfig.Method{Kind: cliconfig.Direct}

@@ -11,6 +11,7 @@ import (
 	"github.com/tfdeps/tfdeps/mirror/oci"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
+	"github.com/tfdeps/tfdeps/requirements"
 )
 
 // A sourceKey holds all that the source of one installation method is made from.
@@ -20,6 +21,12 @@ type sourceKey struct {
 	location        string
 	downloadRetries int
 	evidence        bool
+	cloud           requirements.Cloud // It is zero for a mirror.
+}
+
+type registryKey struct {
+	dialect provider.Dialect
+	cloud   requirements.Cloud
 }
 
 // A sourceMaker returns the source of one installation method.
@@ -45,13 +52,17 @@ func (p *Pool) combine(
 	evidence := via.Evidence || p.NeedsEvidence(s)
 	sources := make(provider.Methods, len(methods))
 	for i, m := range methods {
-		source, err := sourceOf(ctx, s, sourceKey{
+		key := sourceKey{
 			dialect:         s.Dialect,
 			kind:            m.Kind,
 			location:        m.Location,
 			downloadRetries: m.DownloadRetries,
 			evidence:        evidence && m.Kind == cliconfig.NetworkMirror,
-		})
+		}
+		if m.Kind == cliconfig.Direct {
+			key.cloud = s.Cloud
+		}
+		source, err := sourceOf(ctx, s, key)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +125,7 @@ func (s *askedOnce) Package(ctx context.Context, ref provider.Ref) (*provider.Pa
 
 // registry returns the job's registry client, which serves modules too.
 func (p *Pool) registry(ctx context.Context, s root.Settings) (*registry.Client, error) {
-	return p.registries.Do(ctx, s.Dialect, func() (*registry.Client, error) {
+	return p.registries.Do(ctx, registryKey{s.Dialect, s.Cloud}, func() (*registry.Client, error) {
 		return p.newRegistry(s, s.CLI.DownloadRetries), nil
 	})
 }
@@ -123,8 +134,9 @@ func (p *Pool) newRegistry(s root.Settings, downloadRetries int) *registry.Clien
 	return registry.New(registry.Options{
 		Dialect:         s.Dialect,
 		HTTPClient:      p.opts.HTTPClient,
-		Credentials:     p.credentials(s),
+		Credentials:     p.registryCredentials(s),
 		Hosts:           s.CLI.Hosts,
+		Aliases:         s.Aliases(),
 		Env:             p.opts.Env,
 		Logger:          p.opts.Logger,
 		Retries:         s.CLI.Retries,

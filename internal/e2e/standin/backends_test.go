@@ -10,6 +10,10 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"testing"
+
+	"github.com/tfdeps/tfdeps/internal/e2e"
+	"github.com/tfdeps/tfdeps/registry/registrytest"
 )
 
 // stateOf returns a state with one resource of each provider.
@@ -82,7 +86,13 @@ func (s *stateServer) set(state string) {
 }
 
 // cloud gives the root module a cloud block, whose server has one workspace with no state.
-func (m *machine) cloud() {
+func (m *machine) cloud() { m.serveCloud() }
+
+// serveCloud is cloud, and returns the server's own host. Its registry is that of cloud.test.
+func (m *machine) serveCloud() string {
+	services := m.Registry.Hosts("cloud.test")["cloud.test"]
+	discovery := fmt.Sprintf(`{"tfe.v2": "/api/v2/", "modules.v1": %q, "providers.v1": %q}`,
+		services["modules.v1"], services["providers.v1"])
 	replies := map[string]string{
 		"/api/v2/ping": "",
 		"/api/v2/organizations/acme/entitlement-set": `{"data": {"id": "org-1", "type": "entitlement-sets",
@@ -91,6 +101,11 @@ func (m *machine) cloud() {
 			"attributes": {"name": "prod", "execution-mode": "local", "terraform-version": "latest"}}}`,
 	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/.well-known/terraform.json" {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, discovery)
+			return
+		}
 		w.Header().Set("Content-Type", "application/vnd.api+json")
 		w.Header().Set("TFP-API-Version", "2.6")
 		reply, ok := replies[r.URL.Path]
@@ -110,4 +125,25 @@ credentials "cloud.test" { token = "dummy" }`, server.URL))
     workspaces { name = "prod" }
   }
 }`)
+	return server.Listener.Addr().String()
+}
+
+func TestTheGenericHostIsTheClouds(t *testing.T) {
+	with(t, []release{tofu}, func(t *testing.T, w *world) {
+		w.registry.MustPublish(registrytest.Release{Addr: "cloud.test/acme/widget", Version: "1.0.0"})
+		w.registry.MustPublishModule(registrytest.Module{
+			Addr: "cloud.test/acme/net/any", Version: "1.0.0",
+			Archive: registrytest.Archive{Files: map[string]string{"main.tf": e2e.Requiring("localterraform.com/acme/widget")}},
+		})
+		theirs, ours := w.plain(), w.standIn()
+		for _, m := range []*machine{theirs, ours} {
+			host := m.serveCloud()
+			m.Configure(fmt.Sprintf(`credentials %q { token = "dummy" }`, host))
+			m.Write("backend.tf", strings.Replace(m.Read("backend.tf"), "cloud.test", host, 1))
+			m.Export("HTTPS_PROXY", w.registry.URL()) // A request for the generic name itself would end here.
+			m.Write("main.tf", e2e.Calling("net", "localterraform.com/acme/net/any"))
+			lacks(t, m.tool(0, "init -input=false"), handOverNotice)
+		}
+		equal(t, "the lock", ours.lock(), theirs.lock())
+	})
 }

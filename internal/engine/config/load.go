@@ -80,11 +80,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		return nil, err
 	}
 
-	opts := l.Options
-	opts.Dialect = r.Dialect
-	opts.DataDir = r.DataDir
-	opts.Checkout = r.Checkout
-	opts.Confined = r.Confined
+	opts := r.Apply(l.Options)
 	opts.Resolver = resolver
 	config, loadErr := requirements.Load(ctx, r.Dir, opts)
 	installed, finishErr := resolver.Finish()

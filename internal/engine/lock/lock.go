@@ -29,6 +29,7 @@ type Engine struct {
 	DryRun            bool
 	FilesystemMirror  string
 	NetworkMirror     string
+	OCIMirror         string
 	ConfiguredSources bool
 	UsePluginCache    bool
 }
@@ -48,13 +49,14 @@ type Result struct {
 
 // Run locks one root module.
 func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
+	mirrors := wiring.NamedMirrors(r, e.FilesystemMirror, e.NetworkMirror)
 	via := wiring.Route{
 		Configured:  e.ConfiguredSources,
-		Only:        wiring.NamedMirrors(r, e.FilesystemMirror, e.NetworkMirror),
+		Only:        append(mirrors, wiring.OCIMirrors(e.OCIMirror)...),
 		PluginCache: e.UsePluginCache,
 	}
 	if len(via.Only) > 1 || len(via.Only) > 0 && via.Configured {
-		return nil, errors.New("choose one of a filesystem mirror, a network mirror and the configured sources")
+		return nil, errors.New("choose one of a filesystem mirror, a network mirror, an OCI mirror and the configured sources")
 	}
 	if err := r.CheckLock(); err != nil {
 		return nil, err

@@ -85,6 +85,10 @@ func (d *decoder) terraformBlock(outer *hcl.Block) {
 			b.Path = d.keep(d.argument(block.Body, "path"))
 			b.WorkspaceDir = d.keep(d.argument(block.Body, "workspace_dir"))
 		}
+		if b.HasRegistry() {
+			b.Hostname = d.keep(d.argument(block.Body, "hostname"))
+			b.Token = d.keep(d.argument(block.Body, "token"))
+		}
 		d.backends = append(d.backends, b)
 	}
 }

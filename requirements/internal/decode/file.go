@@ -79,12 +79,21 @@ type passedProvider struct {
 // LocalBackend is the Kind of the backend that keeps the state in a file.
 const LocalBackend = "local"
 
+// RemoteBackend is the Kind of the backend that came before the cloud block.
+const RemoteBackend = "remote"
+
 // A Backend is a backend, cloud or state_store block. Only a local one has a
-// Path or a WorkspaceDir.
+// Path or a WorkspaceDir, and only one with a registry has a Hostname or a Token.
 type Backend struct {
 	place.Place
 	Kind               string
 	Path, WorkspaceDir *Expression
+	Hostname, Token    *Expression
+}
+
+// HasRegistry reports whether b, which may be nil, names a service with a registry of its own.
+func (b *Backend) HasRegistry() bool {
+	return b != nil && (b.Kind == "cloud" || b.Kind == RemoteBackend)
 }
 
 // A Variable is a variable block. Its fields are nil where the block does not set them.

@@ -16,29 +16,45 @@ type record struct {
 	Backend struct {
 		Type   string
 		Config struct {
+			Hostname     string
 			Path         string
 			WorkspaceDir string `json:"workspace_dir"`
 		}
 	}
 }
 
+// readRecord returns zero at any fault, since the real tools stop at those.
+func readRecord(root *eval.Root) record {
+	path := filepath.Join(disk.Absolute(root.Dir, root.DataDir), FileName)
+	if checkout.IsLink(path) { // The data folder may be a link, but no tool makes this file one.
+		if _, err := root.Follow(path); err != nil {
+			return record{}
+		}
+	}
+	data, err := disk.ReadRegular(path)
+	var r record
+	if err != nil || json.Unmarshal(data, &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+// RecordedHostname returns the host in the record of a remote backend, or "".
+func RecordedHostname(root *eval.Root) string {
+	r := readRecord(root)
+	if r.Backend.Type != decode.RemoteBackend {
+		return ""
+	}
+	return r.Backend.Config.Hostname
+}
+
 // RecordedPath returns the path of the current workspace's state by the record of
 // a local backend, or "" if there is no such record. The real tools go by the
 // record, which holds -backend-config too, until the backend block changes.
 func RecordedPath(root *eval.Root) string {
-	path := filepath.Join(disk.Absolute(root.Dir, root.DataDir), FileName)
-	if checkout.IsLink(path) { // The data folder may be a link, but no tool makes this file one.
-		if _, err := root.Follow(path); err != nil {
-			return ""
-		}
-	}
-	data, readErr := disk.ReadRegular(path)
-	workspace, workspaceErr := root.Workspace()
-	var r record
-	if readErr != nil || workspaceErr != nil || json.Unmarshal(data, &r) != nil {
-		return "" // The real tools stop at any of these faults.
-	}
-	if r.Backend.Type != decode.LocalBackend {
+	r := readRecord(root)
+	workspace, err := root.Workspace()
+	if err != nil || r.Backend.Type != decode.LocalBackend {
 		return ""
 	}
 	if workspace == eval.DefaultWorkspace {

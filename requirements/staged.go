@@ -1,0 +1,56 @@
+package requirements
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tfdeps/tfdeps/requirements/internal/disk"
+)
+
+// An origin is the fetched package that a module is in. It is zero for a module
+// that is reached from the root by local paths alone.
+type origin struct {
+	source, version string
+	// renames lists temporary folders, each followed by the name that messages give it.
+	// Those of the callers' packages come last.
+	renames []string
+}
+
+// originOf returns the origin of a module that was resolved for a caller.
+func (l *loader) originOf(resolved Resolved, caller origin) origin {
+	o := caller
+	if resolved.Source != "" {
+		o.source, o.version = resolved.Source, resolved.Version
+	}
+	if resolved.Staged == "" {
+		return o
+	}
+	physical, err := disk.FollowLinks(resolved.Staged)
+	if err != nil {
+		physical = resolved.Staged
+	}
+	shown := l.root.Relative(resolved.Slot)
+	own := []string{l.root.Relative(physical), shown, physical, shown, resolved.Staged, shown}
+	o.renames = append(own, caller.renames...)
+	return o
+}
+
+// show returns a path or a message without the names of temporary folders.
+func (o origin) show(s string) string {
+	if len(o.renames) == 0 {
+		return s
+	}
+	return strings.NewReplacer(o.renames...).Replace(s)
+}
+
+// showError is [origin.show] for an error that [publicError] has returned.
+func (o origin) showError(err error) error {
+	message := o.show(err.Error())
+	if message == err.Error() {
+		return err
+	}
+	if e, ok := errors.AsType[*Error](err); ok && e == err { //nolint:errorlint // asks whether err itself has the place
+		return &Error{File: o.show(e.File), Line: e.Line, Err: o.showError(e.Err)}
+	}
+	return &wrapper{message: message, cause: err}
+}
