@@ -74,7 +74,9 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 		return err
 	})
 	// These change only how the real tools print.
-	for _, name := range []string{"no-color", "concise", "compact-warnings", "consolidate-warnings", "consolidate-errors"} {
+	for _, name := range []string{
+		"no-color", "concise", "compact-warnings", "consolidate-warnings", "consolidate-errors",
+	} {
 		f.Bool(name, false, "")
 	}
 	f.String("deprecation", "", "")

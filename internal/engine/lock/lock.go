@@ -56,7 +56,7 @@ func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 		PluginCache: e.UsePluginCache,
 	}
 	if len(via.Only) > 1 || len(via.Only) > 0 && via.Configured {
-		return nil, errors.New("choose one of a filesystem mirror, a network mirror, an OCI mirror and the configured sources")
+		return nil, errors.New("choose one of a filesystem mirror, a network or OCI mirror and the configured sources")
 	}
 	if err := r.CheckLock(); err != nil {
 		return nil, err
