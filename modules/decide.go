@@ -118,6 +118,9 @@ type contentFacts struct {
 	// toolsCopy says that the slot differs from the wanted package only as the real
 	// tools' copies do.
 	toolsCopy bool
+	// additions says that the slot also has harmless added files, and unpruned that it has
+	// what was left out of the package. The other facts overlook both.
+	additions, unpruned bool
 	// current is as in callFacts.
 	current bool
 	// otherRecord says that modules.json has the call with another source or version
@@ -132,16 +135,19 @@ const (
 	wantedContent     content = "the wanted package"
 	disposableContent content = "nothing, or some package as it was fetched"
 	editedContent     content = "not what it should be"
-	unknownContent    content = "another tool's install of another release, perhaps edited"
+	unknownContent    content = "due for replacement, and perhaps edited or added to"
 )
 
 func judgeContent(f contentFacts) content {
 	switch {
 	case f.found == "":
 		return disposableContent
-	case f.found == f.wanted:
+	case f.found == f.wanted && !f.unpruned:
 		return wantedContent
 	case f.empty, f.found == f.receipt, f.found == f.locked, f.toolsCopy:
+		if f.additions {
+			return unknownContent
+		}
 		return disposableContent
 	case f.current, f.receipt != "" && !f.otherRecord:
 		return editedContent

@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 )
 
@@ -49,7 +50,7 @@ func (f FetcherFunc) Fetch(ctx context.Context, req FetchRequest) (FetchResult, 
 
 // sourceOf lets an embedder's Fetcher stand beside the built-in sources.
 func sourceOf(fetcher Fetcher) fetch.Source {
-	return fetch.Source{Download: func(ctx context.Context, t modaddr.Target, path string) (string, error) {
+	return fetch.Source{Download: func(ctx context.Context, t modaddr.Target, _, path string) (modstore.Facts, error) {
 		req := FetchRequest{URL: t.URL(), Commit: t.Commit}
 		if t.IsArchive() {
 			req.File = path
@@ -57,6 +58,6 @@ func sourceOf(fetcher Fetcher) fetch.Source {
 			req.Dir = path
 		}
 		result, err := fetcher.Fetch(ctx, req)
-		return result.Commit, err
+		return modstore.Facts{Commit: result.Commit}, err
 	}}
 }

@@ -33,6 +33,7 @@ func (c *remote) confirmInstalled(ctx context.Context) error {
 	}
 	usual := c.installedSubdir == path.Clean(c.source.Subdir)
 	want := fetch.Want{Source: c.source, Version: c.oldEntry.Version, Commit: c.oldEntry.Commit, Hash: c.oldEntry.Hash}
+	want.From = c.root.dir
 	if !confirm && (usual || !c.root.in.packages.IsStored(want)) {
 		return nil // A module that is locked and installed costs an install no request.
 	}

@@ -114,9 +114,12 @@ func TestGitLinksStayInside(t *testing.T) {
 		"up":       {"a/link": linkTo + "../../x"},
 		"absolute": {"link": linkTo + w.home},
 		"chain":    {"a/here": linkTo + "..", "link": linkTo + "a/here/.."},
+		"loop":     {"link": linkTo + "b", "b": linkTo + "link"},
 	} {
-		_, err := w.try(w.root(call("m", w.repo(name, content).file)), modules.RootOptions{})
-		wantError(t, err, "not inside the package")
+		dir := w.root(call("m", w.repo(name, content).file))
+		wantWarning(t, w.install(dir, modules.RootOptions{}), "left out each link")
+		wantAbsent(t, filepath.Join(slots(dir), "m", "link"))
+		wantAbsent(t, filepath.Join(slots(dir), "m", "a", "link"))
 	}
 }
 
@@ -209,15 +212,10 @@ func TestASubmoduleThatIsNotToBeUpdatedStaysEmpty(t *testing.T) {
 	wantAbsent(t, filepath.Join(slots(dir), "m", "sub", "main.tf"))
 }
 
-func TestOddRepositoriesGetTheirOwnReasons(t *testing.T) {
+func TestAnEmptyRepositoryIsNamedAsSuch(t *testing.T) {
 	w := newWorld(t)
 	empty := filepath.Join(w.home, "repos", "empty")
 	w.command(w.home, realtools.System(t, "git"), "init", empty)
-	for source, want := range map[string]string{
-		"git::file://" + filepath.ToSlash(empty):                         "the repository is empty",
-		w.repo("loop", files{"a": linkTo + "b", "b": linkTo + "a"}).file: "in a circle",
-	} {
-		_, err := w.try(w.root(call("m", source)), modules.RootOptions{})
-		wantError(t, err, want)
-	}
+	_, err := w.try(w.root(call("m", "git::file://"+filepath.ToSlash(empty))), modules.RootOptions{})
+	wantError(t, err, "the repository is empty")
 }

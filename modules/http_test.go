@@ -87,16 +87,8 @@ func TestBadArchives(t *testing.T) {
 		data       []byte
 	}{
 		{"a.zip", "../x", zipOf(t, files{"../x": ""})},
-		{"a.zip", "not inside the package", zipOf(t, files{"a/link": linkTo + "../../x"})},
-		{"a.zip", "not inside the package", zipOf(t, files{"link": linkTo + "gone/../../x"})},
 		{"a.zip", "unpacking the zip", sound},
 		{"a.tgz", "../x", tgzOf(t, files{"../x": ""})},
-		{"a.tgz", "/x", tgzOf(t, files{"/x": ""})},
-		{"a.tgz", "case", tgzOf(t, files{"x": "", "X": ""})},
-		{"a.tgz", "not inside the package", tgzOf(t, files{"link": linkTo + "/x"})},
-		{"a.tgz", "not an earlier file", tgzOf(t, nil,
-			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "../x"})},
-		{"a.tgz", "not a file", tgzOf(t, nil, tar.Header{Name: "pipe", Typeflag: tar.TypeFifo})},
 		{"a.tgz", "larger than", tgzOf(t, nil, tar.Header{Name: "huge", Size: 1 << 40})},
 		{"a.tgz", "empty", tgzOf(t, nil)},
 		{"a.tgz", "EOF", sound[:len(sound)-4]},

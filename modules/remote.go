@@ -224,7 +224,7 @@ func (c *remote) newestVersion(ctx context.Context) (string, error) {
 // obtain returns the call's package, checked against the lock, and the
 // module's folder within it.
 func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, err error) {
-	want := fetch.Want{Source: c.source, Version: c.module.Version}
+	want := fetch.Want{Source: c.source, Version: c.module.Version, From: c.root.dir}
 	if c.facts.lock == lockHolds {
 		want.Commit, want.Hash = c.oldEntry.Commit, c.oldEntry.Hash
 	}

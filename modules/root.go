@@ -38,7 +38,8 @@ type RootOptions struct {
 	NoWrite bool
 	// Confirm, with NoWrite, also checks what the module lock does not record: the
 	// folder that a registry picks within a package, which may take a request, and
-	// the link to a module that is named by an absolute path.
+	// the link to a module that is named by an absolute path. Any file that was added
+	// to a locked module's folder then counts as an edit.
 	Confirm bool
 }
 

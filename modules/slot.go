@@ -32,13 +32,24 @@ func (c *remote) scanSlot(ctx context.Context) (*modstore.Tree, error) {
 		return nil, err
 	}
 	defer c.root.in.copying.Release(1)
-	return modstore.Scan(ctx, c.slot)
+	present, err := modstore.Scan(ctx, c.slot)
+	if err != nil {
+		return nil, err
+	}
+	return c.asInstalled(present), nil
 }
 
 // install settles where the module is read from, now that its package is at hand.
 // The module is at subdir within p, and present is what scanSlot returned.
 func (c *remote) install(ctx context.Context, p *fetch.Package, subdir string, present *modstore.Tree) error {
+	c.warnOfPackage(p)
 	found := c.describeContent(present, p)
+	if judgeContent(found) == editedContent {
+		var unpruned bool
+		present, unpruned = c.asFetched(present, p)
+		found = c.describeContent(present, p)
+		found.unpruned = unpruned
+	}
 	action := planSlot(slotFacts{
 		content:      judgeContent(found),
 		firstLock:    c.root.opts.Record && c.oldEntry.Hash == "",
@@ -74,10 +85,15 @@ func (c *remote) describeContent(present *modstore.Tree, p *fetch.Package) conte
 		return contentFacts{}
 	}
 	receipt := c.root.ledger.Receipt(c.key)
+	wanted := c.entry.Hash
+	if p.Tree != nil && p.Tree.Hash == present.Hash { // They may both have LFS pointers.
+		wanted = present.Hash
+	}
 	return contentFacts{
 		found:       present.Hash,
 		empty:       present.Empty(),
-		wanted:      c.entry.Hash,
+		wanted:      wanted,
+		additions:   len(present.Ignored) > 0,
 		locked:      c.oldEntry.Hash,
 		receipt:     receipt.Hash,
 		toolsCopy:   p.Tree != nil && len(present.Differences(p.Tree)) == 0,
@@ -162,8 +178,8 @@ func (c *remote) setAside() error {
 	if err := fsx.MoveAside(c.slot, aside); err != nil {
 		return err
 	}
-	c.root.warn(c.key, "what another tool had installed could not be checked for edits, and was moved to %s. "+
-		"Delete it if it has none", aside)
+	c.root.warn(c.key, "its old folder may hold edits or added files, and was moved to %s. "+
+		"Delete it if you need none of them", aside)
 	return nil
 }
 
@@ -184,6 +200,10 @@ func (c *remote) useSlot(subdir string, tree *modstore.Tree) {
 	if c.module.Remote {
 		c.packageDir = c.slot
 	}
+	if tree != nil && len(tree.Ignored) > 0 && !c.module.Fetched {
+		c.root.warn(c.key, "its folder has files that the locked package lacks: %s. "+
+			"They are no configuration, and were left there", someOf(tree.Ignored))
+	}
 	if c.detached {
 		return
 	}
@@ -194,6 +214,6 @@ func (c *remote) useSlot(subdir string, tree *modstore.Tree) {
 	}
 	c.root.ledger.Set(rec, c.replaced)
 	if tree != nil {
-		c.root.ledger.SetReceipt(rec, tree.Hash)
+		c.root.ledger.SetReceipt(rec, tree)
 	}
 }

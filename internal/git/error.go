@@ -10,7 +10,11 @@ import (
 
 // An Error is what git said when a [Fetcher]'s command failed. It may quote a
 // URL with its secrets.
-type Error struct{ message string }
+type Error struct {
+	// From is that of the [Repo].
+	From    string
+	message string
+}
 
 func (e *Error) Error() string {
 	s := "git failed:\n  " + strings.NewReplacer("\r", "", "\n", "\n  ").Replace(e.message)
@@ -41,7 +45,15 @@ func (e *Error) RefusedTransport() bool { return e.says("' not allowed") }
 // Unreachable reports whether any other command for the same remote would fail
 // in the same way.
 func (e *Error) Unreachable() bool {
-	return e.Unwrap() != nil || e.RefusedTransport() || e.says("unable to access", "ssh: ")
+	return e.Unwrap() != nil || e.RefusedTransport() || e.dropped() || e.says("unable to access", "ssh: ")
+}
+
+// OtherObjectFormat reports whether the remote names its objects by another hash function.
+func (e *Error) OtherObjectFormat() bool { return e.says("mismatched algorithms", "object format") }
+
+// dropped reports whether the server closed a connection that it had accepted.
+func (e *Error) dropped() bool {
+	return e.Unwrap() == nil && e.says("_exchange_identification", "connection reset by", "connection closed by")
 }
 
 func (e *Error) says(phrases ...string) bool {

@@ -19,6 +19,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/proc"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -43,6 +44,7 @@ type Fetcher struct {
 	patience    time.Duration
 	// terminal is held by the one run that may prompt.
 	terminal *semaphore.Weighted
+	hosts    turns.PerHost
 }
 
 // NewFetcher returns a Fetcher. It looks for git only when git is first needed.
@@ -52,6 +54,7 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 	environ = append(environ, "GIT_ATTR_NOSYSTEM=1", "LANGUAGE=en")
 	// A local source may be a folder of the checkout, whose config could name a program to fetch with.
 	environ = append(environ, "GIT_NO_LAZY_FETCH=1")
+	environ = append(environ.Without("PATH"), "PATH="+absoluteFolders(opts.Env.Get("PATH")))
 	settings := []string{
 		// The files must be the same on every machine.
 		"core.autocrlf=false", "core.attributesFile=" + os.DevNull, "core.sparseCheckout=false", "submodule.active=.",
@@ -71,6 +74,7 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 		environ = environ.Without("GIT_ALLOW_PROTOCOL")
 	}
 	f := &Fetcher{env: environ, interactive: opts.Interactive, patience: patience, terminal: semaphore.NewWeighted(1)}
+	f.hosts.Limit = connectionsPerHost
 	f.program = sync.OnceValues(func() (string, error) { return find(environ, "this module") })
 	for _, setting := range settings {
 		f.settings = append(f.settings, "-c", setting)
@@ -94,13 +98,38 @@ func namesRepository(variable string) bool {
 type Repo struct {
 	// Dir is the work tree.
 	Dir string
-	// Template is the folder that git copies into each repository that it clones.
-	Template string
+	// Remote is the URL of its origin.
+	Remote string
+	// From, if set, is the root module for which it is fetched, without links. The real
+	// tools run git there, so relative paths in the user's settings start there.
+	From string
 	// SSHKey, if set, is the file of a private key for ssh to offer.
 	SSHKey string
 	// Submodule says that another repository chose the remote. Git then allows fewer
 	// transports, so that a stranger cannot have it read a local repository.
 	Submodule bool
+}
+
+// location returns the arguments that name the repository to a command which needs the
+// user's logins. Its folder is spelled as a path that starts in the root module. Git
+// matches includeIf "gitdir:" against that spelling too, and so reads the settings
+// that it would for the real tools, which clone below the root module.
+func (r Repo) location(how manner) []string {
+	if r.From == "" || !how.connects && !how.filters {
+		return nil
+	}
+	gitDir := filepath.Join(r.Dir, ".git")
+	if relative, err := filepath.Rel(r.From, gitDir); err == nil {
+		gitDir = r.From + string(filepath.Separator) + relative
+	}
+	return []string{"--git-dir=" + gitDir, "--work-tree=" + r.Dir}
+}
+
+// absoluteFolders drops the relative folders of a PATH. Git runs in the root module and
+// in packages, whose files must not pass for ssh or a helper.
+func absoluteFolders(path string) string {
+	folders := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
 // Run runs a command that needs no remote, and returns its output. Git has no
@@ -109,21 +138,16 @@ func (f *Fetcher) Run(ctx context.Context, repo Repo, args ...string) (string, e
 	return f.run(ctx, repo, args, manner{})
 }
 
-// Connect is like Run, for a command that talks to a server. It is stopped if the
-// server falls silent, so it should be asked to print its progress.
-func (f *Fetcher) Connect(ctx context.Context, repo Repo, args ...string) (string, error) {
-	return f.runWithLogin(ctx, repo, args, manner{connects: true})
-}
-
 // RunFilters is like Run, for a command that may run the user's filters. One such as
 // Git LFS may need credentials, and bounds its own requests.
 func (f *Fetcher) RunFilters(ctx context.Context, repo Repo, args ...string) (string, error) {
-	return f.runWithLogin(ctx, repo, args, manner{})
+	return f.runWithLogin(ctx, repo, args, manner{filters: true})
 }
 
 // A manner says how one command is run.
 type manner struct {
 	connects  bool // It talks to a server.
+	filters   bool // It may run the user's filters.
 	mayPrompt bool // It has the terminal.
 }
 
@@ -148,7 +172,8 @@ func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, how manner)
 		return "", err
 	}
 	command := proc.Command{
-		Path: program, Args: slices.Concat(f.settings, args), Dir: repo.Dir, Env: f.environment(repo, how.mayPrompt),
+		Path: program, Args: slices.Concat(f.settings, repo.location(how), args),
+		Dir: repo.Dir, Env: f.environment(repo, how.mayPrompt),
 		Limit: limits.Reply, What: "git's list of files or refs", Detach: !how.mayPrompt,
 	}
 	listener := &listener{patience: f.patience, loginTime: f.patience}
@@ -156,6 +181,7 @@ func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, how manner)
 		listener.loginTime = math.MaxInt64 // An askpass program or a keychain may be showing a window.
 	}
 	if how.connects {
+		command.Dir = cmp.Or(repo.From, repo.Dir)
 		command.KeepLine = listener.hear
 	}
 	// At the terminal, silence may be a person's. The server has just answered, to refuse.
@@ -168,7 +194,7 @@ func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, how manner)
 	if err == nil || wasStopped {
 		return string(output.Stdout), err
 	}
-	failure := &Error{message: cmp.Or(strings.TrimSpace(string(output.Stderr)), err.Error())}
+	failure := &Error{From: repo.From, message: cmp.Or(strings.TrimSpace(string(output.Stderr)), err.Error())}
 	if failure.says("operation too slow") { // These are curl's words for http.lowSpeedTime.
 		return "", silenceError(f.patience)
 	}
@@ -179,7 +205,7 @@ func (f *Fetcher) run(ctx context.Context, repo Repo, args []string, how manner)
 func (f *Fetcher) environment(repo Repo, mayPrompt bool) []string {
 	// The ceiling keeps git from ever taking an enclosing repository for this one.
 	ceiling := filepath.Dir(repo.Dir)
-	environ := append(slices.Clone(f.env), "GIT_TEMPLATE_DIR="+repo.Template, "GIT_CEILING_DIRECTORIES="+ceiling)
+	environ := append(slices.Clone(f.env), "GIT_CEILING_DIRECTORIES="+ceiling)
 	if repo.Submodule {
 		environ = append(environ, "GIT_PROTOCOL_FROM_USER=0")
 	}

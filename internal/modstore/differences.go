@@ -1,38 +1,28 @@
 package modstore
 
 import (
-	"bytes"
-	"crypto/sha256"
+	"path"
 	"slices"
 	"strings"
-
-	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
 // Differences lists the files that only one of the trees has, or that differ. It
-// leaves out what comes of the real tools' way of installing: line ends that git
-// made CRLF, and names with a part that starts with a dot that only the original has.
+// leaves out what comes of the real tools' way of installing: what git converts as it
+// writes a file, and names with a part that starts with a dot that only the original has.
 func (t *Tree) Differences(original *Tree) []string {
-	want := map[string][sha256.Size]byte{}
-	for _, e := range original.entries {
-		if !e.mode.IsDir() {
-			want[e.name] = e.sum
-		}
-	}
 	var names []string
 	for _, e := range t.entries {
 		if e.mode.IsDir() {
 			continue
 		}
-		sum, inOriginal := want[e.name]
-		same := inOriginal && (sum == e.sum || t.isConverted(e, sum))
+		want, inOriginal := original.find(e.name)
+		same := inOriginal && (want.sum == e.sum || t.isConverted(e, original, want))
 		if !same {
 			names = append(names, e.name)
 		}
-		delete(want, e.name)
 	}
-	for name := range want {
-		if !strings.Contains("/"+name, "/.") {
+	for _, name := range original.Files() {
+		if !t.Has(name) && !strings.Contains("/"+name, "/.") {
 			names = append(names, name)
 		}
 	}
@@ -40,11 +30,59 @@ func (t *Tree) Differences(original *Tree) []string {
 	return names
 }
 
-// isConverted reports whether e would have this sum with LF for each CRLF.
-func (t *Tree) isConverted(e entry, sum [sha256.Size]byte) bool {
-	if !e.mode.IsRegular() {
-		return false
+// find returns the file or link of that name.
+func (t *Tree) find(name string) (entry, bool) {
+	i, found := slices.BinarySearchFunc(t.entries, name, func(e entry, name string) int {
+		return strings.Compare(e.name, name)
+	})
+	if !found || t.entries[i].mode.IsDir() {
+		return entry{}, false
 	}
-	data, err := limits.ReadFile(t.path(e.name), limits.ConfigFile)
-	return err == nil && sha256.Sum256(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))) == sum
+	return t.entries[i], true
+}
+
+// Has reports whether the tree has a file or a link of that name.
+func (t *Tree) Has(name string) bool {
+	_, found := t.find(name)
+	return found
+}
+
+// IsLink reports whether the tree has a link of that name.
+func (t *Tree) IsLink(name string) bool {
+	e, _ := t.find(name)
+	return e.target != ""
+}
+
+// Files returns the names of the files and links, in order.
+func (t *Tree) Files() []string {
+	var names []string
+	for _, e := range t.entries {
+		if !e.mode.IsDir() {
+			names = append(names, e.name)
+		}
+	}
+	return names
+}
+
+// Without describes the folder as if it lacked the files and links that match.
+func (t *Tree) Without(matches func(name string) bool) *Tree {
+	rest := &Tree{Dir: t.Dir, Size: t.Size, Ignored: slices.Clone(t.Ignored)}
+	for _, e := range t.entries {
+		if !e.mode.IsDir() && matches(e.name) {
+			rest.Ignored = append(rest.Ignored, e.name)
+		} else {
+			rest.entries = append(rest.entries, e)
+		}
+	}
+	rest.Hash = hashOf(rest.entries)
+	return rest
+}
+
+// HasEmptyFolder reports whether any folder of the tree holds nothing.
+func (t *Tree) HasEmptyFolder() bool {
+	filled := map[string]bool{}
+	for _, e := range t.entries {
+		filled[path.Dir(e.name)] = true
+	}
+	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.mode.IsDir() && !filled[e.name] })
 }

@@ -48,6 +48,10 @@ type Facts struct {
 	Commit string `json:"commit,omitempty"`
 	// Subdir is where the registry said that the module is, within the package.
 	Subdir string `json:"subdir,omitempty"`
+	Notes  []Note `json:"notes,omitempty"`
+	// Whole says that nothing of the machine that fetched the package kept a part of it
+	// out. Older stores lack it, and may hold LFS pointers or an empty submodule.
+	Whole bool `json:"whole,omitempty"`
 }
 
 type nameRecord struct {

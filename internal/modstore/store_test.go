@@ -142,7 +142,7 @@ func TestOpensFirstFormat(t *testing.T) {
 	tree, facts, err := Open("testdata").Get(t.Context(), NewName("scope", "sample"), filepath.Join(t.TempDir(), "out"))
 	must(t, err)
 	want := treeOf(t, map[string]string{"main.tf": "# sample"})
-	if tree.Hash != want.Hash || facts != (Facts{"c", "s"}) {
+	if tree.Hash != want.Hash || facts.Commit != "c" || facts.Subdir != "s" {
 		t.Errorf("got %s, %+v", tree.Hash, facts)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -28,8 +27,13 @@ type Tree struct {
 	// its target's name.
 	Hash hashes.Hash
 	Size int64
+	// Ignored are the files that the folder has, and [Tree.Without] took out of this description.
+	Ignored []string
 
 	entries []entry // by name, so a folder comes before what it holds
+	// When pruning, what cannot be hashed is listed as unusable, and is no error.
+	pruning  bool
+	unusable []string
 }
 
 type entry struct {
@@ -37,23 +41,36 @@ type entry struct {
 	mode   fs.FileMode
 	target string // of a link
 	sum    [sha256.Size]byte
+	// pointee is set if the file reads as a Git LFS pointer. It is the sum that this names.
+	pointee *[sha256.Size]byte
 }
 
 // Scan reads and hashes everything below dir, which may itself be a link.
 func Scan(ctx context.Context, dir string) (*Tree, error) {
 	t := &Tree{Dir: dir}
-	if err := t.scan(ctx, "", make([]byte, 64<<10)); err != nil {
+	if err := t.fill(ctx); err != nil {
 		return nil, err
 	}
+	return t, nil
+}
+
+func (t *Tree) fill(ctx context.Context) error {
+	if err := t.scan(ctx, "", make([]byte, 64<<10)); err != nil {
+		return err
+	}
 	slices.SortFunc(t.entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	t.Hash = hashOf(t.entries)
+	return nil
+}
+
+func hashOf(entries []entry) hashes.Hash {
 	var files []h1.File
-	for _, e := range t.entries {
+	for _, e := range entries {
 		if !e.mode.IsDir() {
 			files = append(files, h1.File{Name: e.name, Sum: e.sum})
 		}
 	}
-	t.Hash = hashes.Hash(h1.Of(files))
-	return t, nil
+	return hashes.Hash(h1.Of(files))
 }
 
 func (t *Tree) scan(ctx context.Context, prefix string, buf []byte) error {
@@ -66,6 +83,10 @@ func (t *Tree) scan(ctx context.Context, prefix string, buf []byte) error {
 	}
 	for _, child := range children {
 		if child.Name() == ".git" {
+			continue
+		}
+		if t.pruning && !isUsable(child) {
+			t.unusable = append(t.unusable, prefix+child.Name())
 			continue
 		}
 		if len(t.entries) == limits.Entries {
@@ -105,6 +126,10 @@ func (t *Tree) read(ctx context.Context, name string, d fs.DirEntry, buf []byte)
 	default:
 		t.Size += info.Size()
 		e.sum, err = sumFile(ctx, t.path(name), buf)
+		// A pointer is short, so all of it is still in the buffer.
+		if start := buf[:min(info.Size(), maxPointer)]; err == nil && sha256.Sum256(start) == e.sum {
+			e.pointee = pointee(start)
+		}
 	}
 	return e, err
 }
@@ -143,34 +168,6 @@ func (t *Tree) fingerprint() string {
 		fmt.Fprintln(h, e.name, e.mode.IsDir(), e.target != "", e.mode.IsRegular() && e.mode&0o100 != 0)
 	}
 	return fmt.Sprintf("%x", h.Sum(nil))
-}
-
-// CheckLinks refuses a link that leads out of the tree, directly or through others.
-func (t *Tree) CheckLinks() error {
-	root, err := os.OpenRoot(t.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, e := range t.entries {
-		if e.target == "" {
-			continue
-		}
-		_, err := root.Stat(filepath.FromSlash(e.name))
-		if errors.Is(err, syscall.ELOOP) {
-			return fmt.Errorf("the link %q leads in a circle, or through too many others; "+
-				"ask the package's author to remove it", e.name)
-		}
-		// A link to nothing is judged by its text, as Windows would read it.
-		dangles := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-		looksInside := filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.target))
-		harmless := err == nil || dangles && looksInside
-		if !harmless {
-			return fmt.Errorf("the link %q points to %q, which is not inside the package; "+
-				"ask its author to remove the link", e.name, e.target)
-		}
-	}
-	return nil
 }
 
 // CopyTo creates dir with files of its own: clones where the file system has

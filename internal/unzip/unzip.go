@@ -1,8 +1,8 @@
 // Package unzip unpacks zip archives safely, inflating each once and hashing it
 // as it is written.
 //
-// No entry is written outside its folder or over another whose name differs
-// only in case. A link becomes a file that holds its target's name. Files get
+// No entry is written outside its folder or over another whose name the file system
+// takes for the same. A link becomes a file that holds its target's name. Files get
 // the rights that the zip gives their owner, for everyone whom the umask allows.
 // Of repeated names the last wins.
 // An empty archive is an error, and so is one past the bounds in package limits.
@@ -29,14 +29,14 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// Extract unpacks zipFile into dir, which it creates.
+// Extract unpacks the zipFile of a module into dir, which it creates.
 func Extract(ctx context.Context, zipFile, dir string) error {
 	scratch, release, err := fsx.Stage(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
 	defer release()
-	u := unpacker{pump: newPump(), dir: dir, scratch: scratch}
+	u := unpacker{pump: newPump(), dir: dir, scratch: scratch, reroot: true}
 	_, err = u.runFile(ctx, zipFile)
 	return err
 }
@@ -102,7 +102,7 @@ func Receive(
 	if err := check(zh); err != nil || mode == Save {
 		return got, err
 	}
-	entries, err := readIndex(f)
+	entries, err := u.readIndex(f)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ type entry struct {
 	isDir bool
 }
 
-func readIndex(f *os.File) ([]entry, error) {
+func (u *unpacker) readIndex(f *os.File) ([]entry, error) {
 	z, err := zipx.Open(f)
 	if err != nil {
 		return nil, fmt.Errorf("reading the archive: %w", err)
@@ -131,7 +131,7 @@ func readIndex(f *os.File) ([]entry, error) {
 	if len(z.File) == 0 {
 		return nil, errors.New("the archive is empty")
 	}
-	var names Names
+	names := Names{Scratch: u.scratch, Reroot: u.reroot}
 	entries := make([]entry, len(z.File))
 	for i, f := range z.File {
 		entries[i] = entry{File: f, isDir: f.Mode().IsDir()}
@@ -153,6 +153,7 @@ type unpacker struct {
 	pump    *pump
 	dir     string // empty to hash only
 	scratch string // on the file system of dir
+	reroot  bool   // as in Names
 	guesses map[int64]guess
 }
 
@@ -162,7 +163,7 @@ func (u *unpacker) runFile(ctx context.Context, zipFile string) (provider.Digest
 		return provider.Digests{}, err
 	}
 	defer f.Close()
-	entries, err := readIndex(f)
+	entries, err := u.readIndex(f)
 	if err != nil {
 		return provider.Digests{}, err
 	}

@@ -147,7 +147,7 @@ func TestEachEntryIsInflatedOnce(t *testing.T) {
 	}
 	ahead := newReadAhead(s, newPump(), "")
 	ahead.run(t.Context())
-	entries, err := readIndex(f)
+	entries, err := new(unpacker).readIndex(f)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,12 +209,8 @@ func TestBadArchives(t *testing.T) {
 		`"/etc/x" would be written outside`:    {{name: "/etc/x"}},
 		`"..\\x" would be written outside`:     {{name: `..\x`}},
 		`"C:\\x" starts as a Windows drive`:    {{name: `C:\x`}},
-		`"c:x" starts as a Windows drive`:      {{name: `c:x`}},
 		`"\\\\host\\x" would be written`:       {{name: `\\host\x`}},
 		`"a\nb" is not a usable`:               {{name: "a\nb"}},
-		`"README" and "readme" differ only`:    {{name: "README"}, {name: "readme"}},
-		`"A/x" and "a/x" differ only`:          {{name: "A/x"}, {name: "a/x"}},
-		"\"é\" and \"e\u0301\" differ only":    {{name: "é"}, {name: "e\u0301"}},
 		`"link" both as a file and as a folder`: {
 			{name: "link", content: "..", mode: fs.ModeSymlink | 0o777}, {name: "link/x"},
 		},

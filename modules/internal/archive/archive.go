@@ -6,7 +6,6 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"context"
 	"errors"
 	"fmt"
@@ -14,20 +13,21 @@ import (
 	"io/fs"
 	"os"
 	"path"
-
-	"github.com/klauspost/compress/gzip"
+	"path/filepath"
+	"slices"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 )
 
 // Unpack extracts an archive into the empty folder dir. The format is that of a
-// [modaddr.Target].
-func Unpack(ctx context.Context, file, format, dir string) error {
+// [modaddr.Target]. The notes name the entries that were left out or changed.
+func Unpack(ctx context.Context, file, format, dir string) (notes []modstore.Note, err error) {
 	f, err := os.Open(file)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer f.Close()
 	r := bufio.NewReaderSize(f, 64<<10)
@@ -38,22 +38,22 @@ func Unpack(ctx context.Context, file, format, dir string) error {
 	switch format {
 	case "zip":
 		if err = unzip.Extract(ctx, file, dir); err == nil {
-			err = checkZipLinks(file)
+			notes, err = settleZipLinks(file, dir)
 		}
 	case "tar.gz", "tgz":
-		tarball, err = gzip.NewReader(r)
+		tarball, err = newGzipReader(r)
 	case "tar.xz", "txz":
 		tarball = newXZReader(f)
 	default:
-		tarball = bzip2.NewReader(r)
+		tarball = newBzip2Reader(r)
 	}
 	if err == nil && tarball != nil {
-		err = untar(ctx, tarball, dir)
+		notes, err = untar(ctx, tarball, dir)
 	}
 	if err != nil {
-		return fmt.Errorf("unpacking the %s archive: %w", format, err)
+		return nil, fmt.Errorf("unpacking the %s archive: %w", format, err)
 	}
-	return nil
+	return notes, nil
 }
 
 // sniff tells the format from the first bytes.
@@ -70,39 +70,45 @@ func sniff(r *bufio.Reader) string {
 	return "zip"
 }
 
-// checkZipLinks refuses links that lead out of the package. They are unpacked as
-// files and can do no harm, but the module would lack what they pointed to.
-func checkZipLinks(file string) error {
+// settleZipLinks notes the links of a zip, which were unpacked in dir as files, and
+// removes those that lead out of the package.
+func settleZipLinks(file, dir string) ([]modstore.Note, error) {
 	z, err := zip.OpenReader(file)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return err
+		return nil, err
 	}
 	defer z.Close()
-	for _, f := range z.File {
-		if f.Mode()&fs.ModeSymlink == 0 {
+	var notes []modstore.Note
+	settled := map[string]bool{}
+	for _, f := range slices.Backward(z.File) { // Of a repeated name, the last was unpacked.
+		name := path.Clean("./" + filepath.ToSlash(f.Name))
+		isLink := !settled[name] && f.Mode().Type() == fs.ModeSymlink
+		settled[name] = true
+		if !isLink {
 			continue
 		}
-		r, err := f.Open()
+		unpacked := filepath.Join(dir, filepath.FromSlash(name))
+		target, err := limits.ReadFile(unpacked, 4<<10)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		target, err := limits.ReadAll(r, "the target of a link", 4<<10)
-		if err = errors.Join(err, r.Close()); err != nil {
-			return err
-		}
-		if err := checkLink(f.Name, string(target)); err != nil {
-			return err
+		note := linkNote(name, string(target))
+		notes = append(notes, note)
+		if note.Kind == modstore.StrayLink {
+			if err := os.Remove(unpacked); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return nil
+	return notes, nil
 }
 
-func checkLink(name, target string) error {
+// linkNote says what becomes of a link in an archive.
+func linkNote(name, target string) modstore.Note {
 	if path.IsAbs(target) || modaddr.Escapes(path.Dir(name)+"/"+target) {
-		return fmt.Errorf("the link %q points to %q, which is not inside the package; "+
-			"ask its author to remove the link", name, target)
+		return modstore.Note{Name: name, Kind: modstore.StrayLink}
 	}
-	return nil
+	return modstore.Note{Name: name, Kind: modstore.LinkAsFile}
 }
 
 // CreateFile writes content to the named file, replacing what it held.

@@ -127,7 +127,7 @@ func TestHeadersDoNotDecideAllocation(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		err := Unpack(t.Context(), file, c.format, t.TempDir())
+		_, err := Unpack(t.Context(), file, c.format, t.TempDir())
 		runtime.ReadMemStats(&after)
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %q", c.format, err, c.want)

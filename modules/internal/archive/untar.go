@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 )
 
@@ -20,34 +22,38 @@ type untarrer struct {
 	dir     string
 	names   unzip.Names
 	written int64
+	notes   []modstore.Note
 }
 
-func untar(ctx context.Context, r io.Reader, dir string) error {
+func untar(ctx context.Context, r io.Reader, dir string) ([]modstore.Note, error) {
 	r = &boundedReader{ctx: ctx, r: r}
 	archive := tar.NewReader(r)
-	u := untarrer{ctx: ctx, dir: dir}
+	u := untarrer{ctx: ctx, dir: dir, names: unzip.Names{Scratch: dir, Reroot: true}}
 	empty := true
 	for {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF) && empty:
-			return errors.New("the archive is empty")
+			return nil, errors.New("the archive is empty")
 		case errors.Is(err, io.EOF): // The compression's own checksum comes last.
 			_, err := io.Copy(io.Discard, r)
-			return err
+			return u.notes, err
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
-			return err
+			return nil, err
 		case header.Typeflag == tar.TypeXGlobalHeader:
 			continue
 		}
 		if err := u.add(header, archive); err != nil {
-			return err
+			return nil, err
 		}
 		empty = false
 	}
 }
 
 func (u *untarrer) add(header *tar.Header, content io.Reader) error {
+	if strings.Contains(header.Name, "\n") {
+		return u.note(header.Name, modstore.Unusable)
+	}
 	name, err := u.names.Add(header.Name, header.Typeflag == tar.TypeDir)
 	if err != nil {
 		return err
@@ -57,16 +63,16 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 	switch header.Typeflag {
 	case tar.TypeDir:
 		return os.MkdirAll(path, 0o777)
-	case tar.TypeReg, tar.TypeGNUSparse:
+	case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 	case tar.TypeSymlink: // It becomes an empty file, as with the real tools.
-		if err := checkLink(name, header.Linkname); err != nil {
+		kind := linkNote(name, header.Linkname).Kind
+		if err := u.note(name, kind); err != nil || kind == modstore.StrayLink {
 			return err
 		}
 	case tar.TypeLink:
 		f, err := os.OpenInRoot(u.dir, filepath.FromSlash(header.Linkname))
 		if err != nil {
-			return fmt.Errorf("the link %q points to %q, which is not an earlier file of the package",
-				name, header.Linkname)
+			return u.note(name, modstore.StrayLink)
 		}
 		defer f.Close()
 		info, err := f.Stat()
@@ -78,7 +84,7 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 		}
 		content, size = f, info.Size()
 	default:
-		return fmt.Errorf("%q is not a file, a folder or a link", name)
+		return u.note(name, modstore.Unusable)
 	}
 	if size > limits.Unpacked-u.written {
 		return limits.TooLarge("the unpacked archive", limits.Unpacked)
@@ -90,6 +96,14 @@ func (u *untarrer) add(header *tar.Header, content io.Reader) error {
 	// The owner can always read and write a file, and nobody else can write it.
 	mode := header.FileInfo().Mode().Perm()&0o755 | 0o600
 	return CreateFile(path, mode, &boundedReader{ctx: u.ctx, r: content})
+}
+
+func (u *untarrer) note(name string, kind modstore.NoteKind) error {
+	if len(u.notes) == limits.Entries {
+		return limits.TooMany("entries in the archive", limits.Entries)
+	}
+	u.notes = append(u.notes, modstore.Note{Name: fmt.Sprintf("%.4096s", name), Kind: kind})
+	return nil
 }
 
 // A boundedReader fails once its context has ended or it has delivered too much.

@@ -60,7 +60,9 @@ func (x *xzReader) Read(p []byte) (n int, err error) {
 		return 0, err
 	case err != nil:
 	case betweenStreams && next[0] == 0:
-		err = x.expect(make([]byte, 4))
+		_, err = x.in.ReadByte() // Padding may have any length.
+	case betweenStreams && next[0] != xzMagic[0]:
+		return 0, io.EOF
 	case x.flags == nil:
 		err = x.startStream()
 	case next[0] == 0:

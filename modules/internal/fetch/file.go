@@ -12,6 +12,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
 )
 
@@ -41,13 +42,13 @@ func localFolder(t modaddr.Target) (string, error) {
 	return dir, paths.RequireFolder(dir)
 }
 
-func copyArchive(ctx context.Context, t modaddr.Target, file string) (commit string, err error) {
+func copyArchive(ctx context.Context, t modaddr.Target, _, file string) (modstore.Facts, error) {
 	from, err := localPath(t.URL())
 	if err != nil {
-		return "", err
+		return modstore.Facts{}, err
 	}
 	if info, err := os.Stat(from); err == nil && info.Size() > limits.Archive {
-		return "", limits.TooLarge(from, limits.Archive)
+		return modstore.Facts{}, limits.TooLarge(from, limits.Archive)
 	}
-	return "", fsx.CloneOrCopy(ctx, from, file)
+	return modstore.Facts{}, fsx.CloneOrCopy(ctx, from, file)
 }

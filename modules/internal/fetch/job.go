@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
@@ -62,8 +63,8 @@ type Job struct {
 
 	versions  memo.Map[modaddr.Module, []string]
 	locations memo.Map[release, registry.ModuleLocation]
-	obtained  memo.Map[Want, *Package]
-	fetched   memo.Map[modaddr.Target, *Package]
+	obtained  memo.Map[attempt[Want], *Package]
+	fetched   memo.Map[attempt[modaddr.Target], *Package]
 
 	progressMu sync.Mutex
 }
@@ -80,6 +81,24 @@ func New(opts Options) *Job {
 	j.scratch.preferred.Stage = j.stageInStore
 	j.scratch.spare.Stage = j.stageInTemp
 	return j
+}
+
+// An attempt is at getting a package. The first has no root module, and serves them all.
+type attempt[K comparable] struct {
+	what K
+	from string
+}
+
+// once gets a package once for all root modules. Git may have other keys and settings
+// in each, so one root module's refusal by a server does not count for another.
+func once[K comparable](
+	ctx context.Context, done *memo.Map[attempt[K], *Package], what K, from string, get func() (*Package, error),
+) (*Package, error) {
+	p, err := done.Do(ctx, attempt[K]{what: what}, get)
+	if failure, ok := errors.AsType[*git.Error](err); ok && failure.From != from && failure.Unwrap() != nil {
+		return done.Do(ctx, attempt[K]{what: what, from: from}, get)
+	}
+	return p, err
 }
 
 // Close removes the job's copies of packages.

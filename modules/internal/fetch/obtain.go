@@ -20,6 +20,8 @@ type Want struct {
 	// Commit and Hash are from the module lock, if it holds the call.
 	Commit string
 	Hash   hashes.Hash
+	// From is the folder of the root module that asks, without links. Git runs there.
+	From string
 }
 
 // A release is one version of a registry module.
@@ -32,7 +34,9 @@ type release struct {
 // must compare its hash with the lock.
 func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 	w.Source.Subdir = "" // Calls of different subdirectories share the package.
-	return j.obtained.Do(ctx, w, func() (*Package, error) {
+	shared := w
+	shared.From = ""
+	return once(ctx, &j.obtained, shared, w.From, func() (*Package, error) {
 		// The semaphore comes before the store's lock, so whoever holds that lock never waits for it.
 		if err := j.fetching.Acquire(ctx, 1); err != nil {
 			return nil, err
@@ -50,10 +54,12 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 			return p, nil
 		}
 		p, err := j.fromSource(ctx, w)
-		if err == nil {
-			j.keep(ctx, w, p)
+		if err != nil {
+			return nil, err
 		}
-		return p, err
+		p = p.asLocked(w.Hash)
+		j.keep(ctx, w, p)
+		return p, nil
 	})
 }
 
@@ -87,9 +93,9 @@ func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
 		if t.Commit == "" { // A commit in the configuration outranks the lock's.
 			t.Commit = w.Commit
 		}
-		p, err := j.follow(ctx, t)
+		p, err := j.follow(ctx, t, w.From)
 		if j.isPointer(t) && httpx.MayHaveExpired(err) {
-			return j.follow(ctx, t) // The pointer may give a newly signed URL.
+			return j.follow(ctx, t, w.From) // The pointer may give a newly signed URL.
 		}
 		return p, err
 	}
@@ -97,13 +103,13 @@ func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := j.follow(ctx, t.At(w.Commit))
+	p, err := j.follow(ctx, t.At(w.Commit), w.From)
 	if httpx.MayHaveExpired(err) {
 		t, subdir, err = j.relocate(ctx, release{w.Source.Module, w.Version}, t)
 		if err != nil {
 			return nil, err
 		}
-		p, err = j.follow(ctx, t.At(w.Commit))
+		p, err = j.follow(ctx, t.At(w.Commit), w.From)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("version %s is at %s: %w", w.Version, t, err)

@@ -1,9 +1,14 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
 )
@@ -17,6 +22,58 @@ type Package struct {
 	modstore.Facts
 	// names are those under which the store may keep the package.
 	names []modstore.Name
+	// lfsHash, if set, is the hash that Tree would have if Git LFS had run.
+	lfsHash hashes.Hash
+	// lockedHash is set if the lock has the hash of Tree as it is.
+	lockedHash hashes.Hash
+}
+
+// newPackage clears the job's own folder of what cannot be installed, and hashes it.
+func newPackage(ctx context.Context, dir string, facts modstore.Facts) (*Package, error) {
+	tree, notes, err := modstore.Prune(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Package{Tree: tree, Facts: facts}
+	p.Notes = slices.Concat(facts.Notes, notes)
+	p.notePointers()
+	p.Whole = !p.isPartial()
+	return p, nil
+}
+
+// notePointers looks for the files of a git package that Git LFS did not replace.
+func (p *Package) notePointers() {
+	if !modaddr.IsFullCommit(p.Commit) {
+		return
+	}
+	if notes, hash := p.Tree.LFSPointers(); len(notes) > 0 {
+		p.Notes = slices.Concat(p.Notes, notes)
+		p.lfsHash = hash
+	}
+}
+
+// isPartial reports whether another machine would get more of the package.
+func (p *Package) isPartial() bool {
+	return len(p.Noted(modstore.LFSPointer))+len(p.Noted(modstore.MissingSubmodule))+len(p.Tree.Ignored) > 0
+}
+
+// asLocked returns p as a lock with this hash means it. Older releases locked LFS
+// pointers as they are, and left out the submodules that the user had turned off.
+func (p *Package) asLocked(hash hashes.Hash) *Package {
+	if hash == "" || p.Tree == nil {
+		return p
+	}
+	older := *p
+	if unwanted := p.Noted(modstore.UnwantedSubmodule); len(unwanted) > 0 && p.Tree.Hash != hash {
+		older.Tree = p.Tree.Without(func(name string) bool {
+			return slices.ContainsFunc(unwanted, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
+		})
+	}
+	if older.Tree.Hash != hash {
+		return p
+	}
+	older.lockedHash = hash
+	return &older
 }
 
 // Dir returns the folder that holds the package's files.
@@ -27,10 +84,14 @@ func (p *Package) Dir() string {
 	return p.Tree.Dir
 }
 
-// Hash returns the package's hash. A local folder is read each time.
+// Hash returns the package's hash for a module lock. A local folder is read each time.
 func (p *Package) Hash(ctx context.Context) (hashes.Hash, error) {
+	if missing := p.Noted(modstore.MissingSubmodule); len(missing) > 0 && p.lockedHash == "" {
+		return "", fmt.Errorf("the module lock covers the submodule %q, which your git settings turn off "+
+			"and which could not be fetched; turn it on to see why", missing[0])
+	}
 	if p.Tree != nil {
-		return p.Tree.Hash, nil
+		return cmp.Or(p.lockedHash, p.lfsHash, p.Tree.Hash), nil
 	}
 	tree, err := modstore.Scan(ctx, p.Folder)
 	if err != nil {
@@ -40,7 +101,7 @@ func (p *Package) Hash(ctx context.Context) (hashes.Hash, error) {
 }
 
 // narrow makes a package of one folder of p, as a pointer's subdirectory does.
-func (p *Package) narrow(ctx context.Context, subdir string) (*Package, error) {
+func (j *Job) narrow(ctx context.Context, p *Package, subdir string) (*Package, error) {
 	subdir, err := paths.FindSubdir(p.Dir(), subdir, true)
 	if err != nil {
 		return nil, err
@@ -49,14 +110,31 @@ func (p *Package) narrow(ctx context.Context, subdir string) (*Package, error) {
 	if p.Tree == nil {
 		return &Package{Folder: dir}, nil
 	}
-	tree, err := scanPackage(ctx, dir)
-	return &Package{Tree: tree, Facts: p.Facts}, err
+	// A link may leave the folder and not the package, which other calls share. So a copy is pruned.
+	tree, err := modstore.Scan(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	copied, err := j.scratch.NewPath()
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.CopyTo(ctx, copied); err != nil {
+		return nil, err
+	}
+	facts := modstore.Facts{Commit: p.Commit}
+	for _, note := range p.Notes {
+		if name, inside := paths.Within(subdir, note.Name); inside {
+			facts.Notes = append(facts.Notes, modstore.Note{Name: name, Kind: note.Kind})
+		}
+	}
+	return newPackage(ctx, copied, facts)
 }
 
 // CopyIfSound returns the job's own copy of a folder, or nil if the folder cannot
 // be read or has another hash.
 func (j *Job) CopyIfSound(ctx context.Context, folder string, hash hashes.Hash) *Package {
-	original, err := scanPackage(ctx, folder)
+	original, err := modstore.Scan(ctx, folder)
 	if err != nil || original.Hash != hash {
 		return nil
 	}
@@ -65,18 +143,9 @@ func (j *Job) CopyIfSound(ctx context.Context, folder string, hash hashes.Hash) 
 		return nil
 	}
 	// The folder may have changed while it was copied.
-	copied, err := scanPackage(ctx, dir)
+	copied, _, err := modstore.Prune(ctx, dir)
 	if err != nil || copied.Hash != hash {
 		return nil
 	}
 	return &Package{Tree: copied}
-}
-
-// scanPackage hashes a folder, and refuses links that lead out of it.
-func scanPackage(ctx context.Context, dir string) (*modstore.Tree, error) {
-	tree, err := modstore.Scan(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	return tree, tree.CheckLinks()
 }

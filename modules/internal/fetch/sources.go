@@ -6,6 +6,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/gitfetch"
 	"github.com/tfdeps/tfdeps/modules/internal/httpfetch"
 )
@@ -15,13 +16,13 @@ import (
 // store are handled for every source alike.
 type Source struct {
 	// Download gets a package. If t is an archive, it creates the file at path.
-	// Otherwise it fills the empty folder at path. It returns a name that stands for
-	// this content for ever, such as a commit ID, or "" if there is none.
-	Download func(ctx context.Context, t modaddr.Target, path string) (commit string, err error)
+	// Otherwise it fills the empty folder at path. The commit that it returns stands
+	// for this content for ever, and may be "". From is as in [Want].
+	Download func(ctx context.Context, t modaddr.Target, from, path string) (modstore.Facts, error)
 
 	// CurrentCommit cheaply finds the commit that Download would return, so that the
 	// store can serve it. It may create the folder dir, and returns "" if it cannot tell.
-	CurrentCommit func(ctx context.Context, t modaddr.Target, dir string) (string, error)
+	CurrentCommit func(ctx context.Context, t modaddr.Target, from, dir string) (string, error)
 
 	// ReadPointer is set if an address that is not an archive is a pointer, which
 	// gives the address of the package.
@@ -37,8 +38,8 @@ type Source struct {
 // internal/modaddr/target.go must learn that too.
 func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
 	overHTTP := Source{
-		Download: func(ctx context.Context, t modaddr.Target, file string) (string, error) {
-			return "", httpfetch.Download(ctx, client, t, file)
+		Download: func(ctx context.Context, t modaddr.Target, _, file string) (modstore.Facts, error) {
+			return modstore.Facts{}, httpfetch.Download(ctx, client, t, file)
 		},
 		ReadPointer: func(ctx context.Context, t modaddr.Target) (modaddr.Target, string, error) {
 			return httpfetch.ReadPointer(ctx, client, t)
@@ -47,11 +48,11 @@ func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
 	return map[string]Source{
 		"file": {Download: copyArchive, Folder: localFolder},
 		"git": {
-			Download: func(ctx context.Context, t modaddr.Target, dir string) (string, error) {
-				return gitfetch.Fetch(ctx, runner, t, dir)
+			Download: func(ctx context.Context, t modaddr.Target, from, dir string) (modstore.Facts, error) {
+				return gitfetch.Fetch(ctx, runner, t, from, dir)
 			},
-			CurrentCommit: func(ctx context.Context, t modaddr.Target, dir string) (string, error) {
-				return gitfetch.CurrentCommit(ctx, runner, t, dir)
+			CurrentCommit: func(ctx context.Context, t modaddr.Target, from, dir string) (string, error) {
+				return gitfetch.CurrentCommit(ctx, runner, t, from, dir)
 			},
 		},
 		"http":  overHTTP,

@@ -26,7 +26,24 @@ func (j *Job) lockedInStore(ctx context.Context, w Want) *Package {
 	if w.Hash == "" {
 		return nil
 	}
-	return j.fromStore(ctx, j.lockedName(w))
+	p := j.fromStore(ctx, j.lockedName(w))
+	if p == nil {
+		return nil
+	}
+	return p.asLocked(w.Hash)
+}
+
+// fetchedFromStore returns the stored content of a pinned target, or nil. While the
+// source can be asked, it passes over what an older release may have stored incomplete.
+func (j *Job) fetchedFromStore(ctx context.Context, t modaddr.Target) *Package {
+	p := j.fromStore(ctx, j.fetchedName(t))
+	if p == nil || p.Whole || t.Getter != "git" || j.opts.Offline {
+		return p
+	}
+	if p.isPartial() || p.Tree.HasEmptyFolder() {
+		return nil
+	}
+	return p
 }
 
 // fromStore returns nil for a package that is missing or damaged.
@@ -46,13 +63,14 @@ func (j *Job) fromStore(ctx context.Context, name modstore.Name) *Package {
 		j.opts.Logger.Debug("passing over a stored module package", "error", err)
 		return nil
 	}
+	p.notePointers()
 	return p
 }
 
-// keep stores a package unless the lock refuses it. Failing to store it is no
-// reason to fail the install.
+// keep stores a package unless it is partial or the lock refuses it. Failing to store
+// it is no reason to fail the install.
 func (j *Job) keep(ctx context.Context, w Want, p *Package) {
-	if j.store == nil || p.Tree == nil {
+	if j.store == nil || p.Tree == nil || p.isPartial() {
 		return
 	}
 	if w.Hash == "" { // Name the package as a lock would that is written from this run.
@@ -61,9 +79,11 @@ func (j *Job) keep(ctx context.Context, w Want, p *Package) {
 	if w.Hash != p.Tree.Hash {
 		return
 	}
-	names := map[modstore.Name]modstore.Facts{j.lockedName(w): p.Facts}
+	facts := p.Facts
+	names := map[modstore.Name]modstore.Facts{j.lockedName(w): facts}
+	facts.Subdir = "" // The subdirectory is one registry's, not the package's.
 	for _, name := range p.names {
-		names[name] = modstore.Facts{Commit: p.Commit} // The subdirectory is one registry's, not the package's.
+		names[name] = facts
 	}
 	if err := j.store.Put(ctx, j.opts.Scope, p.Tree, names); err != nil {
 		j.noteIfFull(err)

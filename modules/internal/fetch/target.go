@@ -35,7 +35,7 @@ func (j *Job) isPointer(t modaddr.Target) bool {
 }
 
 // follow fetches a target, or the one that its pointers lead to.
-func (j *Job) follow(ctx context.Context, t modaddr.Target) (*Package, error) {
+func (j *Job) follow(ctx context.Context, t modaddr.Target, from string) (*Package, error) {
 	var subdirs []string // one for each pointer, the last pointer's first
 	for j.isPointer(t) {
 		if len(subdirs) == maxPointers {
@@ -51,31 +51,31 @@ func (j *Job) follow(ctx context.Context, t modaddr.Target) (*Package, error) {
 		t = next.At(t.Commit)
 		subdirs = slices.Insert(subdirs, 0, subdir)
 	}
-	p, err := j.fetched.Do(ctx, t, func() (p *Package, err error) {
+	p, err := once(ctx, &j.fetched, t, from, func() (p *Package, err error) {
 		err = j.withRoom(func() error {
-			p, err = j.fetch(ctx, t)
+			p, err = j.fetch(ctx, t, from)
 			return err
 		})
 		return p, err
 	})
 	if httpx.MayHaveExpired(err) {
-		j.fetched.Forget(t) // Asking for the URL again may make it valid again.
+		j.fetched.Forget(attempt[modaddr.Target]{what: t}) // Asking for the URL again may make it valid again.
 	}
 	if err != nil || strings.Join(subdirs, "") == "" {
 		return p, err
 	}
-	return p.narrow(ctx, path.Join(subdirs...))
+	return j.narrow(ctx, p, path.Join(subdirs...))
 }
 
 // fetch returns the package at t, which is not a pointer.
-func (j *Job) fetch(ctx context.Context, t modaddr.Target) (*Package, error) {
+func (j *Job) fetch(ctx context.Context, t modaddr.Target, from string) (*Package, error) {
 	source, known := j.opts.Sources[t.Getter]
 	if j.IsFolder(t) {
 		dir, err := source.Folder(t)
 		return &Package{Folder: dir}, err
 	}
 	if t.Pinned() {
-		if p := j.fromStore(ctx, j.fetchedName(t)); p != nil {
+		if p := j.fetchedFromStore(ctx, t); p != nil {
 			return p, nil
 		}
 	}
@@ -89,9 +89,9 @@ func (j *Job) fetch(ctx context.Context, t modaddr.Target) (*Package, error) {
 		}
 		return nil, errNotStored("the package")
 	}
-	p, err := j.byCurrentCommit(ctx, source, t)
+	p, err := j.byCurrentCommit(ctx, source, t, from)
 	if p == nil && err == nil {
-		p, err = j.download(ctx, source, t)
+		p, err = j.download(ctx, source, t, from)
 	}
 	if failure, ok := errors.AsType[*git.Error](err); ok && j.opts.Offline && failure.RefusedTransport() {
 		return nil, errNotStored("a submodule, or what git's configuration rewrites the URL to,")
@@ -104,7 +104,7 @@ func (j *Job) fetch(ctx context.Context, t modaddr.Target) (*Package, error) {
 
 // byCurrentCommit spends one request on finding what a tag or branch points to,
 // if the store has anything from that repository. It returns nil on a miss.
-func (j *Job) byCurrentCommit(ctx context.Context, source Source, t modaddr.Target) (*Package, error) {
+func (j *Job) byCurrentCommit(ctx context.Context, source Source, t modaddr.Target, from string) (*Package, error) {
 	if t.Pinned() || source.CurrentCommit == nil || !j.isStored(j.fetchedName(t)) {
 		return nil, nil
 	}
@@ -112,15 +112,15 @@ func (j *Job) byCurrentCommit(ctx context.Context, source Source, t modaddr.Targ
 	if err != nil {
 		return nil, err
 	}
-	commit, err := source.CurrentCommit(ctx, t, dir)
+	commit, err := source.CurrentCommit(ctx, t, from, dir)
 	if commit == "" {
 		return nil, err
 	}
-	return j.fromStore(ctx, j.fetchedName(t.At(commit))), nil
+	return j.fetchedFromStore(ctx, t.At(commit)), nil
 }
 
 // download has a source fill a new folder, and checks what arrived.
-func (j *Job) download(ctx context.Context, source Source, t modaddr.Target) (*Package, error) {
+func (j *Job) download(ctx context.Context, source Source, t modaddr.Target, from string) (*Package, error) {
 	dir, err := j.scratch.NewPath()
 	if err != nil {
 		return nil, err
@@ -129,10 +129,10 @@ func (j *Job) download(ctx context.Context, source Source, t modaddr.Target) (*P
 		return nil, err
 	}
 	j.announce(t.String())
-	commit, err := fill(ctx, source, t, dir)
-	p := &Package{Facts: modstore.Facts{Commit: commit}}
+	facts, err := fill(ctx, source, t, from, dir)
+	var p *Package
 	if err == nil {
-		p.Tree, err = scanPackage(ctx, dir)
+		p, err = newPackage(ctx, dir, facts)
 	}
 	if err != nil {
 		_ = fsx.RemoveAll(dir)
@@ -142,31 +142,33 @@ func (j *Job) download(ctx context.Context, source Source, t modaddr.Target) (*P
 	// one that was asked for may have come from a lock, which anyone can edit.
 	t.Commit = ""
 	p.names = append(p.names, j.fetchedName(t))
-	if commit != "" {
-		p.names = append(p.names, j.fetchedName(t.At(commit)))
+	if p.Commit != "" {
+		p.names = append(p.names, j.fetchedName(t.At(p.Commit)))
 	}
 	return p, nil
 }
 
 // fill puts the package's files in dir, unpacking them if they come as an archive.
-func fill(ctx context.Context, source Source, t modaddr.Target, dir string) (commit string, err error) {
+func fill(ctx context.Context, source Source, t modaddr.Target, from, dir string) (modstore.Facts, error) {
 	destination := dir
 	if t.IsArchive() {
 		destination = dir + ".archive"
 		defer func() { _ = os.Remove(destination) }()
 	}
-	commit, err = source.Download(ctx, t, destination)
+	facts, err := source.Download(ctx, t, from, destination)
 	if err != nil {
-		return "", err
+		return facts, err
 	}
-	if commit != "" && !commitSyntax.MatchString(commit) {
-		return "", fmt.Errorf("the %q fetcher gave the commit %q, which the module lock cannot hold", t.Getter, commit)
+	if facts.Commit != "" && !commitSyntax.MatchString(facts.Commit) {
+		return facts, fmt.Errorf("the %q fetcher gave the commit %q, which the module lock cannot hold",
+			t.Getter, facts.Commit)
 	}
 	if !t.IsArchive() {
-		return commit, nil
+		return facts, nil
 	}
 	if err := t.Checksum.Verify(destination); err != nil {
-		return "", err
+		return facts, err
 	}
-	return commit, archive.Unpack(ctx, destination, t.Format, dir)
+	facts.Notes, err = archive.Unpack(ctx, destination, t.Format, dir)
+	return facts, err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
 )
 
@@ -25,37 +26,40 @@ type gitlink struct{ path, commit string }
 
 // checkOut writes a commit's files, and then its submodules'. Git's own recursion
 // would write a submodule before it could be counted.
-func (r *repo) checkOut(ctx context.Context, commit string, used *tally) error {
+func (r *repo) checkOut(ctx context.Context, commit string, used *tally) ([]modstore.Note, error) {
 	listing, err := r.run(ctx, "ls-tree", "-r", "-t", "-l", "-z", commit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	links, err := used.add(listing)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	_, err = r.runner.RunFilters(ctx, r.Repo,
 		"checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Like the real tools, leave a submodule empty if nothing says where it is from.
 	if _, err := os.Lstat(filepath.Join(r.Dir, ".gitmodules")); len(links) == 0 || err != nil {
-		return nil
+		return nil, nil
 	}
-	remotes, err := r.submoduleRemotes(ctx)
+	submodules, err := r.submodules(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var notes []modstore.Note
 	for _, link := range links {
-		if remotes[link.path] == "" {
+		if submodules[link.path].remote == "" {
 			continue
 		}
-		if err := r.checkOutSubmodule(ctx, link, remotes[link.path], used); err != nil {
-			return fmt.Errorf("the submodule %q: %w", link.path, err)
+		more, err := r.checkOutSubmodule(ctx, link, submodules[link.path], used)
+		if err != nil {
+			return nil, fmt.Errorf("the submodule %q: %w", link.path, err)
 		}
+		notes = append(notes, more...)
 	}
-	return nil
+	return notes, nil
 }
 
 // add counts the output of ls-tree, and returns its submodules. It refuses a tree that
@@ -88,10 +92,18 @@ func (t *tally) add(listing string) ([]gitlink, error) {
 	return links, nil
 }
 
-// submoduleRemotes returns the URLs of the submodules that are to be fetched, by path.
-func (r *repo) submoduleRemotes(ctx context.Context) (map[string]string, error) {
+// A submodule says where a gitlink's commit is to be had.
+type submodule struct {
+	remote string
+	// unwanted says that the user's settings turn it off.
+	unwanted bool
+}
+
+// submodules returns those that are to be fetched, by path. Only the repository
+// decides which they are, so that a commit has the same files on every machine.
+func (r *repo) submodules(ctx context.Context) (map[string]submodule, error) {
 	// This checks .gitmodules, and puts each URL in the configuration, in its absolute form.
-	if _, err := r.run(ctx, "submodule", "--quiet", "init"); err != nil {
+	if _, err := r.run(ctx, "submodule", "--quiet", "init", "--", "."); err != nil {
 		return nil, err
 	}
 	declared, err := r.settings(ctx, "--file=.gitmodules")
@@ -102,14 +114,18 @@ func (r *repo) submoduleRemotes(ctx context.Context) (map[string]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	remotes := map[string]string{}
+	byPath := map[string]submodule{}
 	for _, setting := range declared.names {
-		submodule, isPath := strings.CutSuffix(setting, ".path")
-		if isPath && strings.HasPrefix(submodule, "submodule.") && configured.values[submodule+".update"] != "none" {
-			remotes[declared.values[setting]] = configured.values[submodule+".url"]
+		section, isPath := strings.CutSuffix(setting, ".path")
+		if !isPath || !strings.HasPrefix(section, "submodule.") || declared.values[section+".update"] == "none" {
+			continue
+		}
+		byPath[declared.values[setting]] = submodule{
+			remote:   configured.values[section+".url"],
+			unwanted: configured.values[section+".update"] == "none" || configured.values[section+".active"] == "false",
 		}
 	}
-	return remotes, nil
+	return byPath, nil
 }
 
 // A configuration is a list of git's settings.
@@ -129,20 +145,32 @@ func (r *repo) settings(ctx context.Context, options ...string) (configuration, 
 	return c, err
 }
 
-func (r *repo) checkOutSubmodule(ctx context.Context, link gitlink, remote string, used *tally) error {
+func (r *repo) checkOutSubmodule(
+	ctx context.Context, link gitlink, from submodule, used *tally,
+) ([]modstore.Note, error) {
 	if !r.isEmptyFolder(link.path) {
-		return errors.New("a file or a link has its name too; ask the package's author to remove one of them")
+		return nil, errors.New("a file or a link has its name too; ask the package's author to remove one of them")
 	}
 	sub := &repo{Repo: r.Repo, runner: r.runner}
-	sub.Dir, sub.Submodule, sub.url.Remote = paths.Under(r.Dir, link.path), true, remote
+	sub.Dir, sub.Submodule, sub.Remote = paths.Under(r.Dir, link.path), true, from.remote
 	defer sub.close()
-	if err := sub.create(); err != nil {
-		return err
+	if err := sub.create(sha1Format); err != nil {
+		return nil, err
 	}
 	if _, err := sub.fetch(ctx, link.commit); err != nil {
-		return err
+		if from.unwanted && ctx.Err() == nil { // The real tools would not have tried.
+			return []modstore.Note{{Name: link.path, Kind: modstore.MissingSubmodule}}, nil
+		}
+		return nil, err
 	}
-	return sub.checkOut(ctx, link.commit, used)
+	notes, err := sub.checkOut(ctx, link.commit, used)
+	for i, note := range notes {
+		notes[i].Name = link.path + "/" + note.Name
+	}
+	if from.unwanted {
+		notes = append(notes, modstore.Note{Name: link.path, Kind: modstore.UnwantedSubmodule})
+	}
+	return notes, err
 }
 
 // isEmptyFolder reports whether path is an empty folder that is reached through no

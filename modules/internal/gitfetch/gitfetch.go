@@ -7,38 +7,38 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // Fetch checks out one commit and its submodules in the empty folder dir, without
-// history if it can. It returns the commit's ID.
-func Fetch(ctx context.Context, runner *git.Fetcher, t modaddr.Target, dir string) (string, error) {
+// history if it can. From is as in [git.Repo].
+func Fetch(ctx context.Context, runner *git.Fetcher, t modaddr.Target, from, dir string) (modstore.Facts, error) {
 	if t.Commit != "" && !modaddr.IsFullCommit(t.Commit) {
-		return "", fmt.Errorf("the module lock's commit %q is not the full ID of a git commit; "+
+		return modstore.Facts{}, fmt.Errorf("the module lock's commit %q is not the full ID of a git commit; "+
 			"restore the lock, or upgrade the module", t.Commit)
 	}
-	r, err := newRepo(runner, t, dir)
+	r, err := newRepo(runner, t, from, dir)
 	if err != nil {
-		return "", err
+		return modstore.Facts{}, err
 	}
 	defer r.close()
 	commit, err := r.fetch(ctx, cmp.Or(t.Commit, r.url.Ref, "HEAD"))
 	if err != nil {
-		return "", err
+		return modstore.Facts{}, err
 	}
-	return commit, r.checkOut(ctx, commit, new(tally))
+	notes, err := r.checkOut(ctx, commit, new(tally))
+	return modstore.Facts{Commit: commit, Notes: notes}, err
 }
 
 // CurrentCommit returns the commit that the address's ref points to now, or "" if
 // the ref is no branch or tag. It works in dir, which it creates and removes.
-func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, dir string) (string, error) {
-	r, err := newRepo(runner, t, dir)
+func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, from, dir string) (string, error) {
+	r, err := newRepo(runner, t, from, dir)
 	if err != nil {
 		return "", err
 	}
@@ -67,22 +67,22 @@ func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, d
 
 // fetch gets a revision's objects and returns its commit.
 func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
-	_, err := r.connect(ctx, "fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules",
-		"--", "origin", rev)
+	shallow := []string{"fetch", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", "origin", rev}
+	err := r.fetchObjects(ctx, shallow)
 	if err == nil {
 		return r.commit(ctx, "FETCH_HEAD")
 	}
 	if failure, ok := errors.AsType[*git.Error](err); !ok || failure.Unreachable() {
 		return "", err
 	}
-	// A full clone copes with an abbreviated commit, a server that hands out only
-	// refs or has no shallow fetch, and a SHA-256 repository.
-	if err := fsx.RemoveAll(filepath.Join(r.Dir, ".git")); err != nil {
-		return "", err
+	// Fetching everything copes with an abbreviated commit, and with a server that hands
+	// out only refs or has no shallow fetch.
+	full := []string{
+		"fetch", "--progress", "--no-recurse-submodules", "--", "origin",
+		"+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*",
+		"+HEAD*:refs/remotes/origin/HEAD*", // As a pattern, it is no error if there is none.
 	}
-	_, err = r.connect(ctx, "clone", "--progress", "--no-checkout", "--no-recurse-submodules", "--origin=origin",
-		"--", r.url.Remote, ".")
-	if err != nil {
+	if err := r.fetchObjects(ctx, full); err != nil {
 		return "", err
 	}
 	for _, name := range []string{rev, "origin/" + rev} {
@@ -100,6 +100,19 @@ func (r *repo) fetch(ctx context.Context, rev string) (string, error) {
 	}
 	return "", fmt.Errorf("%w: the repository has no branch, tag or commit %q; "+
 		"correct the ref in the address", provider.ErrNotFound, rev)
+}
+
+// fetchObjects runs a fetch, and again in a SHA-256 repository if the remote is one.
+func (r *repo) fetchObjects(ctx context.Context, args []string) error {
+	_, err := r.connect(ctx, args...)
+	if failure, ok := errors.AsType[*git.Error](err); !ok || !failure.OtherObjectFormat() {
+		return err
+	}
+	if err := r.create(sha256Format); err != nil {
+		return err
+	}
+	_, err = r.connect(ctx, args...)
+	return err
 }
 
 func (r *repo) commit(ctx context.Context, rev string) (string, error) {

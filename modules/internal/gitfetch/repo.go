@@ -19,8 +19,8 @@ type repo struct {
 	git.Repo
 	runner *git.Fetcher
 	url    modaddr.GitURL
-	// private is a folder beside the work tree, for the template and the ssh key.
-	// A submodule has none, and uses those of the top repository.
+	// private is a folder beside the work tree, for the ssh key.
+	// A submodule has none, and uses that of the top repository.
 	private string
 }
 
@@ -29,31 +29,35 @@ type repo struct {
 const verbatim = "* -text -eol -crlf -ident -working-tree-encoding\n"
 
 // newRepo makes an empty repository in dir, with t as its origin.
-func newRepo(runner *git.Fetcher, t modaddr.Target, dir string) (*repo, error) {
+func newRepo(runner *git.Fetcher, t modaddr.Target, from, dir string) (*repo, error) {
 	url, err := modaddr.ParseGitURL(t.URL())
 	if err != nil {
 		return nil, err
 	}
 	r := &repo{runner: runner, url: url, private: dir + ".git"}
-	r.Repo = git.Repo{Dir: dir, Template: filepath.Join(r.private, "template")}
-	files := map[string]string{
-		paths.Under(r.Template, "info/attributes"): verbatim, // for clones
-	}
+	r.Repo = git.Repo{Dir: dir, Remote: url.Remote, From: from}
+	files := map[string]string{}
 	if len(url.SSHKey) > 0 {
 		r.SSHKey = filepath.Join(r.private, "key")
 		files[r.SSHKey] = string(bytes.TrimSpace(url.SSHKey)) + "\n"
 	}
-	if err := cmp.Or(writeTree(nil, files), r.create()); err != nil {
+	if err := cmp.Or(writeTree(nil, files), r.create(sha1Format)); err != nil {
 		r.close()
 		return nil, err
 	}
 	return r, nil
 }
 
+// These start the configuration of a repository, by the hash function that names its objects.
+const (
+	sha1Format   = "[core]\nrepositoryformatversion = 0\n"
+	sha256Format = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+)
+
 // create writes the files of an empty repository, which saves running git twice.
-func (r *repo) create() error {
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.url.Remote)
-	config := "[core]\nrepositoryformatversion = 0\n[remote \"origin\"]\nurl = \"" + quoted + "\"\n"
+func (r *repo) create(format string) error {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.Remote)
+	config := format + "[remote \"origin\"]\nurl = \"" + quoted + "\"\n"
 	files := map[string]string{
 		paths.Under(r.Dir, ".git/HEAD"):            "ref: refs/heads/unborn\n",
 		paths.Under(r.Dir, ".git/config"):          config,

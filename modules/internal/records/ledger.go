@@ -9,10 +9,14 @@ package records
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
@@ -32,6 +36,24 @@ type Receipt struct {
 	// For is a digest of the record's source and version.
 	For  modstore.Name `json:"for"`
 	Hash hashes.Hash   `json:"hash"`
+	// Names has a short digest of each file's name, which tells the files that were added since.
+	Names string `json:"names,omitempty"`
+}
+
+const nameDigestSize = 6
+
+func nameDigest(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return base64.RawURLEncoding.EncodeToString(sum[:])[:nameDigestSize]
+}
+
+// Lists returns a test of whether the package had a file of some name.
+func (r Receipt) Lists() func(name string) bool {
+	listed := map[string]bool{}
+	for digest := range slices.Chunk([]byte(r.Names), nameDigestSize) {
+		listed[string(digest)] = true
+	}
+	return func(name string) bool { return listed[nameDigest(name)] }
 }
 
 // Digest stands for the record's source and version, and reveals neither.
@@ -152,12 +174,16 @@ func (l *Ledger) Receipt(key string) Receipt {
 	return l.receipts[key]
 }
 
-// SetReceipt notes that the folder of rec holds the package with this hash.
-func (l *Ledger) SetReceipt(rec Record, hash hashes.Hash) {
+// SetReceipt notes that the folder of rec holds this package.
+func (l *Ledger) SetReceipt(rec Record, tree *modstore.Tree) {
+	var names strings.Builder
+	for _, name := range tree.Files() {
+		names.WriteString(nameDigest(name))
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.readReceipts()
-	receipt := Receipt{For: rec.Digest(), Hash: hash}
+	receipt := Receipt{For: rec.Digest(), Hash: tree.Hash, Names: names.String()}
 	if l.receipts[rec.Key] != receipt {
 		l.receipts[rec.Key] = receipt
 		l.newReceipts = true
