@@ -3,6 +3,7 @@ package modules
 import (
 	"path"
 	"regexp"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
@@ -46,7 +47,7 @@ func (c *remote) asFetched(present *modstore.Tree, p *fetch.Package) (rest *mods
 	for _, name := range append(p.Noted(modstore.StrayLink), p.Noted(modstore.Unusable)...) {
 		leftOut[name] = true
 	}
-	rest = present.Without(func(name string) bool { return leftOut[name] })
+	rest = present.Without(func(name string) bool { return leftOut[name] || strings.Contains(name, "\n") })
 	unpruned = rest.Hash != present.Hash
 	rest.Ignored = present.Ignored // What was left out of the package is nobody's work.
 	rest = withoutAdditions(rest, p.Tree.Has)

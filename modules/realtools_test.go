@@ -84,7 +84,7 @@ func TestBesideRealTools(t *testing.T) {
 
 		// Its copies of a package lack .hidden, which is no edit.
 		locked := w.install(dir, modules.RootOptions{Record: true})
-		if len(locked.Warnings) > 0 {
+		if len(locked.Warnings) != 1 || !strings.Contains(locked.Warnings[0], "top/link") {
 			t.Errorf("locking what the real tool installed: %q", locked.Warnings)
 		}
 		wantInstalled(t, dir, "modules.json", want)

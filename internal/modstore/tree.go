@@ -67,7 +67,8 @@ func hashOf(entries []entry) hashes.Hash {
 	var files []h1.File
 	for _, e := range entries {
 		if !e.mode.IsDir() {
-			files = append(files, h1.File{Name: e.name, Sum: e.sum})
+			// An h1 cannot hold a line break. No package has one, but another tool's copy may.
+			files = append(files, h1.File{Name: strings.ReplaceAll(e.name, "\n", "\x00"), Sum: e.sum})
 		}
 	}
 	return hashes.Hash(h1.Of(files))
@@ -113,8 +114,6 @@ func (t *Tree) read(ctx context.Context, name string, d fs.DirEntry, buf []byte)
 	}
 	e := entry{name: name, mode: info.Mode()}
 	switch {
-	case strings.Contains(name, "\n"):
-		err = fmt.Errorf("the name %q has a line break, so the package cannot be hashed", name)
 	case e.mode.IsDir():
 	case e.mode&fs.ModeSymlink != 0:
 		e.target, err = os.Readlink(t.path(name))
