@@ -28,10 +28,10 @@ func Of(path string) (Identity, error) {
 
 func fromInfo(info fs.FileInfo) Identity {
 	st := info.Sys().(*syscall.Stat_t)
-	return Identity{
-		Volume:  uint64(st.Dev),
-		Index:   st.Ino,
-		Born:    time.Unix(st.Birthtimespec.Unix()),
-		Changed: time.Unix(st.Ctimespec.Unix()),
+	id := Identity{Volume: uint64(st.Dev), Index: st.Ino, Changed: time.Unix(st.Ctimespec.Unix())}
+	// A file system that keeps no birth time gives 0 or -1.
+	if st.Birthtimespec.Sec > 0 {
+		id.Born = time.Unix(st.Birthtimespec.Unix())
 	}
+	return id
 }
