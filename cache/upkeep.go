@@ -155,6 +155,7 @@ func (s *Store) Verify(ctx context.Context) (*VerifyResult, error) {
 func (s *Store) isSound(ctx context.Context, item Item) (bool, error) {
 	dir := s.itemDir(item)
 	before, _ := os.Lstat(dir)
+	fsx.PinIdentity(before)
 	sound, err := s.hasItsHash(ctx, item)
 	after, statErr := os.Lstat(dir)
 	pruned := errors.Is(statErr, fs.ErrNotExist)

@@ -71,8 +71,7 @@ func (in *Installer) lockAndStage(ctx context.Context, path string) (stage strin
 	}
 	return stage, func() {
 		unstage()
-		_ = os.Remove(lock)
-		unlock()
+		fsx.RemoveLock(lock, unlock)
 	}, nil
 }
 

@@ -203,6 +203,7 @@ func linkTree(ctx context.Context, from, to string, link fileLinker, mustShare b
 	if err != nil {
 		return err
 	}
+	fsx.PinIdentity(before)
 	if err := os.Mkdir(to, 0o777); err != nil {
 		return err
 	}

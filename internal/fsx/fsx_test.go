@@ -68,6 +68,9 @@ func symlink(t *testing.T, target, link string) {
 	if err := os.Symlink(target, link); err != nil {
 		t.Skip(err)
 	}
+	if !exists(link) {
+		t.Skip("the system reports success but makes no link, as Wine does")
+	}
 }
 
 // race runs work in eight goroutines, each for that many rounds.
@@ -160,6 +163,7 @@ func TestReplace(t *testing.T) {
 				makeNew(t, staged, "new")
 				old, _ := os.Lstat(path)
 				want, _ := os.Lstat(staged)
+				PinIdentity(want)
 				err := Replace(staged, path)
 				if newKind == "nothing" {
 					want = old
@@ -339,6 +343,16 @@ func TestWalkFollowsOnlyTheTop(t *testing.T) {
 	}
 	if !Same(top, dir) || Same(top, filepath.Join(dir, "b")) || Same("missing", "missing") {
 		t.Error("Same is wrong")
+	}
+}
+
+func TestAPinnedIdentityTellsAFolderFromItsReplacement(t *testing.T) {
+	path := tree{"old": ""}.write(t, filepath.Join(t.TempDir(), "path"))
+	before := stat(t, path)
+	PinIdentity(before)
+	must(t, Replace(tree{"new": ""}.write(t, filepath.Join(t.TempDir(), "staged")), path))
+	if os.SameFile(before, stat(t, path)) {
+		t.Error("they are taken for one folder")
 	}
 }
 

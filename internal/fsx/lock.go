@@ -65,7 +65,7 @@ func RemoveLock(path string, unlock func()) {
 }
 
 func openAndLock(path string, create int) (unlock func(), held bool, err error) {
-	f, err := os.OpenFile(path, os.O_RDWR|create|noFollow, 0o666)
+	f, err := openLock(path, os.O_RDWR|create|noFollow)
 	if err != nil {
 		return nil, false, err
 	}

@@ -12,6 +12,10 @@ import (
 // noFollow keeps a planted link from choosing where a lock file is created.
 const noFollow = syscall.O_NOFOLLOW
 
+func openLock(path string, flags int) (*os.File, error) { return os.OpenFile(path, flags, 0o666) }
+
+func readDir(dir string) ([]os.DirEntry, error) { return os.ReadDir(dir) }
+
 // Rename is [os.Rename].
 func Rename(from, to string) error { return os.Rename(from, to) }
 

@@ -14,7 +14,7 @@ func Walk(dir string, visit func(rel string, d fs.DirEntry) error) error {
 }
 
 func walk(top, sub string, visit func(string, fs.DirEntry) error) error {
-	entries, err := os.ReadDir(filepath.Join(top, sub))
+	entries, err := readDir(filepath.Join(top, sub))
 	if err != nil {
 		return err
 	}
@@ -37,6 +37,10 @@ func Same(a, b string) bool {
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
+
+// PinIdentity prepares info, which may be nil, for a later [os.SameFile]. Windows reads a file's
+// identity only when it is first compared, and by then its name may be another file's.
+func PinIdentity(info fs.FileInfo) { os.SameFile(info, info) }
 
 // From returns the absolute form of a path that may be relative to base.
 func From(base, path string) string {

@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -11,7 +12,11 @@ import (
 
 // A guard is a job object that holds a program and all that it starts. The system
 // kills them when the job's handle is closed, as it is when this process is killed.
-type guard struct{ job windows.Handle }
+type guard struct {
+	// mu keeps kill from using a closed handle, whose number may be another job's by then.
+	mu  sync.Mutex
+	job windows.Handle
+}
 
 func startGuard() *guard {
 	job, _ := windows.CreateJobObject(nil, nil) // Without a job, only the program itself can be killed.
@@ -34,14 +39,19 @@ func (g *guard) watch(p *os.Process) {
 
 // kill ends the program and its descendants.
 func (g *guard) kill(p *os.Process) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	_ = windows.TerminateJobObject(g.job, 1)
 	_ = p.Kill()
 }
 
 // dismiss closes the job. What the program left running on purpose lives on.
 func (g *guard) dismiss() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.setLimits(0)
 	_ = windows.CloseHandle(g.job)
+	g.job = 0
 }
 
 // detach starts cmd without a console, so that it cannot prompt on one.
