@@ -59,9 +59,13 @@ func Scratch(t testing.TB) string {
 	return scratch
 }
 
-// Tfdeps returns the path of the command, which is built once for the suite.
+// Tfdeps returns the path of the command, which is built once for the suite. A system that has no Go is given a
+// finished build in TFDEPS_E2E_COMMAND.
 func Tfdeps(t testing.TB) string {
 	t.Helper()
+	if given := os.Getenv("TFDEPS_E2E_COMMAND"); given != "" {
+		return filepath.Clean(given)
+	}
 	Scratch(t)
 	root := realtools.ModuleRoot(t)
 	building.Do(func() {

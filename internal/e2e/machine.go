@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +63,10 @@ func NewMachine(t *testing.T, opts Options) Machine {
 	m.Must(os.Mkdir(m.Dir, 0o755))
 	m.Write(m.CertFile(), string(m.Registry.CertPEM()))
 	m.Configure("")
+	if runtime.GOOS == "windows" {
+		// There the default file is in the real account's folder, whatever the environment says.
+		m.Export("TF_CLI_CONFIG_FILE", m.ConfigFile())
+	}
 	m.Export("SSL_CERT_FILE", m.CertFile())
 	m.Export("GIT_CEILING_DIRECTORIES", home)
 	m.PrependPath(filepath.Dir(Tfdeps(t)))

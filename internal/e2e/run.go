@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -25,6 +26,18 @@ func (m *Machine) Command(program string, args ...string) *exec.Cmd {
 	}
 	cmd.Env = slices.Concat(cmd.Env, m.env)
 	return cmd
+}
+
+// Emulator returns the program that runs this suite and its command, if they were built for another processor.
+// Otherwise it returns "".
+func Emulator() string { return os.Getenv("TFDEPS_E2E_EMULATOR") }
+
+// Emulated is like [Machine.Command], for a program that needs the [Emulator] if there is one.
+func (m *Machine) Emulated(program string, args ...string) *exec.Cmd {
+	if Emulator() == "" {
+		return m.Command(program, args...)
+	}
+	return m.Command(Emulator(), append([]string{program}, args...)...)
 }
 
 // Exec runs a command to its end. It fails the test only if the command could not be started.

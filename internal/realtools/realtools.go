@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 )
 
@@ -56,7 +57,7 @@ func Provider(t testing.TB, name string) (binary, version string) {
 // home as the home folder. It keeps programs on loopback: update checks are off,
 // and requests for any other host go to a closed proxy port there.
 func Env(home string) []string {
-	return []string{
+	environ := []string{
 		"HOME=" + home,
 		"PATH=" + os.Getenv("PATH"),
 		"XDG_DATA_DIRS=" + filepath.Join(home, "share"),
@@ -67,6 +68,15 @@ func Env(home string) []string {
 		"HTTP_PROXY=http://127.0.0.1:1",
 		"NO_PROXY=127.0.0.1,localhost",
 	}
+	if runtime.GOOS == "windows" {
+		environ = append(environ,
+			"USERPROFILE="+home,
+			"APPDATA="+home,
+			"LOCALAPPDATA="+filepath.Join(home, ".cache"),
+			"TMP="+os.TempDir(),
+		)
+	}
+	return environ
 }
 
 // Shared returns a path in the folder of reference material beside the checkout,
