@@ -16,6 +16,10 @@ import (
 // errNoDir is the caller's fault and not the file's, so it is never just a warning.
 var errNoDir = errors.New("no working directory was given")
 
+// errOtherDialect is never just a warning either. The dialect may be a guess, and a
+// wrong one must not take a tofu user past their mirror.
+var errOtherDialect = errors.New("oci_mirror is a method of tofu, and the dialect is terraform")
+
 // tolerate runs decode, and turns its fault into a warning. It reports whether there
 // was none. After a fault, decode must leave the configuration as it was.
 func (l *loader) tolerate(what string, decode func()) bool {
@@ -32,7 +36,7 @@ func (l *loader) tolerate(what string, decode func()) bool {
 
 // skip warns that something is left out because of err, unless err must stop the loading.
 func (l *loader) skip(what string, err error) {
-	if errors.Is(err, errNoDir) || errors.Is(err, provider.ErrLimit) {
+	if errors.Is(err, errNoDir) || errors.Is(err, errOtherDialect) || errors.Is(err, provider.ErrLimit) {
 		l.err = err
 		return
 	}

@@ -66,7 +66,7 @@ func (l *loader) decodeMethod(kind MethodKind, block *node) {
 		m.Location = template
 		l.check(arg, checkTemplate(template, m.Include))
 	case kind == OCIMirror:
-		l.failf(block, "oci_mirror is a method of tofu, and the dialect is terraform")
+		l.check(block, errOtherDialect)
 	default:
 		l.failf(block, "unknown installation method %q; "+
 			"the methods are dev_overrides, direct, filesystem_mirror, network_mirror and, for tofu, oci_mirror", kind)
