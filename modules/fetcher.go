@@ -3,9 +3,11 @@ package modules
 import (
 	"context"
 	"net/url"
+	"os"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/modules/internal/archive"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 )
 
@@ -27,6 +29,10 @@ type FetchRequest struct {
 	// creates this file with the archive's bytes. It is never set for the
 	// getters "git", "hg" and "oci".
 	File string
+	// KeepZip is set with Dir. A fetcher that fills Dir from a zip, and makes files of
+	// its links, should leave the zip at this path. The installer then treats those
+	// links as it does any zip's, and removes the file.
+	KeepZip string
 	// Commit, if set, is what [FetchResult.Commit] was when the package was locked.
 	// The fetcher should get that, wherever a tag or a branch points by now. It
 	// comes from a file that others can edit, so check its form.
@@ -55,9 +61,14 @@ func sourceOf(fetcher Fetcher) fetch.Source {
 		if t.IsArchive() {
 			req.File = path
 		} else {
-			req.Dir = path
+			req.Dir, req.KeepZip = path, path+".zip"
+			defer func() { _ = os.Remove(req.KeepZip) }()
 		}
 		result, err := fetcher.Fetch(ctx, req)
-		return modstore.Facts{Commit: result.Commit}, err
+		facts := modstore.Facts{Commit: result.Commit}
+		if _, noZip := os.Stat(req.KeepZip); err == nil && noZip == nil {
+			facts.Notes, err = archive.SettleZipLinks(req.KeepZip, req.Dir)
+		}
+		return facts, err
 	}}
 }

@@ -2,6 +2,7 @@ package modules_test
 
 import (
 	"archive/tar"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfdeps/tfdeps/internal/realtools"
+	"github.com/tfdeps/tfdeps/internal/unzip"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -181,4 +183,39 @@ func TestGitLFS(t *testing.T) {
 	r.git("lfs", "install", "--skip-repo")
 	w.install(dir, locked)
 	wantInstalled(t, dir, "m/a.bin", "large")
+}
+
+func TestOlderLocksHaveOutwardLinksAsFiles(t *testing.T) {
+	w := newWorld(t)
+	content := files{"main.tf": "", "a/out": linkTo + "/nowhere"}
+	for url, text := range map[string]string{
+		w.publish("/files/a.zip", zipOf(t, content)): "/nowhere",
+		w.publish("/files/a.tgz", tgzOf(t, content)): "",
+	} {
+		lock := w.lock(w.root(call("m", url)))
+		entry := lock.Calls["m"]
+		entry.Hash = h1(t, files{"main.tf": "", "a/out": text})
+		lock.Calls["m"] = entry
+		dir := w.root(call("m", url))
+		wantWarning(t, w.install(dir, modules.RootOptions{Lock: lock, ReadOnly: true}), "became a file")
+		wantInstalled(t, dir, "m/a/out", text)
+
+		entry.Hash = h1(t, files{"main.tf": "", "a/out": "other"})
+		lock.Calls["m"] = entry
+		_, err := w.try(w.root(call("m", url)), modules.RootOptions{Lock: lock, ReadOnly: true})
+		wantMismatch(t, err)
+	}
+}
+
+func TestLinksInTheZipOfAFetcher(t *testing.T) {
+	w := newWorld(t)
+	data := zipOf(t, files{"main.tf": "", "in": linkTo + "main.tf", "out": linkTo + "/nowhere"})
+	fetch := func(ctx context.Context, req modules.FetchRequest) (modules.FetchResult, error) {
+		must(t, os.WriteFile(req.KeepZip, data, 0o666))
+		return modules.FetchResult{}, unzip.Extract(ctx, req.KeepZip, req.Dir)
+	}
+	w.opts.Fetchers = map[string]modules.Fetcher{"oci": modules.FetcherFunc(fetch)}
+	dir := w.root(call("m", "oci://r.example/m"))
+	wantWarning(t, w.install(dir, modules.RootOptions{}), `real tools: "in"`, `inside the package: "out"`)
+	wantAbsent(t, filepath.Join(slots(dir), "m", "out"))
 }

@@ -4,6 +4,8 @@ package modstore
 type Note struct {
 	Name string   `json:"name"`
 	Kind NoteKind `json:"kind"`
+	// Text is what the real tools write in place of a zip's [StrayLink].
+	Text string `json:"text,omitempty"`
 }
 
 // A NoteKind says what became of a path. Stores hold these values, so they cannot change.

@@ -146,3 +146,12 @@ func TestOpensFirstFormat(t *testing.T) {
 		t.Errorf("got %s, %+v", tree.Hash, facts)
 	}
 }
+
+func TestOpensRecordWithNotes(t *testing.T) {
+	_, facts, err := Open("testdata").Get(t.Context(), NewName("scope", "noted"), filepath.Join(t.TempDir(), "out"))
+	must(t, err)
+	want := []Note{{Name: "out", Kind: StrayLink, Text: "/a"}, {Name: "in", Kind: LinkAsFile}}
+	if !facts.Whole || !slices.Equal(facts.Notes, want) {
+		t.Errorf("got %+v", facts)
+	}
+}

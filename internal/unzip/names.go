@@ -22,8 +22,6 @@ import (
 type Names struct {
 	// Scratch is a folder on the file system that the archive is unpacked on, if it is.
 	Scratch string
-	// Reroot reads an absolute name as one within the package, as the real tools do.
-	Reroot bool
 
 	entries int
 	isDir   map[string]bool   // by name
@@ -33,7 +31,6 @@ type Names struct {
 var (
 	// escapes matches absolute paths and ".." parts, with either slash.
 	escapes = regexp.MustCompile(`^[/\\]|(^|[/\\])\.\.([/\\]|$)`)
-	drive   = regexp.MustCompile(`^[A-Za-z]:[/\\]`)
 	// notOnWindows matches a path with a character, an ending or a device's name that Windows refuses.
 	notOnWindows = regexp.MustCompile(
 		`(?i)[<>:"|?*\\\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9]) *([./]|$)`)
@@ -51,16 +48,11 @@ func (n *Names) Add(name string, isDir bool) (clean string, err error) {
 	if len(name) > maxPath {
 		return "", limits.TooLarge("the name of an archive entry", maxPath)
 	}
-	if n.Reroot && strings.HasPrefix(name, "/") {
+	if strings.HasPrefix(name, "/") { // The real tools read such a name as one within the package.
 		name = "." + name
 	}
 	clean = path.Clean(filepath.ToSlash(name))
 	switch {
-	case isDir && name == "/": // as some zip programs name the top folder
-		return ".", nil
-	case drive.MatchString(name) && !n.Reroot:
-		return "", fmt.Errorf("the archive entry %q starts as a Windows drive does, "+
-			"so there it would be written outside the package's folder", name)
 	case escapes.MatchString(name) || !filepath.IsLocal(clean):
 		return "", fmt.Errorf("the archive entry %q would be written outside the package's folder", name)
 	case strings.ContainsAny(name, "\x00\n"), clean == "." && !isDir:

@@ -36,7 +36,7 @@ func Extract(ctx context.Context, zipFile, dir string) error {
 		return err
 	}
 	defer release()
-	u := unpacker{pump: newPump(), dir: dir, scratch: scratch, reroot: true}
+	u := unpacker{pump: newPump(), dir: dir, scratch: scratch}
 	_, err = u.runFile(ctx, zipFile)
 	return err
 }
@@ -131,7 +131,7 @@ func (u *unpacker) readIndex(f *os.File) ([]entry, error) {
 	if len(z.File) == 0 {
 		return nil, errors.New("the archive is empty")
 	}
-	names := Names{Scratch: u.scratch, Reroot: u.reroot}
+	names := Names{Scratch: u.scratch}
 	entries := make([]entry, len(z.File))
 	for i, f := range z.File {
 		entries[i] = entry{File: f, isDir: f.Mode().IsDir()}
@@ -153,7 +153,6 @@ type unpacker struct {
 	pump    *pump
 	dir     string // empty to hash only
 	scratch string // on the file system of dir
-	reroot  bool   // as in Names
 	guesses map[int64]guess
 }
 

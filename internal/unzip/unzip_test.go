@@ -206,9 +206,7 @@ func TestBadArchives(t *testing.T) {
 		`"../x" would be written outside`:      {{name: "../x"}},
 		`"a/../../x" would be written outside`: {{name: "a/../../x"}},
 		`"a/../b" would be written outside`:    {{name: "a/../b"}},
-		`"/etc/x" would be written outside`:    {{name: "/etc/x"}},
 		`"..\\x" would be written outside`:     {{name: `..\x`}},
-		`"C:\\x" starts as a Windows drive`:    {{name: `C:\x`}},
 		`"\\\\host\\x" would be written`:       {{name: `\\host\x`}},
 		`"a\nb" is not a usable`:               {{name: "a\nb"}},
 		`"link" both as a file and as a folder`: {

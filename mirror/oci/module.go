@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (c *Client) Fetch(ctx context.Context, req modules.FetchRequest) (modules.F
 	if err != nil {
 		return modules.FetchResult{}, err
 	}
-	if err := r.unpack(ctx, layer, req.Dir); err != nil {
+	if err := r.unpack(ctx, layer, req); err != nil {
 		return modules.FetchResult{}, err
 	}
 	if name.ValidateReferenceAsDigest() == nil {
@@ -96,8 +97,8 @@ func parseModuleURL(u *url.URL) (registry.Reference, error) {
 	return at(name, digests[0]), nil
 }
 
-// unpack writes nothing to dir until the whole zip has passed its check.
-func (r *repository) unpack(ctx context.Context, layer ocispec.Descriptor, dir string) error {
+// unpack writes nothing to req.Dir until the whole zip has passed its check.
+func (r *repository) unpack(ctx context.Context, layer ocispec.Descriptor, req modules.FetchRequest) error {
 	body, err := r.open(ctx, layer)
 	if err != nil {
 		return err
@@ -108,7 +109,7 @@ func (r *repository) unpack(ctx context.Context, layer ocispec.Descriptor, dir s
 		return err
 	}
 	defer removeScratch()
-	archive, err := os.Create(filepath.Join(scratch, "module.zip"))
+	archive, err := os.Create(cmp.Or(req.KeepZip, filepath.Join(scratch, "module.zip")))
 	if err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (r *repository) unpack(ctx context.Context, layer ocispec.Descriptor, dir s
 	if err := errors.Join(err, archive.Close()); err != nil {
 		return err
 	}
-	if err := unzip.Extract(ctx, archive.Name(), dir); err != nil {
+	if err := unzip.Extract(ctx, archive.Name(), req.Dir); err != nil {
 		return fmt.Errorf("unpacking the zip in %s: %w", r.name, err)
 	}
 	return nil

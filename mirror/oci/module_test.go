@@ -1,6 +1,7 @@
 package oci_test
 
 import (
+	"bytes"
 	"errors"
 	"net/url"
 	"os"
@@ -103,5 +104,18 @@ func TestInvalidModuleSources(t *testing.T) {
 		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a secret is in %v", err)
 		}
+	}
+}
+
+func TestFetchKeepsTheZip(t *testing.T) {
+	t.Parallel()
+	r := ocitest.Start(t)
+	r.PushModule(t, "m/net", "latest", map[string]string{"main.tf": ""})
+	client := must(oci.New(oci.Options{HTTPClient: r.Client, Credentials: r.Credentials()}))
+	kept := filepath.Join(t.TempDir(), "kept.zip")
+	source := must(url.Parse("oci://" + r.Host + "/m/net"))
+	must(client.Fetch(t.Context(), modules.FetchRequest{URL: source, Dir: t.TempDir(), KeepZip: kept}))
+	if !bytes.Contains(must(os.ReadFile(kept)), []byte("main.tf")) {
+		t.Error("the kept file is not the package's zip")
 	}
 }

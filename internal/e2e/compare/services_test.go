@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +35,22 @@ func (w *world) intercept(answer func(rw http.ResponseWriter, r *http.Request, n
 				next.ServeHTTP(rw, r)
 			}
 		})
+	})
+}
+
+// throttle has the registry answer 429 past 30 requests in a second.
+func (w *world) throttle() {
+	var mu sync.Mutex
+	counts := map[int64]int{}
+	w.intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		second := time.Now().Unix()
+		counts[second]++
+		if counts[second] > 30 {
+			rw.WriteHeader(http.StatusTooManyRequests)
+		}
+		return counts[second] > 30
 	})
 }
 
@@ -73,6 +91,50 @@ func TestRealServicesAndMachines(t *testing.T) {
 			equal(t, "package requests", log.Count(registrytest.KindPackage), 2)
 			equal(t, "location requests", log.Count(registrytest.KindModuleLocation), 2)
 		},
+		"a signed URL expires before a broken download resumes": func(t *testing.T, w *world) {
+			var asked atomic.Int32
+			w.registry.Inject(registrytest.Fault{Kind: registrytest.KindArchive, Times: 1, Break: true, After: 50})
+			w.intercept(func(rw http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+				if registrytest.KindOf(r) == registrytest.KindPackage {
+					asked.Add(1)
+				}
+				expired := r.Header.Get("Range") != "" && asked.Load() == 1
+				if expired {
+					rw.WriteHeader(http.StatusUnauthorized)
+				}
+				return expired
+			})
+			m := w.ours()
+			m.need(gadget)
+			m.ok("init")
+			equal(t, "package requests", asked.Load(), 2)
+		},
+		"a provider's zip has absolute names": func(_ *testing.T, w *world) {
+			content := files{"/terraform-provider-gadget": "x", "/docs/a.tf": "a", "C:/b.tf": "b"}
+			archives := map[string]registrytest.Archive{here: {Files: content}}
+			w.publish(registrytest.Release{Addr: gadget, Version: "1.1.0", Archives: archives})
+			w.bothInstall(func(m *machine) { m.need(gadget) })
+		},
+		"a colleague's init under the umask 002": func(_ *testing.T, w *world) {
+			m := w.ours()
+			w.callModule()(m)
+			m.need(gadget)
+			// The colleague is in the group, so the group must have each of the owner's rights.
+			lacking := `find .terraform .terraform.lock.hcl ! -perm -g+rw -o -perm -u+x ! -perm -g+x`
+			m.Script(0, fmt.Sprintf(`umask 002 && tfdeps init && ! %s | grep . && %q init -upgrade`, lacking, w.tool))
+		},
+		"lock of 25 providers at 30 requests a second": func(t *testing.T, w *world) {
+			m := w.ours()
+			var names []string
+			for i := range 25 {
+				names = append(names, fmt.Sprint("acme/p", i))
+				w.publish(registrytest.Release{Addr: names[i], Version: "1.0.0"})
+			}
+			m.need(names...)
+			w.throttle()
+			m.ok("lock")
+			equal(t, "providers", strings.Count(m.Read(".terraform.lock.hcl"), "provider \""), 25)
+		},
 		"the release is replaced when its URL expires": func(t *testing.T, w *world) {
 			w.intercept(func(rw http.ResponseWriter, r *http.Request, _ http.Handler) bool {
 				if isArchive(r) {
@@ -94,18 +156,7 @@ func TestRealServicesAndMachines(t *testing.T) {
 				w.publishModule(w.addr(name), "1.0.0", files{"main.tf": ""})
 				m.write(files{fmt.Sprint(i, ".tf"): fmt.Sprintf(`module "m%d" { source = %q }`, i, name)})
 			}
-			var mu sync.Mutex
-			counts := map[int64]int{}
-			w.intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
-				mu.Lock()
-				defer mu.Unlock()
-				second := time.Now().Unix()
-				counts[second]++
-				if counts[second] > 30 {
-					rw.WriteHeader(http.StatusTooManyRequests)
-				}
-				return counts[second] > 30
-			})
+			w.throttle()
 			m.ok("init")
 			equal(t, "modules", len(tree(t, m.Path(".terraform/modules"), ".tf")), 25)
 		},

@@ -38,7 +38,7 @@ func Unpack(ctx context.Context, file, format, dir string) (notes []modstore.Not
 	switch format {
 	case "zip":
 		if err = unzip.Extract(ctx, file, dir); err == nil {
-			notes, err = settleZipLinks(file, dir)
+			notes, err = SettleZipLinks(file, dir)
 		}
 	case "tar.gz", "tgz":
 		tarball, err = newGzipReader(r)
@@ -70,9 +70,9 @@ func sniff(r *bufio.Reader) string {
 	return "zip"
 }
 
-// settleZipLinks notes the links of a zip, which were unpacked in dir as files, and
+// SettleZipLinks notes the links of a zip, which were unpacked in dir as files, and
 // removes those that lead out of the package.
-func settleZipLinks(file, dir string) ([]modstore.Note, error) {
+func SettleZipLinks(file, dir string) ([]modstore.Note, error) {
 	z, err := zip.OpenReader(file)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, err
@@ -93,12 +93,13 @@ func settleZipLinks(file, dir string) ([]modstore.Note, error) {
 			return nil, err
 		}
 		note := linkNote(name, string(target))
-		notes = append(notes, note)
 		if note.Kind == modstore.StrayLink {
+			note.Text = string(target)
 			if err := os.Remove(unpacked); err != nil {
 				return nil, err
 			}
 		}
+		notes = append(notes, note)
 	}
 	return notes, nil
 }

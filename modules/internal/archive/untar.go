@@ -28,7 +28,7 @@ type untarrer struct {
 func untar(ctx context.Context, r io.Reader, dir string) ([]modstore.Note, error) {
 	r = &boundedReader{ctx: ctx, r: r}
 	archive := tar.NewReader(r)
-	u := untarrer{ctx: ctx, dir: dir, names: unzip.Names{Scratch: dir, Reroot: true}}
+	u := untarrer{ctx: ctx, dir: dir, names: unzip.Names{Scratch: dir}}
 	empty := true
 	for {
 		header, err := archive.Next()

@@ -57,7 +57,10 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 		if err != nil {
 			return nil, err
 		}
-		p = p.asLocked(w.Hash)
+		p, err = j.withLinksAsLocked(ctx, p.asLocked(w.Hash), w.Hash)
+		if err != nil {
+			return nil, err
+		}
 		j.keep(ctx, w, p)
 		return p, nil
 	})

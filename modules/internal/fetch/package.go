@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,6 +78,38 @@ func (p *Package) asLocked(hash hashes.Hash) *Package {
 	return &older
 }
 
+// withLinksAsLocked returns a copy of p with a file for each link that was left out, if
+// that has this hash. Older releases unpacked and locked an archive's links so.
+func (j *Job) withLinksAsLocked(ctx context.Context, p *Package, hash hashes.Hash) (*Package, error) {
+	if hash == "" || p.Tree == nil || p.Tree.Hash == hash || len(p.Noted(modstore.StrayLink)) == 0 {
+		return p, nil
+	}
+	dir, err := j.scratch.NewPath()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Tree.CopyTo(ctx, dir); err != nil {
+		return nil, err
+	}
+	facts := p.Facts
+	facts.Notes = slices.Clone(p.Notes)
+	for i, note := range facts.Notes {
+		if note.Kind != modstore.StrayLink {
+			continue
+		}
+		file := paths.Under(dir, note.Name)
+		if os.MkdirAll(filepath.Dir(file), 0o777) != nil || os.WriteFile(file, []byte(note.Text), 0o666) != nil {
+			return p, nil // The caller reports that p is not the locked package.
+		}
+		facts.Notes[i] = modstore.Note{Name: note.Name, Kind: modstore.LinkAsFile}
+	}
+	older, err := newPackage(ctx, dir, facts)
+	if err != nil || older.Tree.Hash != hash {
+		return p, err
+	}
+	return older, nil
+}
+
 // Dir returns the folder that holds the package's files.
 func (p *Package) Dir() string {
 	if p.Tree == nil {
@@ -125,7 +159,8 @@ func (j *Job) narrow(ctx context.Context, p *Package, subdir string) (*Package, 
 	facts := modstore.Facts{Commit: p.Commit}
 	for _, note := range p.Notes {
 		if name, inside := paths.Within(subdir, note.Name); inside {
-			facts.Notes = append(facts.Notes, modstore.Note{Name: name, Kind: note.Kind})
+			note.Name = name
+			facts.Notes = append(facts.Notes, note)
 		}
 	}
 	return newPackage(ctx, copied, facts)
