@@ -3,6 +3,7 @@ package modules_test
 import (
 	"archive/tar"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -218,4 +219,26 @@ func TestLinksInTheZipOfAFetcher(t *testing.T) {
 	dir := w.root(call("m", "oci://r.example/m"))
 	wantWarning(t, w.install(dir, modules.RootOptions{}), `real tools: "in"`, `inside the package: "out"`)
 	wantAbsent(t, filepath.Join(slots(dir), "m", "out"))
+}
+
+func TestChecksumFromAList(t *testing.T) {
+	w := newWorld(t)
+	data := zipOf(t, says("a"))
+	url := w.publish("/files/a.zip", data)
+	sum, other := fmt.Sprintf("%x", sha256.Sum256(data)), strings.Repeat("0", 64)
+	for i, c := range []struct{ list, problem string }{
+		{other + "  aa.zip\r\n\r\n" + sum + " *./a.zip\r\n", ""},
+		{"SHA256 (a.zip) = " + sum, ""},
+		{sum + "\n", ""},
+		{other + "  a.zip", "the archive's checksum is"},
+		{sum + "  b.zip", "has none for"},
+	} {
+		list := w.publish(fmt.Sprint("/files/sums", i), []byte(c.list))
+		_, err := w.try(w.root(call("m", url+"?checksum=file:"+list)), modules.RootOptions{})
+		if c.problem == "" {
+			must(t, err)
+		} else {
+			wantError(t, err, c.problem)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -129,7 +130,7 @@ func (j *Job) download(ctx context.Context, source Source, t modaddr.Target, fro
 		return nil, err
 	}
 	j.announce(t.String())
-	facts, err := fill(ctx, source, t, from, dir)
+	facts, err := j.fill(ctx, source, t, from, dir)
 	var p *Package
 	if err == nil {
 		p, err = newPackage(ctx, dir, facts)
@@ -149,7 +150,7 @@ func (j *Job) download(ctx context.Context, source Source, t modaddr.Target, fro
 }
 
 // fill puts the package's files in dir, unpacking them if they come as an archive.
-func fill(ctx context.Context, source Source, t modaddr.Target, from, dir string) (modstore.Facts, error) {
+func (j *Job) fill(ctx context.Context, source Source, t modaddr.Target, from, dir string) (modstore.Facts, error) {
 	destination := dir
 	if t.IsArchive() {
 		destination = dir + ".archive"
@@ -166,9 +167,34 @@ func fill(ctx context.Context, source Source, t modaddr.Target, from, dir string
 	if !t.IsArchive() {
 		return facts, nil
 	}
-	if err := t.Checksum.Verify(destination); err != nil {
+	checksum, err := j.checksumOf(ctx, t, from, dir+".sums")
+	if err != nil {
+		return facts, err
+	}
+	if err := checksum.Verify(destination); err != nil {
 		return facts, err
 	}
 	facts.Notes, err = archive.Unpack(ctx, destination, t.Format, dir)
 	return facts, err
+}
+
+// checksumOf returns the checksum that an archive's address gives. If the address names
+// a list of them, that passes through file.
+func (j *Job) checksumOf(ctx context.Context, t modaddr.Target, from, file string) (modaddr.Checksum, error) {
+	list, isListed := t.Checksum.List()
+	if !isListed {
+		return t.Checksum, nil
+	}
+	if j.opts.Offline {
+		return modaddr.Checksum{}, errNotStored("the list of checksums")
+	}
+	defer func() { _ = os.Remove(file) }()
+	if _, err := j.opts.Sources[list.Getter].Download(ctx, list, from, file); err != nil {
+		return modaddr.Checksum{}, fmt.Errorf("fetching the list of checksums: %w", err)
+	}
+	data, err := limits.ReadFile(file, limits.Reply)
+	if err != nil {
+		return modaddr.Checksum{}, err
+	}
+	return t.ChecksumIn(string(data))
 }
