@@ -17,7 +17,7 @@ const (
 	oras        = "oras.land/oras-go"
 	hcl1        = "github.com/hashicorp/hcl/hcl"
 	progressBar = "github.com/vbauerster/mpb"
-	compression = "github.com/klauspost/compress"
+	inflater    = module + "/internal/inflate"
 )
 
 // A listed package is one of this module's.
@@ -63,7 +63,7 @@ func TestLightPackagesStayLight(t *testing.T) {
 	forbidden := map[string][]string{
 		"hashes":       network,
 		"provider":     network,
-		"lockfile":     append([]string{compression}, network...),
+		"lockfile":     append([]string{inflater}, network...),
 		"cliconfig":    network,
 		"requirements": network,
 		"install":      network,

@@ -31,6 +31,7 @@ type bench struct {
 	dir       string
 	registry  *registrytest.Registry
 	published []*registrytest.Published
+	link      *link
 	git       *gitServer
 	backend   *httptest.Server
 	tools     map[string]*tool
@@ -47,7 +48,7 @@ type tool struct {
 }
 
 func newBench(ctx context.Context, opts options, dir string) (*bench, error) {
-	b := &bench{opts: opts, dir: dir, tools: map[string]*tool{}}
+	b := &bench{opts: opts, dir: dir, link: newLink(), tools: map[string]*tool{}}
 	if err := b.addTools(ctx); err != nil {
 		return nil, err
 	}
@@ -124,13 +125,14 @@ func (b *bench) fillOrigin(ctx context.Context, all []registrytest.Release) (err
 	if b.git, err = newGitServer(ctx, filepath.Join(b.dir, "git")); err != nil {
 		return err
 	}
-	b.registry.Use(new(link).slow)
+	b.registry.Use(b.link.slow)
 	b.registry.Use(b.git.serve)
 	return files{"cli.tfrc": b.registry.CLIConfig(host), "origin.pem": string(b.registry.CertPEM())}.write(b.dir)
 }
 
 // runRow lets the tools take turns, so that a slow spell of the machine hits all.
 func (b *bench) runRow(ctx context.Context, r row, earlier results) map[string]*result {
+	b.link.shape.Store(int32(r.link))
 	byTool := map[string]*result{}
 	for range b.opts.runs {
 		for _, name := range r.tools {
@@ -204,11 +206,20 @@ func (t *tool) startProgram(ctx context.Context, dir string, env, argv []string)
 func (t *tool) finish(p *process) (measurement, error) {
 	u, err := p.wait()
 	requests := t.registry.Requests()
-	// The real tools' mirror command sends a HEAD before each download.
+	// The real tools' mirror command sends a HEAD before each download. A range is part of a download.
 	downloads := slices.DeleteFunc(requests.Only(registrytest.KindArchive), func(r registrytest.Request) bool {
-		return r.Method == http.MethodHead
+		return r.Method == http.MethodHead || r.Header.Get("Range") != ""
 	})
-	return measurement{usage: u, requests: len(requests), archives: len(downloads), bytes: requests.Bytes()}, err
+	m := measurement{usage: u, requests: len(requests), archives: len(downloads), bytes: requests.Bytes()}
+	for _, release := range t.published {
+		for _, pkg := range release.Packages {
+			isOfPackage := func(r registrytest.Request) bool { return strings.HasSuffix(r.Path, pkg.Ref.Filename()) }
+			if slices.ContainsFunc(downloads, isOfPackage) {
+				m.needed += pkg.Size
+			}
+		}
+	}
+	return m, err
 }
 
 func (t *tool) measure(ctx context.Context, dir, store string, args ...string) (measurement, error) {

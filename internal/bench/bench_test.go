@@ -44,7 +44,7 @@ func TestPackedArchivesAreSoundAndDiffer(t *testing.T) {
 }
 
 func TestLinkIsSharedAndSavesNothingUp(t *testing.T) {
-	var l link
+	l := &newLink().all
 	now := time.Unix(1000, 0)
 	l.queue(now, 50*megabyte)
 	if got := l.queue(now, 50*megabyte).Sub(now); got != time.Second-linkSlack {

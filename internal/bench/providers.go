@@ -167,3 +167,36 @@ func (t *tool) mirror(ctx context.Context) (measurement, error) {
 	}
 	return m, err
 }
+
+// initAfterLock installs from a store that only a lock has filled.
+func (t *tool) initAfterLock(ctx context.Context) (measurement, error) {
+	const store = "store-locked-only"
+	if _, err := t.empty(store); err != nil {
+		return measurement{}, err
+	}
+	_, roots, err := t.checkout(1, nil)
+	if err != nil {
+		return measurement{}, err
+	}
+	if _, err := t.measure(ctx, roots[0], store, "lock"); err != nil {
+		return measurement{}, err
+	}
+	m, err := t.measure(ctx, roots[0], store, "init")
+	if err != nil {
+		return m, err
+	}
+	return m, t.checkInstalled(ctx, roots)
+}
+
+func auditInstalled(count int) func(*tool, context.Context) (measurement, error) {
+	return func(t *tool, ctx context.Context) (measurement, error) {
+		if _, err := initWarm(count, true)(t, ctx); err != nil {
+			return measurement{}, err
+		}
+		return t.measure(ctx, t.path("repo"), warmStore, "audit", "-recursive")
+	}
+}
+
+func (t *tool) version(ctx context.Context) (measurement, error) {
+	return t.measure(ctx, t.home, coldStore, "version")
+}

@@ -14,6 +14,8 @@ type measurement struct {
 	// These count what the origin was asked for and sent.
 	requests, archives int
 	bytes              int64
+	// needed is the size of the distinct archives that were asked for.
+	needed int64
 	// packages is the number of distinct packages that the clients of serve, or the units, took.
 	packages int
 	// wrote is the part of the output that must be the same for every tool and run.

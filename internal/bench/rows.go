@@ -20,6 +20,7 @@ type row struct {
 	// a time, so their figures are those of the earlier row times this number.
 	roots      int
 	must, aims []target
+	link       shape
 	// standsIn says that tfdeps needs the real tools for this row.
 	standsIn bool
 }
@@ -32,22 +33,41 @@ func allRows() []row {
 func commandRows() []row {
 	all, ours := []string{terraform, tofu, tfdeps}, []string{tfdeps}
 	oneRoot, manyRoots := memoryUnder(100), memoryUnder(300)
+	forInit, forPlatforms := memoryUnder(50), memoryUnder(80)
 	return []row{
 		{
 			name:  "init-cold",
 			title: "first `init`, empty store",
 			tools: all,
 			run:   initCold(1),
-			must:  []target{speedup(1.6), oneRoot},
-			aims:  []target{speedup(2.5)},
+			must:  []target{speedup(3), timesTheLink(1.25), forInit},
+			aims:  []target{speedup(4), timesTheLink(1.1)},
+		},
+		{
+			name:  "init-loopback",
+			title: "the same on unshaped loopback",
+			tools: all,
+			run:   initCold(1),
+			link:  unshapedLink,
+			must:  []target{speedup(2.7), forInit},
+			aims:  []target{speedup(3.5)},
+		},
+		{
+			name:  "init-capped",
+			title: "the same at 25 MB/s for each connection",
+			tools: all,
+			run:   initCold(1),
+			link:  cappedLink,
+			must:  []target{speedup(2), forInit},
+			aims:  []target{speedup(3)},
 		},
 		{
 			name:  "init-locked",
 			title: "`init` of a new checkout with a lock, warm store",
 			tools: all,
 			run:   initWarm(1, true),
-			must:  []target{speedup(30), noRequests(), oneRoot},
-			aims:  []target{speedup(100)},
+			must:  []target{speedup(100), noRequests(), forInit},
+			aims:  []target{speedup(150)},
 		},
 		{
 			name:  "init-unlocked",
@@ -62,8 +82,8 @@ func commandRows() []row {
 			title: "`lock`, 4 platforms, empty store",
 			tools: all,
 			run:   (*tool).lockCold,
-			must:  []target{speedup(3), oneRoot},
-			aims:  []target{speedup(4)},
+			must:  []target{timesTheLink(1.1), forPlatforms},
+			aims:  []target{timesTheLink(1.05)},
 		},
 		{
 			name:  "lock-next",
@@ -75,12 +95,19 @@ func commandRows() []row {
 			aims:  []target{speedup(200)},
 		},
 		{
+			name:  "lock-then-init",
+			title: "`init` after a `lock` that began with an empty store",
+			tools: ours,
+			run:   (*tool).initAfterLock,
+			must:  []target{noArchives(), forInit},
+		},
+		{
 			name:  "mirror-cold",
 			title: "`mirror`, 4 platforms",
 			tools: all,
 			run:   (*tool).mirrorCold,
-			must:  []target{speedup(2), oneRoot},
-			aims:  []target{speedup(3)},
+			must:  []target{timesTheLink(1.15), forPlatforms},
+			aims:  []target{timesTheLink(1.05)},
 		},
 		{
 			name:  "mirror-again",
@@ -116,6 +143,28 @@ func commandRows() []row {
 			run:   initWarm(1000, true),
 			after: "roots-warm",
 			must:  []target{timesOf(12, "roots-warm"), manyRoots},
+		},
+		{
+			name:  "audit-one",
+			title: "`audit` of one installed root, warm store",
+			tools: ours,
+			run:   auditInstalled(1),
+			must:  []target{noArchives(), oneRoot},
+		},
+		{
+			name:  "audit-100",
+			title: "the same for 100 roots with the same providers",
+			tools: ours,
+			run:   auditInstalled(100),
+			after: "audit-one",
+			must:  []target{timesOf(1.5, "audit-one"), manyRoots},
+			aims:  []target{timesOf(1.2, "audit-one")},
+		},
+		{
+			name:  "version",
+			title: "`version`, which is the start of the process",
+			tools: all,
+			run:   (*tool).version,
 		},
 		{
 			name:  "modules-cold",

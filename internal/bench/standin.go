@@ -286,7 +286,7 @@ func (p pairing) standInRows(warmMust, warmAim float64) []row {
 			name:  "job-cold-TOOL",
 			title: "the whole job, cold: TOOL with its plugin cache",
 			run:   asRun(p.jobCold),
-			must:  []target{speedup(2.5)},
+			must:  []target{speedup(3)},
 			aims:  []target{speedup(3.5)},
 		},
 		{

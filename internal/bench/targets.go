@@ -44,6 +44,15 @@ func timesOf(most float64, other string) target {
 	}}
 }
 
+// timesTheLink is against the time that the link needs to carry the archives, each once.
+func timesTheLink(most float64) target {
+	description := fmt.Sprintf("at most %g times the link's time", most)
+	return target{description, func(m measurement, _ string, _ results) (string, bool) {
+		ratio := m.Time.Seconds() / (float64(m.needed) / linkRate)
+		return formatRatio(ratio), ratio <= most
+	}}
+}
+
 func memoryUnder(megabytes int64) target {
 	return target{fmt.Sprintf("under %d MB", megabytes), func(m measurement, _ string, _ results) (string, bool) {
 		if m.Memory == 0 {

@@ -67,6 +67,10 @@ type Client struct {
 	// for a server, never while the caller's code runs, so it cannot cause a deadlock.
 	slots turns.PerHost
 	pacer *pacer
+
+	// splitting is held by the one download that comes in pieces.
+	splitting      sync.Mutex
+	worthSplitting func(bytesPerSecond float64) bool
 }
 
 // New returns a client. It does no I/O.
@@ -82,6 +86,7 @@ func New(opts Options) *Client {
 		timeout:         cmp.Or(max(0, opts.Timeout), defaultTimeout),
 		log:             cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		sleep:           sleep,
+		worthSplitting:  looksCapped,
 		slots:           turns.PerHost{Limit: turns.WithinFileLimit(maxInFlight)},
 	}
 	switch {

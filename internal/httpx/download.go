@@ -102,6 +102,9 @@ func (d *download) read(p []byte) (int, error) {
 		return n, nil
 	case hasAllBytes || endedCleanly:
 		return n, io.EOF
+	case errors.Is(err, errPieceFailed):
+		d.hangUp()
+		return n, nil
 	}
 	if d.offset-d.resumed >= headway {
 		d.renewAllowance()
@@ -202,6 +205,9 @@ func (d *download) open(ranged bool) error {
 	d.body.source = resp.Body
 	if resp.StatusCode == http.StatusPartialContent {
 		return d.resume(resp)
+	}
+	if pieces := newPieceSource(d.client, d.req, resp); pieces != nil && d.offset == 0 {
+		d.body.source = pieces.split(ctx, resp.Body)
 	}
 	return d.restart(resp)
 }

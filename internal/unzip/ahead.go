@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/flate"
-
+	"github.com/tfdeps/tfdeps/internal/inflate"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
@@ -51,7 +50,7 @@ func (g guess) agrees(f *zip.File) bool {
 type readAhead struct {
 	spool    *spool
 	in       *bufio.Reader
-	inflater io.ReadCloser
+	inflater *inflate.Reader
 	pump     *pump
 	dir      string // for the content; empty to hash only
 
@@ -62,7 +61,7 @@ type readAhead struct {
 
 func newReadAhead(s *spool, p *pump, dir string) *readAhead {
 	a := &readAhead{spool: s, in: bufio.NewReaderSize(s, 64<<10), pump: p, dir: dir, guesses: map[int64]guess{}}
-	a.inflater = flate.NewReader(a.in)
+	a.inflater = inflate.NewReader(a.in)
 	a.budget.Store(limits.Unpacked)
 	return a
 }
@@ -112,7 +111,8 @@ func (a *readAhead) readHeader() (g guess, data io.Reader, err error) {
 	}
 	switch {
 	case g.method == zip.Deflate:
-		return g, a.inflater, a.inflater.(flate.Resetter).Reset(a.in, nil)
+		a.inflater.Reset(a.in)
+		return g, a.inflater, nil
 	case g.method == zip.Store && !g.descriptor:
 		return g, io.LimitReader(a.in, int64(le.Uint32(h[18:]))), nil
 	}

@@ -19,11 +19,10 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/klauspost/compress/flate"
-
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/h1"
+	"github.com/tfdeps/tfdeps/internal/inflate"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/zipx"
 	"github.com/tfdeps/tfdeps/provider"
@@ -127,7 +126,7 @@ func (u *unpacker) readIndex(f *os.File) ([]entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the archive: %w", err)
 	}
-	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	z.RegisterDecompressor(zip.Deflate, inflate.NewPool())
 	if len(z.File) == 0 {
 		return nil, errors.New("the archive is empty")
 	}

@@ -3,6 +3,7 @@ package unzip
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -19,7 +20,6 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/klauspost/compress/flate"
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/tfdeps/tfdeps/hashes"

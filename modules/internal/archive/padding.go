@@ -3,11 +3,10 @@ package archive
 import (
 	"bufio"
 	"compress/bzip2"
+	"compress/gzip"
 	"errors"
 	"io"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // A tar program that writes to a pipe may pad the compressed data with zeros. The
