@@ -3,8 +3,8 @@ package cliconfig
 import (
 	"bytes"
 	"errors"
-	"regexp"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -45,8 +45,8 @@ func (l *loader) skip(what string, err error) {
 }
 
 var (
-	commentLine = regexp.MustCompile(`(?m)^\s*(#|//)[^\r\n]*`)
-	sourceBlock = regexp.MustCompile(`(?i)provider_installation|\bhost"?\s*["“'{=:]|\bservices\b`)
+	commentLine = lazyregexp.New(`(?m)^\s*(#|//)[^\r\n]*`)
+	sourceBlock = lazyregexp.New(`(?i)provider_installation|\bhost"?\s*["“'{=:]|\bservices\b`)
 )
 
 // mayChooseSources reports whether a file that cannot be parsed seems to say where packages come from.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,11 +11,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // ociAddress matches a registry, and captures the path of a repository if one follows.
-var ociAddress = regexp.MustCompile(`^` +
+var ociAddress = lazyregexp.New(`^` +
 	`(?:[\pL\pN._-]+|\[[0-9A-Fa-f:.]+\])(?::\d+)?` + // A host name or an IPv6 address, and perhaps a port.
 	`((?:/[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*)*)$`) // Any number of path segments.
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
@@ -110,7 +110,7 @@ func parseModuleVersion(s string) (string, error) {
 
 // A commit is handed to programs, which must not take it for an option. It is
 // not held to git's form, since other fetchers have their own.
-var commitSyntax = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z:._+=-]*$`)
+var commitSyntax = lazyregexp.New(`^[0-9A-Za-z][0-9A-Za-z:._+=-]*$`)
 
 func parseCommit(s string) (string, error) {
 	if !commitSyntax.MatchString(s) {

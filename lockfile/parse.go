@@ -3,7 +3,6 @@ package lockfile
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -12,6 +11,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -82,7 +82,7 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 }
 
 // hiddenLine matches a line of an entry that follows a carriage return alone.
-var hiddenLine = regexp.MustCompile(`\r[ \t]*(provider[ \t]+"|(version|constraints|hashes)[ \t]*=|"\w+:)`)
+var hiddenLine = lazyregexp.New(`\r[ \t]*(provider[ \t]+"|(version|constraints|hashes)[ \t]*=|"\w+:)`)
 
 // checkLineEnds refuses a lock whose entries an editor shows, but which the real
 // tools take for part of a comment. They would install the newest releases.

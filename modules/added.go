@@ -2,9 +2,9 @@ package modules
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 )
@@ -14,7 +14,7 @@ import (
 // run that confirms what is installed, as an audit does, overlooks nothing.
 
 // configurationName matches the files that a real tool would load. They skip hidden ones.
-var configurationName = regexp.MustCompile(`(?is)^[^.].*\.(?:(?:tf|tofu)(?:\.json)?|(?:tf|tofu)[a-z]+\.(?:hcl|json))$`)
+var configurationName = lazyregexp.New(`(?is)^[^.].*\.(?:(?:tf|tofu)(?:\.json)?|(?:tf|tofu)[a-z]+\.(?:hcl|json))$`)
 
 // withoutAdditions describes a slot without the harmless files that a package lacks.
 // A link is never harmless, as it can lead to a folder of configuration.

@@ -8,10 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
@@ -52,7 +52,7 @@ func (c *remote) confirmInstalled(ctx context.Context) error {
 
 // plainSource matches the addresses whose normal form is known to be that of the
 // real tools. They may escape or move other characters, such as "#".
-var plainSource = regexp.MustCompile(`^[\w.~/:@?=&+*-]+$`)
+var plainSource = lazyregexp.New(`^[\w.~/:@?=&+*-]+$`)
 
 func (c *remote) compareRemoteRecord() {
 	source := c.source.String()

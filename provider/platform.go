@@ -3,8 +3,9 @@ package provider
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"runtime"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 // A Platform is an operating system and an architecture, by Go's names.
@@ -14,7 +15,7 @@ type Platform struct {
 }
 
 // Platforms become parts of paths and URLs, so their alphabet is small.
-var platformSyntax = regexp.MustCompile(`^([0-9A-Za-z-]{1,64})_([0-9A-Za-z-]{1,64})$`)
+var platformSyntax = lazyregexp.New(`^([0-9A-Za-z-]{1,64})_([0-9A-Za-z-]{1,64})$`)
 
 // ParsePlatform parses "os_arch". There is no list of known values.
 func ParsePlatform(s string) (Platform, error) {

@@ -3,9 +3,10 @@ package provider
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 // A Version is a provider's version. Versions can be compared with == and used
@@ -19,7 +20,7 @@ type Version struct {
 
 const identifiers = `[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`
 
-var versionSyntax = regexp.MustCompile(`^(\d+)(?:\.(\d+))?(?:\.(\d+))?` +
+var versionSyntax = lazyregexp.New(`^(\d+)(?:\.(\d+))?(?:\.(\d+))?` +
 	`(?:-(` + identifiers + `)?)?(?:\+(` + identifiers + `))?$`)
 
 // ParseVersion parses "major[.minor[.patch]][-prerelease][+metadata]". Missing

@@ -2,10 +2,9 @@ package verify
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -47,28 +46,24 @@ func conventional(stem string) (fileName, bool) {
 }
 
 var (
-	loosePlatform = lazyRegexp(`(?:^|[_.-])` +
+	loosePlatform = lazyregexp.New(`(?:^|[_.-])` +
 		`(aix|darwin|dragonfly|freebsd|illumos|linux|macos|netbsd|openbsd|osx|solaris|windows)` +
 		`(?:[_.-](386|aarch64|amd64|arm|arm64|armv[5-7]|i386|loong64|mips(?:64)?(?:le)?|ppc64(?:le)?|riscv64|s390x|x64|x86))?` +
 		`(?:[_.-]|$)`)
-	looseVersion = lazyRegexp(`(?:^|[_-])v?(\d+\.\d+\.\d+)`)
+	looseVersion = lazyregexp.New(`(?:^|[_-])v?(\d+\.\d+\.\d+)`)
 )
-
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // unconventional looks for a well-known platform and three numbers anywhere.
 func unconventional(stem string) fileName {
 	n := fileName{numbers: true}
-	if m := looseVersion().FindStringSubmatch(stem); m != nil {
+	if m := looseVersion.FindStringSubmatch(stem); m != nil {
 		n.version, _ = provider.ParseVersion(m[1])
 	}
 	// A provider may be called "windows", so its own name is left out of the search.
 	if rest, ok := strings.CutPrefix(stem, "terraform-provider-"); ok {
 		stem = strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789")
 	}
-	if all := loosePlatform().FindAllStringSubmatch(stem, -1); all != nil {
+	if all := loosePlatform.FindAllStringSubmatch(stem, -1); all != nil {
 		last := all[len(all)-1]
 		n.platform = canonical(provider.Platform{OS: last[1], Arch: last[2]})
 	}

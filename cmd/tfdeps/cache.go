@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tfdeps/tfdeps/cache"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -188,7 +188,7 @@ func parseAge(s string) (time.Duration, error) {
 	return age * unit, nil
 }
 
-var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?$`)
+var sizeSyntax = lazyregexp.New(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?$`)
 
 func parseSize(s string) (int64, error) {
 	invalid := errors.New("write a size such as 5GB, 500MiB or a number of bytes")

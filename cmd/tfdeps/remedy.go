@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -169,7 +169,7 @@ func valueFlags(name string, values ...string) (flags []string) {
 	return flags
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:=+-]+$`)
+var plainWord = lazyregexp.New(`^[\w./:=+-]+$`)
 
 // shellWords quotes words for a POSIX shell.
 func shellWords(words ...string) string {

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 // sshHost matches the host in a remote such as "ssh://git@HOST/path" or "git@HOST:path".
-var sshHost = regexp.MustCompile(`^(?:ssh|git|git\+ssh|ssh\+git)://(?:[^/@]*@)?([^/]+)` +
+var sshHost = lazyregexp.New(`^(?:ssh|git|git\+ssh|ssh\+git)://(?:[^/@]*@)?([^/]+)` +
 	`|^(?:[^/@:]*@)?([^/:]+):/?[^/]`)
 
 // Connect is like Run, for a command that talks to a server. It is stopped if the

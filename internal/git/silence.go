@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/proc"
 )
 
@@ -22,9 +22,9 @@ import (
 var traceHTTP = []string{"GIT_TRACE_CURL=2", "GIT_TRACE_CURL_NO_DATA=1", "GIT_TRACE_BARE=0"}
 
 var (
-	traceLine    = regexp.MustCompile(`^\d\d:\d\d:\d\d\.\d{6} (?:\S+:\d+ +)?(.*)`)
-	statusHeader = regexp.MustCompile(`^<= Recv header: HTTP/\S+ (\d+)`)
-	progressLine = regexp.MustCompile(`\r$|, done\.\s*$|, completed with \d+ local|^remote: Total |^Cloning into `)
+	traceLine    = lazyregexp.New(`^\d\d:\d\d:\d\d\.\d{6} (?:\S+:\d+ +)?(.*)`)
+	statusHeader = lazyregexp.New(`^<= Recv header: HTTP/\S+ (\d+)`)
+	progressLine = lazyregexp.New(`\r$|, done\.\s*$|, completed with \d+ local|^remote: Total |^Cloning into `)
 )
 
 // lowSpeedTime returns the setting that bounds silence within an HTTP body.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
@@ -48,8 +48,8 @@ func loadNetrc(vars env.List) (netrc, error) {
 }
 
 var (
-	netrcWord   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\S+`)
-	netrcEscape = regexp.MustCompile(`\\(.)`)
+	netrcWord   = lazyregexp.New(`"(?:[^"\\]|\\.)*"|\S+`)
+	netrcEscape = lazyregexp.New(`\\(.)`)
 )
 
 // parseNetrc skips what it does not know. A machine's first entry wins.

@@ -12,9 +12,9 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -65,7 +65,7 @@ func (c Checksum) List() (Target, bool) {
 }
 
 // bsdLine matches a checksum as the programs of BSD write it: "SHA256 (NAME) = HEX".
-var bsdLine = regexp.MustCompile(`^\w+ \((.*)\) = (\w+)$`)
+var bsdLine = lazyregexp.New(`^\w+ \((.*)\) = (\w+)$`)
 
 // ChecksumIn finds the checksum of the archive t in a list, whose lines are as sha256sum or
 // BSD writes them. A line with no name is for any file.

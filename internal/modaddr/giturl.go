@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -53,7 +53,7 @@ func ParseGitURL(u *url.URL) (GitURL, error) {
 	return GitURL{Remote: remote.String(), Ref: ref, SSHKey: key}, nil
 }
 
-var fullCommitSyntax = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
+var fullCommitSyntax = lazyregexp.New(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // IsFullCommit reports whether s is the whole ID of a commit, by SHA-1 or SHA-256.
 func IsFullCommit(s string) bool { return fullCommitSyntax.MatchString(s) }

@@ -2,10 +2,10 @@ package modaddr
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 )
 
@@ -32,8 +32,8 @@ func withoutArguments(query string, names ...string) string {
 }
 
 var (
-	userinfo    = regexp.MustCompile(`^([^/]*://)([^/:]*)(?::[^/]*)?@`)
-	checksumURL = regexp.MustCompile(`checksum=file[^&]*`) // which may have secrets of its own
+	userinfo    = lazyregexp.New(`^([^/]*://)([^/:]*)(?::[^/]*)?@`)
+	checksumURL = lazyregexp.New(`checksum=file[^&]*`) // which may have secrets of its own
 )
 
 // redact removes the secrets from a package's normal address.
@@ -56,9 +56,9 @@ func redact(addr string) string {
 
 var (
 	// The text before the last @ of an address that did not parse may hold anything.
-	anyUserinfo = regexp.MustCompile(`(?s)^([^/@]*://)?.*@`)
-	urlUserinfo = regexp.MustCompile(`://[^\s/]*@`)
-	urlQuery    = regexp.MustCompile(`(://[^\s?]*)\?[^\s'"]*`)
+	anyUserinfo = lazyregexp.New(`(?s)^([^/@]*://)?.*@`)
+	urlUserinfo = lazyregexp.New(`://[^\s/]*@`)
+	urlQuery    = lazyregexp.New(`(://[^\s?]*)\?[^\s'"]*`)
 )
 
 // scrubAddress removes whatever could be a secret from an invalid address.

@@ -4,16 +4,17 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 var (
 	// One letter is a Windows drive.
-	schemeSyntax = regexp.MustCompile(`^[A-Za-z][0-9A-Za-z+.-]+:`)
-	scpSyntax    = regexp.MustCompile(`^git@([^:/]+):/?(.+)$`)
+	schemeSyntax = lazyregexp.New(`^[A-Za-z][0-9A-Za-z+.-]+:`)
+	scpSyntax    = lazyregexp.New(`^git@([^:/]+):/?(.+)$`)
 	// The host is [BUCKET.]s3[-REGION].amazonaws.com or BUCKET.s3.REGION.amazonaws.com.
-	s3Syntax = regexp.MustCompile(`^(?:([^./]+)\.)?([^./]+|s3\.[^./]+)\.amazonaws\.com/(.+)$`)
+	s3Syntax = lazyregexp.New(`^(?:([^./]+)\.)?([^./]+|s3\.[^./]+)\.amazonaws\.com/(.+)$`)
 )
 
 // expandShorthand turns a package's address into "[GETTER::]URL". A GitHub

@@ -16,10 +16,10 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -159,7 +159,7 @@ func Escapes(name string) bool {
 
 const moduleName = `([0-9A-Za-z](?:[0-9A-Za-z_-]{0,62}[0-9A-Za-z])?)`
 
-var moduleSyntax = regexp.MustCompile(`^(?:([^/]+)/)?` + moduleName + `/` + moduleName + `/([0-9a-z]{1,64})$`)
+var moduleSyntax = lazyregexp.New(`^(?:([^/]+)/)?` + moduleName + `/` + moduleName + `/([0-9a-z]{1,64})$`)
 
 func parseModule(s string, dialect provider.Dialect) (Module, bool) {
 	m := moduleSyntax.FindStringSubmatch(s)
@@ -178,7 +178,7 @@ func parseModule(s string, dialect provider.Dialect) (Module, bool) {
 	return Module{Host: host, Namespace: m[2], Name: m[3], System: m[4]}, true
 }
 
-var getterPrefix = regexp.MustCompile(`^[0-9A-Za-z]+::`)
+var getterPrefix = lazyregexp.New(`^[0-9A-Za-z]+::`)
 
 // splitGetter takes apart a package's normal address. The URL is the caller's own.
 func splitGetter(addr string) (getter string, u *url.URL, err error) {

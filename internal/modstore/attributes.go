@@ -8,11 +8,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"unicode/utf16"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
@@ -42,7 +42,7 @@ func (t *Tree) content(name string) ([]byte, bool) {
 // maxPointer is more bytes than a Git LFS pointer has.
 const maxPointer = 200
 
-var lfsPointer = regexp.MustCompile(
+var lfsPointer = lazyregexp.New(
 	`^version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize \d+\r?\n$`)
 
 // pointee returns the SHA-256 that a Git LFS pointer names, or nil if data is no pointer.
@@ -107,7 +107,7 @@ func (t *Tree) isConverted(e entry, original *Tree, want entry) bool {
 }
 
 // identKeyword matches what the attribute "ident" replaces with the ID of the file's content.
-var identKeyword = regexp.MustCompile(`\$Id(?:: ?[^$\s]* ?)?\$`)
+var identKeyword = lazyregexp.New(`\$Id(?:: ?[^$\s]* ?)?\$`)
 
 func withLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 

@@ -15,13 +15,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 const (
@@ -42,7 +42,7 @@ type Copy struct {
 	unitDigest string
 }
 
-var digestSyntax = regexp.MustCompile(`^[\w-]{27}$`)
+var digestSyntax = lazyregexp.New(`^[\w-]{27}$`)
 
 // CopyAround returns the working copy that an absolute folder lies in, if any.
 // It takes the outermost, since a source could hold folders that look like one.

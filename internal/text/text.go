@@ -3,10 +3,11 @@ package text
 
 import (
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 // Line escapes control characters, line breaks and the characters that reorder
@@ -40,7 +41,7 @@ func URL(u *url.URL) string {
 	return Line(shown.String())
 }
 
-var userAndQuery = regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]+`)
+var userAndQuery = lazyregexp.New(`(//)[^/\s"]*@|\?[^\s"]+`)
 
 // Discreet is [Line] for a message that may quote URLs. It drops their users and queries.
 func Discreet(message string) string { return Line(userAndQuery.ReplaceAllString(message, "$1")) }

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/provider"
@@ -41,7 +41,7 @@ const leastToolSize = 30 << 20
 // versionTime bounds asking for the version. A version manager may first download the tool.
 const versionTime = 5 * time.Minute
 
-var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
+var versionLine = lazyregexp.New(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 
 // Release asks the program what it is, in dir, since a version manager chooses by
 // the folder. Asking takes as long as the backend step, so the answer of a real

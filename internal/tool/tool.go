@@ -12,18 +12,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // names matches a tool's name, alone or with a version as in "terraform1.9.0".
-var names = regexp.MustCompile(`(?i)^(terraform|tofu)([-_]?v?\d[\w.+-]*?)?(\.exe)?$`)
+var names = lazyregexp.New(`(?i)^(terraform|tofu)([-_]?v?\d[\w.+-]*?)?(\.exe)?$`)
 
 // ParseName returns the tool that a program's file is named after, if any.
 func ParseName(path string) (provider.Dialect, bool) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
@@ -30,9 +30,9 @@ type Names struct {
 
 var (
 	// escapes matches absolute paths and ".." parts, with either slash.
-	escapes = regexp.MustCompile(`^[/\\]|(^|[/\\])\.\.([/\\]|$)`)
+	escapes = lazyregexp.New(`^[/\\]|(^|[/\\])\.\.([/\\]|$)`)
 	// notOnWindows matches a path with a character, an ending or a device's name that Windows refuses.
-	notOnWindows = regexp.MustCompile(
+	notOnWindows = lazyregexp.New(
 		`(?i)[<>:"|?*\\\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[1-9]) *([./]|$)`)
 )
 

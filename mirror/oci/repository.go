@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/proc"
 	"github.com/tfdeps/tfdeps/provider"
@@ -171,8 +171,8 @@ func (r *repository) versions(ctx context.Context) ([]provider.Version, error) {
 }
 
 var (
-	linkSyntax = regexp.MustCompile(`<([^>]*)>([^<]*)`)
-	relSyntax  = regexp.MustCompile(`(?i)\brel\s*=\s*("[^"]*"|[^\s;,]*)`)
+	linkSyntax = lazyregexp.New(`<([^>]*)>([^<]*)`)
+	relSyntax  = lazyregexp.New(`(?i)\brel\s*=\s*("[^"]*"|[^\s;,]*)`)
 )
 
 // nextPage returns the target of the link that is marked "next" or not at all, if any.

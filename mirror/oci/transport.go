@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -191,7 +191,7 @@ func recordingClient(base *http.Client) *http.Client {
 	return &client
 }
 
-var codeSyntax = regexp.MustCompile(`^[A-Z_]{1,40}$`)
+var codeSyntax = lazyregexp.New(`^[A-Z_]{1,40}$`)
 
 // takeCodes empties a failed reply and returns its error codes. The messages
 // beside them are dropped, as they may repeat the request.

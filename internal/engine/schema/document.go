@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -15,7 +15,7 @@ import (
 //	{"format_version":"1.0","provider_schemas":{"ADDRESS":{...},"ADDRESS":{...}}}
 //
 // Each "ADDRESS":{...} is a member. The opening is all before the first one.
-var opening = regexp.MustCompile(`^\{"format_version":"[0-9.]+","provider_schemas":\{`)
+var opening = lazyregexp.New(`^\{"format_version":"[0-9.]+","provider_schemas":\{`)
 
 const (
 	closing = "}}\n"

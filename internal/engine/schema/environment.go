@@ -1,24 +1,24 @@
 package schema
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/tool"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
 // neededToStart matches the variables that the real tool, or a version manager in
 // front of it, may need in order to run at all.
-var neededToStart = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
+var neededToStart = lazyregexp.New(`(?i)^(` + strings.Join([]string{
 	`PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|XDG_\w+|(DY)?LD_LIBRARY_PATH|NIX_LD\w*`,
 	`SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|TMP|TEMP|USERPROFILE|(LOCAL)?APPDATA|ProgramData`,
 	`(TFDEPS|TFENV|TOFUENV|TENV|ASDF|MISE|AQUA|PROTO)_\w+|TERRAFORM_CLI_PATH|TOFU_CLI_PATH`,
 }, "|") + `)$`)
 
 // secret matches those among them that hold a credential, such as TENV_GITHUB_TOKEN.
-var secret = regexp.MustCompile(`(?i)TOKEN|PASS|SECRET|KEY|AUTH|CREDENTIAL`)
+var secret = lazyregexp.New(`(?i)TOKEN|PASS|SECRET|KEY|AUTH|CREDENTIAL`)
 
 // withoutCredentials returns the environment of the real tool and of the provider
 // that it runs. No list could name every cloud's credentials, so it holds only

@@ -1,7 +1,6 @@
 package funcs
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 // A cost estimates the work of a call, in the units of [hclx.Budget]. The arguments
@@ -281,7 +281,7 @@ func rangeCost(_ *hclx.Budget, args []cty.Value) float64 {
 	return steps * hclx.Weight(cty.TupleVal(args)) / 8
 }
 
-var formatVerb = regexp.MustCompile(`%[-+# 0]*(\d*)(?:\.(\d*))?(?:\[(\d+)\])?(.?)`)
+var formatVerb = lazyregexp.New(`%[-+# 0]*(\d*)(?:\.(\d*))?(?:\[(\d+)\])?(.?)`)
 
 // formatCost counts widths and precisions, and each use of an argument. It serves
 // formatlist too, which repeats the format and all but the lists for each row.

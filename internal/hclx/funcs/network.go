@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math/big"
 	"net"
-	"regexp"
 	"strings"
 
 	"github.com/apparentlymart/go-cidr/cidr"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 // addressBits is the length of the longest kind of address.
@@ -46,7 +47,7 @@ func ofNetwork(n int, isVariadic bool, f func(*net.IPNet, []*big.Int) (cty.Value
 	})
 }
 
-var leadingZeros = regexp.MustCompile(`\b0+(\w)`)
+var leadingZeros = lazyregexp.New(`\b0+(\w)`)
 
 // parsePrefix allows leading zeros, as the real tools do and package net does not.
 func parsePrefix(s string) (*net.IPNet, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 )
 
 func regexCost(b *hclx.Budget, args []cty.Value) float64 {
@@ -49,7 +50,7 @@ type pattern struct {
 
 // foldsWideRange finds patterns that may ignore case in a wide range of characters,
 // which the parser goes through one by one.
-var foldsWideRange = regexp.MustCompile(`(?s)\(\?[a-zA-Z]*i.*-(\\x\{|[^\x00-\x7f])`)
+var foldsWideRange = lazyregexp.New(`(?s)\(\?[a-zA-Z]*i.*-(\\x\{|[^\x00-\x7f])`)
 
 // compile fails if the pattern is invalid, which the function itself then reports.
 func compile(b *hclx.Budget, source string) (pattern, bool) {

@@ -2,11 +2,11 @@ package fetch
 
 import (
 	"errors"
-	"regexp"
 	"sync/atomic"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/modules/internal/workspace"
 )
 
@@ -58,7 +58,7 @@ func (j *Job) withRoom(work func() error) error {
 }
 
 // gitLacksRoom matches what git says on a full disk. It does not always give the cause.
-var gitLacksRoom = regexp.MustCompile(`(?i)no space left|quota exceeded|out of diskspace|unable to write`)
+var gitLacksRoom = lazyregexp.New(`(?i)no space left|quota exceeded|out of diskspace|unable to write`)
 
 // noteIfFull reports whether err comes from a full disk. If so, the job stops writing to the store.
 func (j *Job) noteIfFull(err error) bool {

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
@@ -24,7 +24,7 @@ import (
 const maxPointers = 10
 
 // commitSyntax is what a module lock can hold as a commit, from any source.
-var commitSyntax = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z:._+=-]*$`)
+var commitSyntax = lazyregexp.New(`^[0-9A-Za-z][0-9A-Za-z:._+=-]*$`)
 
 // IsFolder reports whether t names a local folder, which is linked and not fetched.
 func (j *Job) IsFolder(t modaddr.Target) bool {

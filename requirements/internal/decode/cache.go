@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/provider"
@@ -109,7 +109,7 @@ func (c *Cache) readFile(ctx context.Context, dir, name string, values bool) (*f
 	})
 }
 
-var localSourceText = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)
+var localSourceText = lazyregexp.New(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)
 
 // PresumedCalls returns the calls of m, which is the module in dir and has a fault.
 // Any text in its files that looks like a local source counts as a call too.

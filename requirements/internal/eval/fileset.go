@@ -5,13 +5,13 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/tfdeps/tfdeps/internal/hclx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 )
 
@@ -48,7 +48,7 @@ type glob struct {
 	found  []cty.Value
 }
 
-var innermostBraces = regexp.MustCompile(`(?:^|[^\\])\{([^{}]*)\}`)
+var innermostBraces = lazyregexp.New(`(?:^|[^\\])\{([^{}]*)\}`)
 
 // expand matches each of the patterns that "{a,b}" stands for.
 func (g *glob) expand(pattern string) error {

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/internal/checkout"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
@@ -27,7 +27,7 @@ var (
 	errShape     = errors.New("it is JSON, but not in the form of a state")
 
 	// providerInState matches [module.m.]...provider["ADDRESS"][.alias][["key"]].
-	providerInState = regexp.MustCompile(`^(?:module\.[^.\[]+\.)*provider\["([^"]*)"\](?:\.[^.\[]+)?(?:\[(?s:.+)\])?$`)
+	providerInState = lazyregexp.New(`^(?:module\.[^.\[]+\.)*provider\["([^"]*)"\](?:\.[^.\[]+)?(?:\[(?s:.+)\])?$`)
 )
 
 // Read returns the providers that a state file names, perhaps with repeats.
