@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
-
-	"github.com/tfdeps/tfdeps/internal/lazyregexp"
+	"strings"
 )
 
 // A Platform is an operating system and an architecture, by Go's names.
@@ -14,16 +13,19 @@ type Platform struct {
 	Arch string
 }
 
-// Platforms become parts of paths and URLs, so their alphabet is small.
-var platformSyntax = lazyregexp.New(`^([0-9A-Za-z-]{1,64})_([0-9A-Za-z-]{1,64})$`)
-
 // ParsePlatform parses "os_arch". There is no list of known values.
 func ParsePlatform(s string) (Platform, error) {
-	m := platformSyntax.FindStringSubmatch(s)
-	if m == nil {
+	system, arch, _ := strings.Cut(s, "_")
+	if !isPlatformPart(system) || !isPlatformPart(arch) {
 		return Platform{}, fmt.Errorf("invalid platform %q: write it as os_arch, such as linux_amd64", s)
 	}
-	return Platform{OS: m[1], Arch: m[2]}, nil
+	return Platform{OS: system, Arch: arch}, nil
+}
+
+// isPlatformPart allows a small alphabet, since platforms become parts of paths and URLs.
+func isPlatformPart(s string) bool {
+	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-"
+	return s != "" && len(s) <= 64 && strings.Trim(s, alphabet) == ""
 }
 
 // CurrentPlatform returns the platform that this program runs on.

@@ -27,7 +27,11 @@ var names = lazyregexp.New(`(?i)^(terraform|tofu)([-_]?v?\d[\w.+-]*?)?(\.exe)?$`
 
 // ParseName returns the tool that a program's file is named after, if any.
 func ParseName(path string) (provider.Dialect, bool) {
-	match := names.FindStringSubmatch(filepath.Base(path))
+	name := filepath.Base(path)
+	if name == "tfdeps" {
+		return "", false // Nearly every run asks this, and need not compile the expression.
+	}
+	match := names.FindStringSubmatch(name)
 	if match == nil {
 		return "", false
 	}
