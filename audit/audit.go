@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/memo"
@@ -33,6 +34,9 @@ type Options struct {
 	Registry *install.Installer
 	// Mirrors is asked about a release for which Registry has no evidence.
 	Mirrors *install.Installer
+	// Hasher reads the installed files. Auditors that share one read each file once
+	// between them. Nil means a new one.
+	Hasher *hashes.Hasher
 }
 
 // An Auditor runs one job over any number of locks, and asks about a release
@@ -44,7 +48,12 @@ type Auditor struct {
 }
 
 // New returns an Auditor. It does no I/O.
-func New(opts Options) *Auditor { return &Auditor{opts: opts} }
+func New(opts Options) *Auditor {
+	if opts.Hasher == nil {
+		opts.Hasher = new(hashes.Hasher)
+	}
+	return &Auditor{opts: opts}
+}
 
 // Trust says whom to ask about a provider, and whom to believe.
 type Trust struct {

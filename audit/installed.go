@@ -106,7 +106,7 @@ func (e *entry) hashSlots(ctx context.Context, parent string) []hashedSlot {
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 			continue // It is a link into a cache that was emptied.
 		}
-		if h1, err := hashes.Dir(ctx, dir); err != nil {
+		if h1, err := e.auditor.opts.Hasher.Dir(ctx, dir); err != nil {
 			e.unreadable(dir, err)
 		} else {
 			slots = append(slots, hashedSlot{dir, p, h1})

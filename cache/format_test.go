@@ -68,3 +68,19 @@ func TestAnotherFormatIsLeftAlone(t *testing.T) {
 	_, err = os.Stat(theirs)
 	must(t, err)
 }
+
+func TestTheCommittedArchiveOpens(t *testing.T) {
+	const zh = "zh:2aa44b3fa078a8c9b8a699ae1eced20e47cc4e4246554c17c6596ffb496ffce5"
+	s := Open(t.TempDir())
+	must(t, os.CopyFS(s.dir, os.DirFS("testdata/archives")))
+	body, err := s.OpenArchive(t.Context(), keyOf(t, "tenant", "1.2.3"), zh)
+	must(t, err)
+	must(t, body.Close())
+	if result, err := s.Verify(t.Context()); err != nil || result.Checked != 1 || len(result.Damaged) > 0 {
+		t.Errorf("Verify = %+v, %v", result, err)
+	}
+	result, err := s.Prune(t.Context(), PruneOptions{All: true})
+	if err != nil || result.Freed != 154 || len(infoOf(t, s).Items) > 0 {
+		t.Errorf("Prune = %+v, %v", result, err)
+	}
+}

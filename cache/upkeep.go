@@ -19,7 +19,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// An Item is one provider package, module package or provider schema in a store.
+// An Item is one provider package, provider archive, module package or provider schema in a store.
 type Item struct {
 	Kind ItemKind `json:"kind"`
 	// ID is the item's name in the store.
@@ -41,6 +41,7 @@ const (
 	ProviderItem ItemKind = "provider"
 	ModuleItem   ItemKind = "module"
 	SchemaItem   ItemKind = "schema"
+	ArchiveItem  ItemKind = "archive"
 )
 
 // Info describes a store.
@@ -64,6 +65,7 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 			info.Facts++
 			id := filepath.Base(s.packageDir(e.Digests.H1))
 			names[id] = append(names[id], e.Key.Ref)
+			names[archiveID(e.Key, e.Digests.ZH)] = []provider.Ref{e.Key.Ref}
 		}
 	}
 	packages, err := os.ReadDir(s.path(packagesDir))
@@ -92,6 +94,11 @@ func (s *Store) Info(ctx context.Context) (*Info, error) {
 		return nil, fmt.Errorf("reading the store: %w", err)
 	}
 	info.Items = append(info.Items, schemas...)
+	archives, err := s.archiveItems(names)
+	if err != nil {
+		return nil, fmt.Errorf("reading the store: %w", err)
+	}
+	info.Items = append(info.Items, archives...)
 	slices.SortFunc(info.Items, func(a, b Item) int {
 		return cmp.Or(a.LastUsed.Compare(b.LastUsed), cmp.Compare(a.ID, b.ID))
 	})
@@ -173,6 +180,9 @@ func (s *Store) hasItsHash(ctx context.Context, item Item) (bool, error) {
 	if item.Kind == SchemaItem {
 		return s.schemas().Verify(item.ID)
 	}
+	if item.Kind == ArchiveItem {
+		return s.archiveHasItsHash(ctx, item.ID)
+	}
 	h1, err := hashes.Dir(ctx, s.itemDir(item))
 	if errors.Is(err, fs.ErrPermission) {
 		return false, err
@@ -186,6 +196,9 @@ func (s *Store) itemDir(item Item) string {
 	}
 	if item.Kind == SchemaItem {
 		return s.schemas().Path(item.ID)
+	}
+	if item.Kind == ArchiveItem {
+		return s.archiveDir(item.ID)
 	}
 	return s.path(packagesDir, item.ID)
 }

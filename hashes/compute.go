@@ -18,7 +18,9 @@ import (
 
 // Dir returns the h1 hash of everything below dir that is not a folder. The
 // folder itself may be a symbolic link, and links inside it are read through.
-func Dir(ctx context.Context, dir string) (Hash, error) {
+func Dir(ctx context.Context, dir string) (Hash, error) { return hashDir(ctx, dir, sumPath) }
+
+func hashDir(ctx context.Context, dir string, sum summer) (Hash, error) {
 	root, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return "", err
@@ -30,8 +32,8 @@ func Dir(ctx context.Context, dir string) (Hash, error) {
 	if err != nil {
 		return "", err
 	}
-	return hashFiles(ctx, dir, names, func(name string) (io.ReadCloser, error) {
-		return limits.Open(filepath.Join(root, filepath.FromSlash(name)))
+	return hashFiles(ctx, dir, names, func(ctx context.Context, name string) ([sha256.Size]byte, error) {
+		return sum(ctx, filepath.Join(root, filepath.FromSlash(name)))
 	})
 }
 
@@ -51,7 +53,14 @@ func Zip(ctx context.Context, file string) (Hash, error) {
 	for i, f := range z.File {
 		names[i], last[f.Name] = f.Name, f
 	}
-	return hashFiles(ctx, file, names, func(name string) (io.ReadCloser, error) { return last[name].Open() })
+	return hashFiles(ctx, file, names, func(ctx context.Context, name string) ([sha256.Size]byte, error) {
+		r, err := last[name].Open()
+		if err != nil {
+			return [sha256.Size]byte{}, err
+		}
+		defer r.Close()
+		return sumContent(ctx, r)
+	})
 }
 
 // Archive returns the zh hash of a file.
@@ -68,14 +77,17 @@ func Archive(ctx context.Context, file string) (Hash, error) {
 	return FromSHA256(sum), nil
 }
 
-// An opener opens one of a package's files by its name.
-type opener func(name string) (io.ReadCloser, error)
+// A summer returns the SHA-256 of a file, given its name.
+type summer func(ctx context.Context, name string) ([sha256.Size]byte, error)
 
 // hashFiles returns the h1 hash of the named files. The place is for messages.
-func hashFiles(ctx context.Context, place string, names []string, open opener) (Hash, error) {
+func hashFiles(ctx context.Context, place string, names []string, sumOf summer) (Hash, error) {
 	files := make([]h1.File, len(names))
 	for i, name := range names {
-		sum, err := sumFile(ctx, name, open)
+		if strings.Contains(name, "\n") {
+			return "", fmt.Errorf("hashing %s: %q: filenames with newlines are not supported", place, name)
+		}
+		sum, err := sumOf(ctx, name)
 		if err != nil {
 			return "", fmt.Errorf("hashing %s: %w", place, err)
 		}
@@ -84,11 +96,8 @@ func hashFiles(ctx context.Context, place string, names []string, open opener) (
 	return Hash(h1.Of(files)), nil
 }
 
-func sumFile(ctx context.Context, name string, open opener) (sum [sha256.Size]byte, err error) {
-	if strings.Contains(name, "\n") {
-		return sum, fmt.Errorf("%q: filenames with newlines are not supported", name)
-	}
-	r, err := open(name)
+func sumPath(ctx context.Context, path string) (sum [sha256.Size]byte, err error) {
+	r, err := limits.Open(path)
 	if err != nil {
 		return sum, err
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 // keepArchive makes sure that the checked zip is at n.archive. Offline there may
-// be a recalled package in place of an offer; then the zip must be there already.
+// be a recalled package in place of an offer; then the zip must be there already,
+// since the Cache lacks it.
 func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offer, n need) (*Package, error) {
 	if recalled != nil {
 		if zh, _ := hashes.Archive(ctx, n.archive); zh != recalled.Digests.ZH {
@@ -124,11 +125,12 @@ func (in *Installer) saveArchive(ctx context.Context, o *offer, r reservation, n
 	if zh := o.verdict.Archive; zh != "" {
 		if pkg := in.cached(ctx, o, hashes.NewSet(zh), false); pkg != nil {
 			// The very same bytes were inflated before.
-			got, err := in.receive(ctx, o, r.dir, unzip.Save)
+			got, err := in.deliver(ctx, o, r.dir, unzip.Save)
 			if err != nil {
 				return nil, "", err
 			}
-			pkg.Downloaded = true
+			pkg.Downloaded = got.downloaded
+			in.keepForLater(ctx, o, got, n)
 			return pkg, got.Archive, nil
 		}
 	}

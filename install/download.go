@@ -22,12 +22,12 @@ func (in *Installer) download(
 	if n.files {
 		mode = unzip.Unpack
 	}
-	got, err := in.receive(ctx, o, r.dir, mode)
+	got, err := in.deliver(ctx, o, r.dir, mode)
 	if err != nil {
 		return nil, "", err
 	}
 	pkg = o.describe(got.Digests, got.Dir)
-	pkg.Downloaded = true
+	pkg.Downloaded = got.downloaded
 	if _, err := in.compare(ctx, pkg, n); err != nil {
 		return nil, "", err
 	}
@@ -40,6 +40,7 @@ func (in *Installer) download(
 			return nil, "", fmt.Errorf("%s from %s: %w", o.Ref, o.origin, err)
 		}
 	}
+	in.keepForLater(ctx, o, got, n)
 	pkg.dir, err = in.keep(ctx, r, in.entry(o, got.Digests, got.Dir))
 	return pkg, got.Archive, err
 }

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"reflect"
 
 	"github.com/tfdeps/tfdeps/hashes"
@@ -26,6 +27,7 @@ type Package struct {
 
 	dir      string // the files, if they were asked for
 	unpacked bool   // dir belongs to the source
+	packed   bool   // the files or the zip that were asked for are still to be made from a kept archive
 }
 
 // FetchOptions adjust [Installer.Fetch].
@@ -76,19 +78,34 @@ func (in *Installer) obtain(ctx context.Context, ref provider.Ref, n need) (*Pac
 			return nil, err
 		}
 		defer leave()
-		pkg, o, err := in.locate(ctx, ref, n)
-		switch {
-		case err != nil:
-			return nil, err
-		case n.archive != "":
-			return in.keepArchive(ctx, pkg, o, n)
-		case pkg == nil:
-			if pkg, err = in.take(ctx, o, n); err != nil {
-				return nil, err
-			}
+		pkg, err := in.meet(ctx, ref, n)
+		if errors.Is(err, errNotKept) {
+			n.skipKept = true
+			return in.meet(ctx, ref, n)
 		}
-		return pkg, in.admit(ctx, pkg, n)
+		return pkg, err
 	})
+}
+
+// meet makes one attempt at a need.
+func (in *Installer) meet(ctx context.Context, ref provider.Ref, n need) (*Package, error) {
+	pkg, o, err := in.locate(ctx, ref, n)
+	if err != nil {
+		return nil, err
+	}
+	if pkg != nil && pkg.packed {
+		o = offerOf(pkg)
+		pkg = nil
+	}
+	if n.archive != "" {
+		return in.keepArchive(ctx, pkg, o, n)
+	}
+	if pkg == nil {
+		if pkg, err = in.take(ctx, o, n); err != nil {
+			return nil, err
+		}
+	}
+	return pkg, in.admit(ctx, pkg, n)
 }
 
 // locate finds the first source that has the package. It returns the package
@@ -134,12 +151,12 @@ func (in *Installer) recall(ctx context.Context, ref provider.Ref, origin string
 // storedPackage judges afresh what the store has from origin. It returns nil if that is nothing.
 func (in *Installer) storedPackage(ctx context.Context, ref provider.Ref, origin string, n need) (*Package, error) {
 	q := provider.CacheQuery{Key: in.key(ref), Origin: origin, Hashes: n.locked, Files: n.files}
-	e := in.lookup(ctx, q)
+	e, packed := in.lookupStored(ctx, q, n)
 	if e == nil && in.opts.Offline {
 		// A package that the lock does not know may be a further platform. If it is
 		// not, the user is better told of the mismatch than of a missing package.
 		q.Hashes = nil
-		e = in.lookup(ctx, q)
+		e, packed = in.lookupStored(ctx, q, n)
 	}
 	if e == nil {
 		return nil, nil
@@ -148,11 +165,29 @@ func (in *Installer) storedPackage(ctx context.Context, ref provider.Ref, origin
 	if err != nil {
 		return nil, err
 	}
-	o := &offer{provider.Package{Ref: ref, Evidence: e.Evidence}, origin, verdict}
+	o := &offer{Package: provider.Package{Ref: ref, Evidence: e.Evidence}, origin: origin, verdict: verdict}
 	if err := o.checkVouched(e.Digests); err != nil {
 		return nil, err
 	}
-	return o.describe(e.Digests, e.Dir), nil
+	pkg := o.describe(e.Digests, e.Dir)
+	pkg.packed = packed
+	return pkg, nil
+}
+
+// lookupStored is lookup, but where files or a zip are needed a kept archive will do.
+func (in *Installer) lookupStored(
+	ctx context.Context, q provider.CacheQuery, n need,
+) (e *provider.CacheEntry, packed bool) {
+	e = in.lookup(ctx, q)
+	lacksFiles := n.files && e == nil
+	if n.skipKept || !lacksFiles && n.archive == "" {
+		return e, false
+	}
+	q.Files = false
+	if known := in.lookup(ctx, q); known != nil && in.isKept(ctx, known) {
+		return known, true
+	}
+	return e, false
 }
 
 // take turns an offer into a package, from the cache if that has its archive.
@@ -161,7 +196,7 @@ func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, erro
 		h1, err := in.hashFolder(ctx, o.Dir)
 		return o.describe(provider.Digests{H1: h1}, o.Dir), err
 	}
-	announced, err := o.announced(ctx)
+	announced, err := in.announced(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +210,11 @@ func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, erro
 	defer leave()
 	var pkg *Package
 	err = in.reserved(ctx, o.Ref, func(r reservation) (err error) {
+		if len(announced) == 0 { // Another Installer of the job may have downloaded it meanwhile.
+			if announced, err = in.announced(ctx, o); err != nil {
+				return err
+			}
+		}
 		pkg = in.cached(ctx, o, announced, n.files)
 		if pkg == nil {
 			pkg, _, err = in.download(ctx, o, r, n)

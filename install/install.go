@@ -61,6 +61,10 @@ type Options struct {
 	// the process may open fewer than 1,024 files. One request works on at most
 	// 32 providers at once.
 	Concurrency int
+	// ShareWith, if set, is another Installer of the same job, perhaps with another
+	// Verifier. The two download a package once, even with no Cache, and each checks it
+	// for itself. Its Concurrency and TempDir apply to both. Close neither until both are done.
+	ShareWith *Installer
 	// Progress, if set, receives events, one at a time.
 	Progress func(provider.Event)
 	// Logger, if set, receives details for debugging.
@@ -71,9 +75,8 @@ type Options struct {
 // version lists, packages and failures until it is closed, so each is asked for
 // once. Make a new one to see what has changed; that is cheap.
 type Installer struct {
-	opts         Options
-	scratch      *scratchCache // This one is in TempDir.
-	nearby       *scratchCache // This one is in the first data folder, for when TempDir has no room.
+	opts Options
+	*shared
 	cacheWarning sync.Once
 	reporting    sync.Mutex
 	noClones     atomic.Bool
@@ -83,13 +86,32 @@ type Installer struct {
 	// So whoever holds a lock never waits for someone who needs that lock.
 	supplying turns.Gate // a slot, and the plugin cache's lock
 	obtaining turns.Gate // a package's evidence, and the lock on a mirror's archive
-	downloads turns.Gate // an archive, and the cache's reservation
+	// The last gate is shared.downloads.
 
 	versions memo.Map[provider.Addr, *provider.VersionList]
 	offers   memo.Map[offerKey, *offer]
 	packages memo.Map[packageKey, *Package]
 
 	swept sync.Map // Its keys are the folders of archives that have been cleared of leftovers.
+}
+
+// shared is what the Installers of one job have in common.
+type shared struct {
+	scratch    *scratchCache // This one is in TempDir.
+	nearby     *scratchCache // This one is in the first data folder, for when TempDir has no room.
+	downloads  turns.Gate    // It bounds the open archives, and the cache's reservations.
+	downloaded sync.Map      // It holds the zh hash of each offerKey that was downloaded.
+}
+
+func sharedFor(opts Options) *shared {
+	if opts.ShareWith != nil {
+		return opts.ShareWith.shared
+	}
+	return &shared{
+		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
+		nearby:    &scratchCache{},
+		downloads: turns.NewGate(opts.Concurrency),
+	}
 }
 
 // New returns an Installer, which the caller must close.
@@ -115,11 +137,9 @@ func New(opts Options) (*Installer, error) {
 	packagesAtOnce := max(opts.Concurrency, turns.WithinFileLimit(64))
 	return &Installer{
 		opts:      opts,
-		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
-		nearby:    &scratchCache{},
+		shared:    sharedFor(opts),
 		supplying: turns.NewGate(packagesAtOnce),
 		obtaining: turns.NewGate(packagesAtOnce),
-		downloads: turns.NewGate(opts.Concurrency),
 	}, nil
 }
 

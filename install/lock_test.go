@@ -19,7 +19,7 @@ func (w *world) lock(req install.Request, platforms ...provider.Platform) (*inst
 	return w.job().Lock(w.Context(), req)
 }
 
-func TestLockKeepsFactsAndNoFiles(t *testing.T) {
+func TestLockKeepsFactsAndThisPlatformsArchive(t *testing.T) {
 	w := newWorld(t)
 	for _, archives := range []int{2, 0} {
 		result, err := w.lock(request(), linux, darwin, linux)
@@ -28,7 +28,8 @@ func TestLockKeepsFactsAndNoFiles(t *testing.T) {
 		w.wantHashes(result.Lock.Providers[widget].Hashes, w.full().With(w.h1(darwin)))
 		w.wantHashes(result.Providers[0].Platforms[1].Added, hashes.NewSet(w.h1(darwin)))
 	}
-	if info, err := w.opts.Cache.(*cache.Store).Info(t.Context()); err != nil || info.Facts != 2 || len(info.Items) > 0 {
+	info, err := w.opts.Cache.(*cache.Store).Info(t.Context())
+	if err != nil || info.Facts != 2 || len(info.Items) != 1 || info.Items[0].Packages[0] != ref(linux) {
 		t.Errorf("the store has %+v (%v)", info, err)
 	}
 }
@@ -150,12 +151,14 @@ func TestFetchToAnArchive(t *testing.T) {
 	fetch(1)
 	fetch(0)
 	w.write(opts.Archive, []byte("damaged"), 0o644)
+	_, err := w.opts.Cache.(*cache.Store).Prune(t.Context(), cache.PruneOptions{All: true})
+	w.check(err)
 	fetch(1)
 	w.opts.Cache = nil
 	fetch(0)
 
 	w.publish(registrytest.Release{Build: "second"})
-	_, err := w.job().Fetch(t.Context(), ref(darwin), opts)
+	_, err = w.job().Fetch(t.Context(), ref(darwin), opts)
 	w.wantMismatch(err, provider.MismatchChanged)
 	if zh, _ := hashes.Archive(t.Context(), opts.Archive); zh != w.zh(darwin) {
 		t.Error("a refused archive replaced the sound one")

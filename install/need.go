@@ -15,6 +15,8 @@ type need struct {
 	locked  hashes.Set // The lock's h1 and zh hashes for this version.
 	files   bool       // The unpacked files are wanted, and not only their hashes.
 	archive string     // If set, the checked zip is wanted at this path.
+	// skipKept is set once a kept archive has proved unsound, so that the source is asked.
+	skipKept bool
 }
 
 // A purpose is what a package is wanted for. It sets the terms on which it is accepted.

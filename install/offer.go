@@ -19,6 +19,7 @@ type offer struct {
 	provider.Package
 	origin  string
 	verdict provider.Verdict
+	stored  hashes.Hash // If set, the offer is of the archive with this zh that the Cache keeps.
 }
 
 type offerKey struct {
@@ -97,6 +98,9 @@ func (in *Installer) firstSource(ctx context.Context, ref provider.Ref, try sour
 
 // announced returns hashes by which the offered archive can be found in a cache.
 func (o *offer) announced(ctx context.Context) (hashes.Set, error) {
+	if o.stored != "" {
+		return hashes.NewSet(o.stored), nil
+	}
 	if o.File != "" {
 		zh, err := hashes.Archive(ctx, o.File)
 		return hashes.NewSet(zh), err

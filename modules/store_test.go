@@ -174,3 +174,19 @@ func TestJobsShareAStore(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstallAfterReadingDownloadsNothing(t *testing.T) {
+	w := newWorld(t)
+	r := w.repo("a", says("a"))
+	for ref, want := range map[string]int{r.first: 0, "v1": 1} { // A tag is looked up again.
+		w.opts.StoreDir = t.TempDir()
+		dir := w.root(call("m", r.url+"?ref="+ref))
+		w.install(dir, modules.RootOptions{NoWrite: true})
+		w.requests()
+		w.install(dir, modules.RootOptions{})
+		wantInstalled(t, dir, "m/main.tf", "# a")
+		if n := w.requests(); int(n) != want {
+			t.Errorf("%s took %d requests, want %d", ref, n, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"io"
 
 	"github.com/tfdeps/tfdeps/hashes"
 )
@@ -32,6 +33,16 @@ type Cache interface {
 // it. The installer then uses it to check what is already installed.
 type FolderHasher interface {
 	HashFolder(ctx context.Context, dir string) (hashes.Hash, error)
+}
+
+// An ArchiveKeeper is a [Cache] that can also keep zip files, so that a package which
+// was only locked, mirrored or audited is not downloaded again. It is not trusted for
+// their content: the installer hashes an archive whenever it uses one.
+type ArchiveKeeper interface {
+	// KeepArchive keeps the checked zip at path, and leaves that file in place.
+	KeepArchive(ctx context.Context, key CacheKey, zh hashes.Hash, path string) error
+	// OpenArchive opens a kept zip, or returns an error that wraps [ErrNotFound].
+	OpenArchive(ctx context.Context, key CacheKey, zh hashes.Hash) (io.ReadCloser, error)
 }
 
 // A CacheKey names a package in a cache.

@@ -143,6 +143,9 @@ func printItems(w io.Writer, items []cache.Item) {
 		if name == "" {
 			name = fmt.Sprintf("%s %.12s", item.Kind, item.ID)
 		}
+		if item.Kind == cache.ArchiveItem && len(item.Packages) > 0 {
+			name = "archive of " + name
+		}
 		if item.Tool != "" {
 			name = fmt.Sprintf("schema of %s, from %s", name, item.Tool)
 		}

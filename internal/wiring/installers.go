@@ -92,11 +92,15 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 		opts.PluginCache = shared
 		opts.TrustPluginCache = s.CLI.PluginCacheMayBreakLock
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	opts.ShareWith = p.lastInstaller
 	in, err := install.New(opts)
 	if err != nil {
 		return nil, err
 	}
-	p.closeLater(in)
+	p.lastInstaller = in
+	p.closers = append(p.closers, in)
 	return in, nil
 }
 

@@ -92,8 +92,9 @@ type Pool struct {
 	installers       memo.Map[installerKey, *install.Installer]
 	moduleInstallers memo.Map[moduleInstallerKey, *modules.Installer]
 
-	mu      sync.Mutex // It guards closers, and keeps events in order.
-	closers []io.Closer
+	mu            sync.Mutex         // It guards the fields below, and keeps events in order.
+	lastInstaller *install.Installer // The next installer shares its downloads.
+	closers       []io.Closer
 }
 
 // NewPool returns an empty Pool, which the caller must close.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/cliconfig"
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/root"
@@ -22,6 +23,7 @@ type Auditors struct {
 	FilesystemMirror, NetworkMirror string
 
 	bySources memo.Map[audit.Options, *audit.Auditor]
+	hasher    hashes.Hasher
 }
 
 // For returns the auditor for a root, and what the root's settings say about addrs.
@@ -36,7 +38,7 @@ func (a *Auditors) For(ctx context.Context, r root.Root, addrs []provider.Addr) 
 	}
 
 	// An audit reports a breach of policy as a finding, so its installers enforce none.
-	var sources audit.Options
+	sources := audit.Options{Hasher: &a.hasher}
 	sources.Registry, err = a.Pool.Installer(ctx, r.WithoutPolicy(), wiring.Route{}, &root.Warnings{})
 	if err != nil {
 		return nil, trust, err
