@@ -28,7 +28,7 @@ const terminalGrace = 15 * time.Second
 
 // Run runs the tool and waits for it. A failure of the tool is an [exec.ExitError].
 //
-// When ctx ends, the tool is interrupted and never killed, since it may be
+// When ctx ends, the tool is interrupted. Except on Windows it is never killed, since it may be
 // copying a state. A second interrupt would make it stop at once, so it must get
 // only one. On a terminal, Ctrl-C reaches the tool directly, and Run sends its own
 // only if the tool goes on for long. Elsewhere, the tool is kept out of this

@@ -50,6 +50,11 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return newLoneWorld(t)
+}
+
+// newLoneWorld is for a test that must not run beside the others.
+func newLoneWorld(t *testing.T) *world {
 	w := &world{Machine: e2e.NewMachine(t, e2e.Options{Dialect: provider.Terraform, DirName: "my wörk"})}
 	w.widget = w.Registry.MustPublish(registrytest.Release{Addr: "acme/widget", Version: "1.0.0"})
 	w.Write("main.tf", e2e.Requiring("acme/widget"))
@@ -185,7 +190,8 @@ func TestLockCoversOtherSystems(t *testing.T) {
 }
 
 func TestAShimStandsInForTheTool(t *testing.T) {
-	w := newWorld(t)
+	// Windows cannot delete a hard link to the command while another test is running the command.
+	w := newLoneWorld(t)
 	links := filepath.Join(w.Home, "links")
 	w.run("shim", links)
 	w.run("shim", links) // The links of the first run are replaced.
