@@ -69,7 +69,9 @@ func (in *Installer) stream(ctx context.Context, o *offer, stage string, mode un
 	}
 	var r io.Reader = body
 	if o.File == "" {
-		m := &meter{Reader: body, in: in, event: provider.Event{Ref: o.Ref, Total: size}}
+		inTurn, leave := in.order.Join(ctx, body, size)
+		defer leave()
+		m := &meter{Reader: inTurn, in: in, event: provider.Event{Ref: o.Ref, Total: size}}
 		m.report(provider.DownloadStarted)
 		defer m.report(provider.DownloadEnded)
 		r = m

@@ -88,6 +88,8 @@ type Installer struct {
 	obtaining turns.Gate // a package's evidence, and the lock on a mirror's archive
 	// The last gate is shared.downloads.
 
+	order turns.LargestFirst
+
 	versions memo.Map[provider.Addr, *provider.VersionList]
 	offers   memo.Map[offerKey, *offer]
 	packages memo.Map[packageKey, *Package]

@@ -12,7 +12,7 @@ import (
 // The inflater may run this far ahead of hashing and writing.
 const (
 	chunkSize  = 256 << 10
-	chunkCount = 8
+	chunkCount = 4
 )
 
 // content is what one entry unpacked to.
@@ -80,12 +80,8 @@ func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, err
 	var err error
 	for err == nil && ctx.Err() == nil {
 		chunk := p.chunk()
-		n := 0
-		for n < len(chunk) && err == nil {
-			var got int
-			got, err = r.Read(chunk[n:])
-			n += got
-		}
+		var n int
+		n, err = readChunk(r, chunk)
 		inflated <- chunk[:n]
 	}
 	close(inflated)
@@ -94,6 +90,17 @@ func (p *pump) copy(ctx context.Context, w io.Writer, r io.Reader) (content, err
 		err = context.Cause(ctx)
 	}
 	return c, err
+}
+
+// readChunk reads until chunk is full. Unlike [io.ReadFull], it passes r's error on
+// as it is, so the end of the data can be told from data that was cut short.
+func readChunk(r io.Reader, chunk []byte) (n int, err error) {
+	for n < len(chunk) && err == nil {
+		var got int
+		got, err = r.Read(chunk[n:])
+		n += got
+	}
+	return n, err
 }
 
 func (p *pump) chunk() []byte {

@@ -35,7 +35,8 @@ func (s *spool) fill(ctx context.Context, r io.Reader) (hashes.Hash, error) {
 	sum := sha256.New()
 	buf := make([]byte, chunkSize)
 	for size := int64(0); ctx.Err() == nil; {
-		n, readErr := r.Read(buf)
+		// TLS delivers 16 KiB at a time. Larger writes cost the kernel much less.
+		n, readErr := readChunk(r, buf)
 		if size+int64(n) > limits.Archive {
 			return "", limits.TooLarge("the archive", limits.Archive)
 		}
