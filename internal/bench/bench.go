@@ -101,6 +101,8 @@ func (b *bench) program(ctx context.Context, name string) (string, error) {
 		bin := filepath.Join(b.dir, "bin") + string(filepath.Separator)
 		log.Print("building tfdeps")
 		cmd := exec.CommandContext(ctx, "go", "build", "-o", bin, "github.com/tfdeps/tfdeps/cmd/tfdeps")
+		// This is how the README says to install it. A static program starts sooner.
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if _, err := output(cmd); err != nil {
 			return "", err
 		}

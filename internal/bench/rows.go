@@ -17,7 +17,7 @@ type row struct {
 	// after names an earlier row whose files or figures this one uses.
 	after string
 	// roots, if set, means that the real tools are not run: they take one root at
-	// a time, so their figures are those of the earlier row times this number.
+	// a time and remember nothing, so their figures are those of the earlier row times this number.
 	roots      int
 	must, aims []target
 	link       shape
@@ -91,6 +91,7 @@ func commandRows() []row {
 			tools: all,
 			run:   (*tool).lock,
 			after: "lock-cold",
+			roots: 1,
 			must:  []target{speedup(100), noArchives(), oneRoot},
 			aims:  []target{speedup(200)},
 		},
@@ -115,6 +116,7 @@ func commandRows() []row {
 			tools: all,
 			run:   (*tool).mirror,
 			after: "mirror-cold",
+			roots: 1,
 			must:  []target{noArchives(), oneRoot},
 		},
 		{

@@ -20,8 +20,11 @@ const (
 	pieceSize    = 2 << 20
 	piecesAtOnce = 6
 
-	// A download is judged once this much of it has arrived, if four times as much remains.
-	splitAfter = 4 << 20
+	// A download's rate is measured between these two offsets, since every connection starts slowly.
+	measureFrom = 2 << 20
+	splitAfter  = 6 << 20
+	// A smaller file than this is never split.
+	leastToSplit = 20 << 20
 	// A faster connection than this, in bytes a second, is left alone. Pieces could
 	// be slower on it, since each waits a round trip.
 	fastRate = 60e6
@@ -46,7 +49,7 @@ type pieceSource struct {
 
 // newPieceSource returns nil unless resp is a large file whose server offers ranges.
 func newPieceSource(c *Client, req Request, resp *http.Response) *pieceSource {
-	isLarge := resp.ContentLength >= 5*splitAfter
+	isLarge := resp.ContentLength >= leastToSplit
 	if !isLarge || resp.Header.Get("Accept-Ranges") != "bytes" || isGzipEncoded(resp) {
 		return nil
 	}
@@ -95,7 +98,7 @@ type splitBody struct {
 
 	stream  io.ReadCloser // It is nil once the pieces have taken over.
 	offset  int64         // This much has come from the stream.
-	waited  time.Duration // The stream has kept the reader waiting for so long.
+	waited  time.Duration // The stream has kept the reader waiting for so long, while it was measured.
 	judged  bool
 	release func() // It lets another download split.
 
@@ -140,7 +143,9 @@ func (b *splitBody) readStream(p []byte) (int, error) {
 	}
 	start := time.Now()
 	n, err := b.stream.Read(p)
-	b.waited += time.Since(start)
+	if b.offset >= measureFrom {
+		b.waited += time.Since(start)
+	}
 	b.offset += int64(n)
 	if !b.judged && b.offset >= splitAfter {
 		b.judged = true
@@ -150,7 +155,7 @@ func (b *splitBody) readStream(p []byte) (int, error) {
 }
 
 func (b *splitBody) startPiecesIfSlow() {
-	if !b.source.client.worthSplitting(float64(b.offset) / b.waited.Seconds()) {
+	if !b.source.client.worthSplitting(float64(b.offset-measureFrom) / b.waited.Seconds()) {
 		return
 	}
 	// Only one download is split at a time, which bounds the memory. Several large

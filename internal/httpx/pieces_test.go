@@ -10,7 +10,7 @@ import (
 )
 
 func TestASlowDownloadComesInPieces(t *testing.T) {
-	const size = 5*splitAfter + 12345
+	const size = leastToSplit + 3*pieceSize + 12345
 	data := noise(size, 1)
 	sound := withRanges(data, `"one"`)
 	status := func(code int) http.HandlerFunc {
