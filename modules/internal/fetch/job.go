@@ -6,6 +6,7 @@
 //	obtain.go   looks for a locked package in the store, and asks a registry where a version is
 //	target.go   follows pointers, and downloads, unpacks and hashes the package
 //	sources.go  says how each kind of address is reached; add a module source there
+//	tags.go     lists the tags of a repository
 //	store.go    names packages in the store, and keeps new ones
 //	scratch.go  finds room for the job's own copies
 package fetch
@@ -65,6 +66,7 @@ type Job struct {
 	locations memo.Map[release, registry.ModuleLocation]
 	obtained  memo.Map[attempt[Want], *Package]
 	fetched   memo.Map[attempt[modaddr.Target], *Package]
+	tags      memo.Map[attempt[string], map[string]string]
 
 	progressMu sync.Mutex
 }
@@ -89,11 +91,11 @@ type attempt[K comparable] struct {
 	from string
 }
 
-// once gets a package once for all root modules. Git may have other keys and settings
-// in each, so one root module's refusal by a server does not count for another.
-func once[K comparable](
-	ctx context.Context, done *memo.Map[attempt[K], *Package], what K, from string, get func() (*Package, error),
-) (*Package, error) {
+// once gets a package, or a list of tags, once for all root modules. Git may have other
+// keys and settings in each, so one root module's refusal by a server does not count for another.
+func once[K comparable, V any](
+	ctx context.Context, done *memo.Map[attempt[K], V], what K, from string, get func() (V, error),
+) (V, error) {
 	p, err := done.Do(ctx, attempt[K]{what: what}, get)
 	if failure, ok := errors.AsType[*git.Error](err); ok && failure.From != from && failure.Unwrap() != nil {
 		return done.Do(ctx, attempt[K]{what: what, from: from}, get)

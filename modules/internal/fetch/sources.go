@@ -24,6 +24,9 @@ type Source struct {
 	// store can serve it. It may create the folder dir, and returns "" if it cannot tell.
 	CurrentCommit func(ctx context.Context, t modaddr.Target, from, dir string) (string, error)
 
+	// Tags is set if the source has tags, and returns the commit of each. It may create the folder dir.
+	Tags func(ctx context.Context, t modaddr.Target, from, dir string) (map[string]string, error)
+
 	// ReadPointer is set if an address that is not an archive is a pointer, which
 	// gives the address of the package.
 	ReadPointer func(ctx context.Context, t modaddr.Target) (next modaddr.Target, subdir string, err error)
@@ -53,6 +56,9 @@ func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
 			},
 			CurrentCommit: func(ctx context.Context, t modaddr.Target, from, dir string) (string, error) {
 				return gitfetch.CurrentCommit(ctx, runner, t, from, dir)
+			},
+			Tags: func(ctx context.Context, t modaddr.Target, from, dir string) (map[string]string, error) {
+				return gitfetch.Tags(ctx, runner, t, from, dir)
 			},
 		},
 		"http":  overHTTP,

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/git"
@@ -42,27 +41,58 @@ func CurrentCommit(ctx context.Context, runner *git.Fetcher, t modaddr.Target, f
 	if err != nil {
 		return "", err
 	}
-	defer func() {
-		r.close()
-		_ = os.Remove(dir)
-	}()
+	defer r.remove()
 	ref := cmp.Or(r.url.Ref, "HEAD")
 	// The first protocol lists refs in its first reply; the second needs another request.
-	out, err := r.connect(ctx, "-c", "protocol.version=0", "ls-remote", "--", "origin", ref, ref+"^{}")
+	ids, err := r.listRefs(ctx, "-c", "protocol.version=0", "ls-remote", "--", "origin", ref, ref+"^{}")
 	if err != nil {
 		return "", err
 	}
-	ids := map[string]string{}
-	for line := range strings.Lines(out) {
-		id, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		ids[name] = id
-	}
 	for _, prefix := range []string{"", "refs/", "refs/tags/", "refs/heads/"} { // in the order that fetch tries
-		if id := cmp.Or(ids[prefix+ref+"^{}"], ids[prefix+ref]); modaddr.IsFullCommit(id) {
+		if id := ids[prefix+ref]; id != "" {
 			return id, nil
 		}
 	}
 	return "", nil
+}
+
+// Tags returns the commit of each of the repository's tags. It works in dir, which it
+// creates and removes.
+func Tags(ctx context.Context, runner *git.Fetcher, t modaddr.Target, from, dir string) (map[string]string, error) {
+	r, err := newRepo(runner, t, from, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer r.remove()
+	ids, err := r.listRefs(ctx, "ls-remote", "--tags", "--", "origin")
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string]string{}
+	for ref, id := range ids {
+		if tag, isTag := strings.CutPrefix(ref, "refs/tags/"); isTag {
+			tags[tag] = id
+		}
+	}
+	return tags, nil
+}
+
+// listRefs runs an "ls-remote", and returns the commit of each ref. An annotated tag is
+// listed twice: as itself, and with "^{}" after its name as the commit that it leads to.
+func (r *repo) listRefs(ctx context.Context, args ...string) (map[string]string, error) {
+	out, err := r.connect(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	ids := map[string]string{}
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		name, isPeeled := strings.CutSuffix(name, "^{}")
+		if modaddr.IsFullCommit(id) && (isPeeled || ids[name] == "") {
+			ids[name] = id
+		}
+	}
+	return ids, nil
 }
 
 // fetch gets a revision's objects and returns its commit.

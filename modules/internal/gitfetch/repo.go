@@ -89,6 +89,12 @@ func (r *repo) close() {
 	_ = fsx.RemoveAll(r.private)
 }
 
+// remove leaves nothing of a repository that has no files checked out.
+func (r *repo) remove() {
+	r.close()
+	_ = os.Remove(r.Dir)
+}
+
 func (r *repo) run(ctx context.Context, args ...string) (string, error) {
 	return r.runner.Run(ctx, r.Repo, args...)
 }

@@ -1,0 +1,134 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	goversion "github.com/hashicorp/go-version"
+
+	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
+)
+
+// A Release is one version of a module that its source offers.
+type Release struct {
+	// Version is in normal form, such as "1.2.0".
+	Version string `json:"version"`
+	// Tag, such as "net/v1.2.0", and the Commit that it leads to are set for a git module.
+	Tag    string `json:"tag,omitempty"`
+	Commit string `json:"commit,omitempty"`
+}
+
+// Releases lists, oldest first, a registry module's versions, or a git module's tags
+// that have the same prefix as tag, which is the call's ref or the tag that a commit
+// stands for. If tag does not end in a version, the prefix is that of a tag of the
+// source's commit, or else "v" or none. Of two tags for one version, such as "v1.2" and
+// "v1.2.0", the longer is later. Prereleases are included.
+//
+// Each source is asked once in a job, and nothing is downloaded. For any other kind of
+// source, the error wraps [errors.ErrUnsupported].
+func (in *Installer) Releases(ctx context.Context, source Source, tag string) ([]Release, error) {
+	return in.releases(ctx, source.addr, tag, "")
+}
+
+// Releases is [Installer.Releases], with git connecting from the root module as it does to fetch.
+func (r *Root) Releases(ctx context.Context, source Source, tag string) ([]Release, error) {
+	return r.in.releases(ctx, source.addr, tag, r.dir)
+}
+
+// A parsedRelease is a release that can be put in order.
+type parsedRelease struct {
+	Release
+	version *goversion.Version
+}
+
+func (in *Installer) releases(ctx context.Context, source modaddr.Source, tag, from string) ([]Release, error) {
+	var found []parsedRelease
+	var err error
+	switch source.Kind {
+	case modaddr.Registry:
+		found, err = in.registryReleases(ctx, source.Module)
+	case modaddr.Package:
+		found, err = in.taggedReleases(ctx, source, tag, from)
+	default:
+		err = fmt.Errorf("%w: a local module has no releases", errors.ErrUnsupported)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source.Redacted(), err)
+	}
+	slices.SortStableFunc(found, func(a, b parsedRelease) int {
+		return cmp.Or(a.version.Compare(b.version), cmp.Compare(a.Tag, b.Tag))
+	})
+	return lists.Map(found, func(r parsedRelease) Release { return r.Release }), nil
+}
+
+func (in *Installer) registryReleases(ctx context.Context, module modaddr.Module) ([]parsedRelease, error) {
+	listed, err := in.packages.Versions(ctx, module)
+	if err != nil {
+		return nil, err
+	}
+	var found []parsedRelease
+	for _, s := range listed {
+		if v, err := goversion.NewVersion(s); err == nil {
+			found = append(found, parsedRelease{Release{Version: v.String()}, v})
+		}
+	}
+	return found, nil
+}
+
+func (in *Installer) taggedReleases(
+	ctx context.Context, source modaddr.Source, like, from string,
+) ([]parsedRelease, error) {
+	t, err := modaddr.ParseTarget(source.Addr)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := in.packages.Tags(ctx, t, from)
+	if err != nil {
+		return nil, err
+	}
+	prefixes := []string{"", "v"}
+	if prefix, v := modaddr.SplitTag(like); v != nil {
+		prefixes = []string{prefix}
+	} else if prefix, isTagged := prefixOfCommit(source, tags); isTagged {
+		prefixes = []string{prefix}
+	}
+	var found []parsedRelease
+	for tag, commit := range tags {
+		prefix, v := modaddr.SplitTag(tag)
+		if v != nil && slices.Contains(prefixes, prefix) {
+			found = append(found, parsedRelease{Release{Version: v.String(), Tag: tag, Commit: commit}, v})
+		}
+	}
+	return found, nil
+}
+
+// prefixOfCommit returns the prefix of a tag of the commit that a source names. Modules that
+// share a repository may all have a tag there, so one that names the subdirectory is preferred.
+func prefixOfCommit(source modaddr.Source, tags map[string]string) (prefix string, isTagged bool) {
+	ref, _ := source.GitRef()
+	var prefixes []string
+	for tag, commit := range tags {
+		if !modaddr.NamesCommit(ref, commit) {
+			continue
+		}
+		if prefix, v := modaddr.SplitTag(tag); v != nil {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	if len(prefixes) == 0 {
+		return "", false
+	}
+	slices.SortFunc(prefixes, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	for _, prefix := range prefixes {
+		if source.Subdir != "" && strings.Contains(prefix, path.Base(source.Subdir)) {
+			return prefix, true
+		}
+	}
+	return prefixes[0], true
+}
