@@ -32,23 +32,32 @@ func (in *Installer) keepArchive(ctx context.Context, recalled *Package, o *offe
 		return nil, err
 	}
 	defer release()
-	leave, err := in.downloads.Enter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
-
-	if pkg := in.inspect(ctx, o, n.archive, stage); pkg != nil {
-		return pkg, in.admit(ctx, pkg, n)
-	}
-	pkg, archive, err := in.downloadTo(ctx, o, stage, n)
+	pkg, staged, err := in.inspectOrDownload(ctx, o, stage, n)
 	if err == nil {
 		err = in.admit(ctx, pkg, n)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return pkg, fsx.Replace(archive, n.archive)
+	if staged == "" {
+		return pkg, nil
+	}
+	return pkg, fsx.Replace(staged, n.archive)
+}
+
+// inspectOrDownload also returns the path of a new zip, unless the one at n.archive will do.
+func (in *Installer) inspectOrDownload(
+	ctx context.Context, o *offer, stage string, n need,
+) (pkg *Package, staged string, err error) {
+	leave, err := in.downloads.Enter(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	defer leave()
+	if pkg := in.inspect(ctx, o, n.archive, stage); pkg != nil {
+		return pkg, "", nil
+	}
+	return in.downloadTo(ctx, o, stage, n)
 }
 
 // lockAndStage keeps other processes from fetching to the same path meanwhile.

@@ -44,7 +44,7 @@ type FetchOptions struct {
 // Describe returns a package's evidence and verdict without downloading it. Its
 // Digests are set only if the Cache knows the archive that is on offer.
 func (in *Installer) Describe(ctx context.Context, ref provider.Ref) (*Package, error) {
-	leave, err := in.obtaining.Enter(ctx)
+	leave, err := in.inspecting.Enter(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,11 @@ func (in *Installer) Fetch(ctx context.Context, ref provider.Ref, opts FetchOpti
 // and in either case the comparison with the lock.
 func (in *Installer) obtain(ctx context.Context, ref provider.Ref, n need) (*Package, error) {
 	return in.packages.Do(ctx, n.key(ref), func() (*Package, error) {
-		leave, err := in.obtaining.Enter(ctx)
+		gate := in.obtaining
+		if n.purpose == toInspect {
+			gate = in.inspecting
+		}
+		leave, err := gate.Enter(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -86,9 +86,9 @@ type Installer struct {
 	// So whoever holds a lock never waits for someone who needs that lock.
 	supplying turns.Gate // a slot, and the plugin cache's lock
 	obtaining turns.Gate // a package's evidence, and the lock on a mirror's archive
+	// Comparing a package with the lock may inspect others, so those have a gate of their own.
+	inspecting turns.Gate
 	// The last gate is shared.downloads.
-
-	order turns.LargestFirst
 
 	versions memo.Map[provider.Addr, *provider.VersionList]
 	offers   memo.Map[offerKey, *offer]
@@ -103,6 +103,7 @@ type shared struct {
 	nearby     *scratchCache // This one is in the first data folder, for when TempDir has no room.
 	downloads  turns.Gate    // It bounds the open archives, and the cache's reservations.
 	downloaded sync.Map      // It holds the zh hash of each offerKey that was downloaded.
+	order      turns.LargestFirst
 }
 
 func sharedFor(opts Options) *shared {
@@ -138,10 +139,11 @@ func New(opts Options) (*Installer, error) {
 	}
 	packagesAtOnce := max(opts.Concurrency, turns.WithinFileLimit(64))
 	return &Installer{
-		opts:      opts,
-		shared:    sharedFor(opts),
-		supplying: turns.NewGate(packagesAtOnce),
-		obtaining: turns.NewGate(packagesAtOnce),
+		opts:       opts,
+		shared:     sharedFor(opts),
+		supplying:  turns.NewGate(packagesAtOnce),
+		obtaining:  turns.NewGate(packagesAtOnce),
+		inspecting: turns.NewGate(packagesAtOnce),
 	}, nil
 }
 

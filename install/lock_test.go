@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tfdeps/tfdeps/cache"
@@ -163,4 +164,22 @@ func TestFetchToAnArchive(t *testing.T) {
 	if zh, _ := hashes.Archive(t.Context(), opts.Archive); zh != w.zh(darwin) {
 		t.Error("a refused archive replaced the sound one")
 	}
+}
+
+// With only another platform's h1 in the lock, each fetch needs a further one before it can end.
+func TestFetchesThatFillEveryGateStillEnd(t *testing.T) {
+	w := newWorld(t)
+	w.opts.Concurrency = 1
+	job := w.job()
+	var wg sync.WaitGroup
+	for range 70 {
+		opts := install.FetchOptions{Archive: filepath.Join(t.TempDir(), "a.zip"), Locked: hashes.NewSet(w.h1(linux))}
+		wg.Go(func() {
+			if _, err := job.Fetch(t.Context(), ref(darwin), opts); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	w.wantArchives(2)
 }

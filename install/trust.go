@@ -22,7 +22,7 @@ const (
 )
 
 // admit refuses a package that the lock excludes. It may fetch the release's
-// other platforms, so the caller must hold no reservation.
+// other platforms, so the caller must hold no reservation, and no turn to download.
 func (in *Installer) admit(ctx context.Context, pkg *Package, n need) error {
 	s, err := in.compare(ctx, pkg, n)
 	pkg.Unverified = s == unverified

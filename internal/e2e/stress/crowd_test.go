@@ -3,10 +3,13 @@
 package stress
 
 import (
+	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 
 	"github.com/tfdeps/tfdeps/internal/e2e"
+	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/registry/registrytest"
 )
 
@@ -97,4 +100,43 @@ func TestUpkeepBesideInstalls(t *testing.T) {
 			w.run(w.Dir, "cache", "verify")
 		})
 	}
+}
+
+func TestRootsWithDifferentPoliciesShareOneLimitOnDownloads(t *testing.T) {
+	const perRoot = 12
+	limit := turns.WithinFileLimit(16)
+	w := newWorld(t)
+	for _, root := range []string{"a", "b"} {
+		var providers []string
+		for i := range perRoot {
+			name := fmt.Sprint(root, i)
+			providers = append(providers, name)
+			w.Registry.MustPublish(registrytest.Release{Addr: "example.com/acme/" + name, Version: "1.0.0"})
+		}
+		w.Write("roots/"+root+"/main.tf", requiring(providers...))
+		w.Write("roots/"+root+"/.tfdeps.hcl", `policy { allow = ["example.com/acme/*"] }`)
+	}
+	turn := make(chan struct{}, 2*perRoot)
+	w.Registry.Use(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {
+			if registrytest.KindOf(req) == registrytest.KindArchive {
+				select {
+				case <-turn:
+				case <-req.Context().Done():
+				}
+			}
+			next.ServeHTTP(rw, req)
+		})
+	})
+
+	// The archives are sent one at a time, and each makes room for one more request.
+	p := w.start(w.Path("roots"), "init", "-recursive")
+	for sent := range 2 * perRoot {
+		p.Reaches(w.asked(registrytest.KindArchive, min(limit+sent, 2*perRoot)))
+		if running := w.Registry.Requests().Count(registrytest.KindArchive) - sent; running > limit {
+			t.Fatalf("%d downloads ran at once, want at most %d", running, limit)
+		}
+		turn <- struct{}{}
+	}
+	p.Succeeds()
 }
