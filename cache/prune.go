@@ -32,14 +32,14 @@ type PruneOptions struct {
 type PruneResult struct {
 	Removed []Item `json:"removed"`
 	// Freed and Kept are sizes in bytes. The disk gets a file's space back only
-	// when no working directory has a hard link to it.
+	// when no working directory or mirror has a hard link to it.
 	Freed  int64 `json:"freed"`
 	Kept   int64 `json:"kept"`
 	DryRun bool  `json:"dry_run"`
 }
 
-// Prune removes packages and schemas, and keeps the small facts about packages. It
-// is safe beside running installs, and working directories keep working unless
+// Prune removes packages, archives and schemas, and keeps the small facts about them.
+// It is safe beside running installs, and working directories keep working unless
 // their slots are symbolic links.
 func (s *Store) Prune(ctx context.Context, opts PruneOptions) (*PruneResult, error) {
 	info, err := s.Info(ctx)

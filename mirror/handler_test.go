@@ -545,3 +545,14 @@ func TestASilentRegistryHoldsUpNoOther(t *testing.T) {
 		equal(t, "time spent waiting", time.Since(began), 0)
 	})
 }
+
+func TestServedArchivesAreNotKeptInTheStoreToo(t *testing.T) {
+	t.Parallel()
+	reg := registrytest.Start(t, registrytest.Options{})
+	store := cache.Open(t.TempDir())
+	h := handlerOf(t, mirror.HandlerOptions{Source: sourceOf(reg, nil), Cache: store})
+	wantArchive(t, h, publish(reg, "1.0.0").Packages[linux])
+	if info, err := store.Info(t.Context()); err != nil || info.Facts != 1 || len(info.Items) > 0 {
+		t.Errorf("the store has %+v (%v)", info, err)
+	}
+}

@@ -56,6 +56,14 @@ func (h *Handler) sources(addr provider.Addr) []provider.Source {
 	return provider.Methods{{Source: h.opts.Source}}.For(addr)
 }
 
+// factsOnly hides that a cache can keep archives, since the served folder has them already.
+func factsOnly(cache provider.Cache) provider.Cache {
+	if cache == nil {
+		return nil
+	}
+	return struct{ provider.Cache }{cache}
+}
+
 // installer returns an installer for one lookup or download.
 func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 	var methods provider.Methods
@@ -64,7 +72,7 @@ func (h *Handler) installer(addr provider.Addr) (*install.Installer, error) {
 	}
 	return install.New(install.Options{
 		Dialect: h.opts.Dialect, Source: methods, Verifier: h.opts.Verifier,
-		Cache: h.opts.Cache, Scope: h.opts.Scope, TempDir: h.opts.TempDir, Logger: h.opts.Logger,
+		Cache: factsOnly(h.opts.Cache), Scope: h.opts.Scope, TempDir: h.opts.TempDir, Logger: h.opts.Logger,
 	})
 }
 
