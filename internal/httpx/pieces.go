@@ -41,10 +41,11 @@ var errPieceFailed = errors.New("a range of the file was not served")
 
 // A pieceSource makes the request for one piece.
 type pieceSource struct {
-	client    *Client
-	req       Request
-	size      int64
-	validator string
+	client   *Client
+	req      Request
+	size     int64
+	etag     string
+	modified string
 }
 
 // newPieceSource returns nil unless resp is a large file whose server offers ranges.
@@ -56,16 +57,21 @@ func newPieceSource(c *Client, req Request, resp *http.Response) *pieceSource {
 	// The pieces come straight from where the redirects led.
 	req.Netrc = req.Netrc && SameOrigin(req.URL, resp.Request.URL)
 	req.URL = resp.Request.URL
-	validator := cmp.Or(strongETag(resp), resp.Header.Get("Last-Modified"))
-	return &pieceSource{client: c, req: req, size: resp.ContentLength, validator: validator}
+	return &pieceSource{
+		client:   c,
+		req:      req,
+		size:     resp.ContentLength,
+		etag:     strongETag(resp),
+		modified: resp.Header.Get("Last-Modified"),
+	}
 }
 
 // fetch fills buffer with the part of the file that starts at offset.
 func (s *pieceSource) fetch(ctx context.Context, offset int64, buffer []byte) error {
 	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(buffer))-1)
 	header := http.Header{"Accept-Encoding": {"identity"}, "Range": {"bytes=" + span}}
-	if s.validator != "" {
-		header.Set("If-Range", s.validator)
+	if validator := cmp.Or(s.etag, s.modified); validator != "" {
+		header.Set("If-Range", validator)
 	}
 	release, err := s.client.enter(ctx, s.req.URL.Host)
 	if err != nil {
@@ -78,7 +84,8 @@ func (s *pieceSource) fetch(ctx context.Context, offset int64, buffer []byte) er
 	}
 	defer resp.Body.Close()
 	isThePiece := resp.Header.Get("Content-Range") == fmt.Sprintf("bytes %s/%d", span, s.size)
-	if resp.StatusCode != http.StatusPartialContent || !isThePiece || isGzipEncoded(resp) {
+	sameETag := s.etag == "" || strongETag(resp) == s.etag
+	if resp.StatusCode != http.StatusPartialContent || !isThePiece || !sameETag || isGzipEncoded(resp) {
 		return &StatusError{Status: resp.StatusCode, URL: shown(resp)}
 	}
 	_, err = io.ReadFull(resp.Body, buffer)
@@ -197,7 +204,7 @@ func (b *splitBody) nextPiece() error {
 	}
 	p := b.queue[0]
 	b.queue = b.queue[1:]
-	if err := <-p.done; err != nil {
+	if err := b.await(p); err != nil {
 		b.source.client.log.DebugContext(b.ctx, "going on without ranges", "error", text.Line(err.Error()))
 		return errPieceFailed
 	}
@@ -207,6 +214,20 @@ func (b *splitBody) nextPiece() error {
 	}
 	b.current, b.unread = p.data, p.data
 	return nil
+}
+
+// await gives up on the first piece before the wait would count as a stall. A server
+// that allows each client one connection does not answer while the stream is open.
+func (b *splitBody) await(p piece) error {
+	if b.stream == nil {
+		return <-p.done
+	}
+	select {
+	case err := <-p.done:
+		return err
+	case <-time.After(b.source.client.timeout / 2):
+		return errStalled
+	}
 }
 
 func (b *splitBody) stopPieces() {

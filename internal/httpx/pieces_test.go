@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestASlowDownloadComesInPieces(t *testing.T) {
+	t.Parallel()
 	const size = leastToSplit + 3*pieceSize + 12345
 	data := noise(size, 1)
 	sound := withRanges(data, `"one"`)
@@ -27,6 +29,11 @@ func TestASlowDownloadComesInPieces(t *testing.T) {
 		"ranges are ignored":   {whole(data), 0, 1},
 		"ranges are forbidden": {status(http.StatusForbidden), 0, 1},
 		"the file is another":  {withRanges(noise(size, 2), `"two"`), 0, 1},
+		"it is another, and If-Range is ignored": {func(w http.ResponseWriter, r *http.Request) {
+			r.Header.Del("If-Range")
+			withRanges(noise(size, 2), `"two"`)(w, r)
+		}, 0, 1},
+		"ranges get no answer": {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, 0, 1},
 		"a later one fails":    {status(http.StatusBadGateway), piecesAtOnce, 2},
 		"a later one breaks":   {func(w http.ResponseWriter, r *http.Request) { sound(&cut{w, 100}, r) }, piecesAtOnce, 2},
 		"a later one is misplaced": {func(w http.ResponseWriter, r *http.Request) {
@@ -35,6 +42,7 @@ func TestASlowDownloadComesInPieces(t *testing.T) {
 		}, piecesAtOnce, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var pieces, streams, redirects atomic.Int32
 			files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.Header.Get("Authorization") != "" {
@@ -59,7 +67,7 @@ func TestASlowDownloadComesInPieces(t *testing.T) {
 			defer front.Close()
 
 			// Giving up on pieces must not need a retry.
-			client := instant(Options{DownloadRetries: -1})
+			client := instant(Options{DownloadRetries: -1, Timeout: 6 * time.Second})
 			client.worthSplitting = func(float64) bool { return true }
 			origin := parse(t, front.URL)
 			got, err := fetch(t, client, Request{URL: origin, Token: "secret", TokenOrigin: origin})
