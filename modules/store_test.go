@@ -1,16 +1,23 @@
 package modules_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/registry"
 	"github.com/tfdeps/tfdeps/registry/registrytest"
 )
 
@@ -189,4 +196,46 @@ func TestAnInstallAfterReadingDownloadsNothing(t *testing.T) {
 			t.Errorf("%s took %d requests, want %d", ref, n, want)
 		}
 	}
+}
+
+func TestAnUnlockedArchiveIsDownloadedOnlyIfItChanged(t *testing.T) {
+	w := newWorld(t)
+	archives := map[string][]byte{"old": zipOf(t, says("old")), "new": zipOf(t, says("new"))}
+	var current atomic.Value
+	url := w.publish("/files/a.zip", http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {
+		word := current.Load().(string)
+		rw.Header().Set("ETag", strconv.Quote(word))
+		http.ServeContent(rw, req, "", time.Time{}, bytes.NewReader(archives[word]))
+	}))
+	signatures := 0
+	install := func(source, word string, wantStatus int) {
+		t.Helper()
+		current.Store(word)
+		signatures++
+		location := fmt.Sprint(url, "?signature=", signatures)
+		w.registry.MustPublishModule(registrytest.Module{Addr: "acme/net/aws", Version: "1.0.0", Location: location})
+		w.opts.Registry = registry.New(registry.Options{HTTPClient: w.registry.Client(), Hosts: w.registry.Hosts()})
+		w.requests()
+		dir := w.root(call("m", source))
+		w.install(dir, modules.RootOptions{})
+		wantInstalled(t, dir, "m/main.tf", "# "+word)
+		log := w.registry.Requests()
+		if last := log[len(log)-1]; last.Status != wantStatus {
+			t.Errorf("%s, with the %s archive: the status was %d, want %d", source, word, last.Status, wantStatus)
+		}
+	}
+	for _, source := range []string{"acme/net/aws", url, url + "?another"} {
+		for _, word := range []string{"old", "new"} {
+			install(source, word, http.StatusOK)
+			install(source, word, http.StatusNotModified)
+		}
+	}
+
+	stored, _ := filepath.Glob(filepath.Join(w.opts.StoreDir, "v1/modules/packages/*/files/main.tf"))
+	for _, path := range stored {
+		must(t, os.WriteFile(path, []byte("# damaged"), 0o666))
+	}
+	install(url, "new", http.StatusOK)
+	w.opts.Scope = "another"
+	install(url, "new", http.StatusOK)
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
@@ -29,13 +32,52 @@ var errChanged = permanent{errors.New("the file changed on the server during the
 // that counts as a stall doubles with each one, as a pull-through mirror may need
 // a long time for its first byte. Close may be called during a Read, and ends it.
 func (c *Client) Download(ctx context.Context, req Request) (io.ReadCloser, int64, error) {
+	d, err := c.start(ctx, req)
+	if err != nil {
+		return nil, 0, err
+	}
+	return d.content()
+}
+
+// ErrUnchanged means that the server still has the file that the caller has.
+var ErrUnchanged = errors.New("the file has not changed")
+
+// DownloadIfChanged is like [Client.Download], but gives the file's strong ETag, or "".
+// It returns [ErrUnchanged] if that is still the known one, which may be empty.
+func (c *Client) DownloadIfChanged(
+	ctx context.Context, req Request, known string,
+) (body io.ReadCloser, etag string, err error) {
+	isConditional := known != "" && httpguts.ValidHeaderFieldValue(known)
+	if isConditional {
+		header := http.Header{"If-None-Match": {known}}
+		maps.Copy(header, req.Header)
+		req.Header = header
+	}
+	d, err := c.start(ctx, req)
+	if status, ok := errors.AsType[*StatusError](err); ok && isConditional && status.Status == http.StatusNotModified {
+		return nil, "", ErrUnchanged
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	etag = d.etag
+	body, _, err = d.content()
+	return body, etag, err
+}
+
+func (c *Client) start(ctx context.Context, req Request) (*download, error) {
 	d := &download{client: c, req: req, limit: cmp.Or(req.Limit, limits.Archive), size: -1, patience: c.timeout}
 	d.renewAllowance()
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	if err := d.connect(); err != nil {
 		d.cancel()
-		return nil, 0, err
+		return nil, err
 	}
+	return d, nil
+}
+
+// content returns the file and its size, or -1.
+func (d *download) content() (io.ReadCloser, int64, error) {
 	if d.encoded {
 		return d.decoded()
 	}

@@ -52,6 +52,8 @@ type Facts struct {
 	// Whole says that nothing of the machine that fetched the package kept a part of it
 	// out. Older stores lack it, and may hold LFS pointers or an empty submodule.
 	Whole bool `json:"whole,omitempty"`
+	// ETag is the tag that an HTTP server gave the package's archive.
+	ETag string `json:"etag,omitempty"`
 }
 
 type nameRecord struct {

@@ -175,6 +175,28 @@ func TestGetInstallsAndReplacesAModule(t *testing.T) {
 	w.checkTidy()
 }
 
+func TestInitAfterLockDownloadsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.Registry.MustPublishModule(registrytest.Module{
+		Addr:    "acme/net/any",
+		Version: "1.0.0",
+		Archive: registrytest.Archive{Files: map[string]string{"main.tf": "# net"}},
+	})
+	w.Write("net.tf", e2e.Calling("net", "acme/net/any"))
+	w.run("lock")
+	w.checkDownloads(registrytest.KindArchive, 1)
+
+	w.Registry.ResetRequests()
+	w.run("init")
+	w.checkInstalled(".")
+	w.checkHolds(w.Read(".terraform/modules/net/main.tf"), "# net")
+	w.checkDownloads(registrytest.KindArchive, 0)
+	if sent := w.Registry.Requests().Only(registrytest.KindModuleArchive).Bytes(); sent > 0 {
+		t.Errorf("%d bytes of the module were sent again", sent)
+	}
+	w.checkTidy()
+}
+
 func TestLockCoversOtherSystems(t *testing.T) {
 	w := newWorld(t)
 	w.run("lock", "-platform=darwin_arm64")

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"fmt"
+	"path"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/httpx"
@@ -28,6 +29,10 @@ type Want struct {
 type release struct {
 	module  modaddr.Module
 	version string
+}
+
+func (r release) String() string {
+	return path.Join(string(r.module.Host), r.module.Namespace, r.module.Name, r.module.System) + " " + r.version
 }
 
 // Obtain returns a package from the store or else from its source. The caller
@@ -96,23 +101,24 @@ func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
 		if t.Commit == "" { // A commit in the configuration outranks the lock's.
 			t.Commit = w.Commit
 		}
-		p, err := j.follow(ctx, t, w.From)
+		p, err := j.follow(ctx, t, release{}, w.From)
 		if j.isPointer(t) && httpx.MayHaveExpired(err) {
-			return j.follow(ctx, t, w.From) // The pointer may give a newly signed URL.
+			return j.follow(ctx, t, release{}, w.From) // The pointer may give a newly signed URL.
 		}
 		return p, err
 	}
-	t, subdir, err := j.locate(ctx, release{w.Source.Module, w.Version})
+	r := release{w.Source.Module, w.Version}
+	t, subdir, err := j.locate(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	p, err := j.follow(ctx, t.At(w.Commit), w.From)
+	p, err := j.follow(ctx, t.At(w.Commit), r, w.From)
 	if httpx.MayHaveExpired(err) {
-		t, subdir, err = j.relocate(ctx, release{w.Source.Module, w.Version}, t)
+		t, subdir, err = j.relocate(ctx, r, t)
 		if err != nil {
 			return nil, err
 		}
-		p, err = j.follow(ctx, t.At(w.Commit), w.From)
+		p, err = j.follow(ctx, t.At(w.Commit), r, w.From)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("version %s is at %s: %w", w.Version, t, err)

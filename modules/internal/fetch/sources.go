@@ -27,6 +27,10 @@ type Source struct {
 	// Tags is set if the source has tags, and returns the commit of each. It may create the folder dir.
 	Tags func(ctx context.Context, t modaddr.Target, from, dir string) (map[string]string, error)
 
+	// DownloadIfChanged is like Download, for an archive whose Facts had this ETag before.
+	// It returns [httpx.ErrUnchanged] if the archive has it still.
+	DownloadIfChanged func(ctx context.Context, t modaddr.Target, etag, file string) (modstore.Facts, error)
+
 	// ReadPointer is set if an address that is not an archive is a pointer, which
 	// gives the address of the package.
 	ReadPointer func(ctx context.Context, t modaddr.Target) (next modaddr.Target, subdir string, err error)
@@ -40,10 +44,15 @@ type Source struct {
 // Add a module source to this table. If its addresses have a spelling of their own,
 // internal/modaddr/target.go must learn that too.
 func BuiltIn(runner *git.Fetcher, client *httpx.Client) map[string]Source {
+	ifChanged := func(ctx context.Context, t modaddr.Target, known, file string) (modstore.Facts, error) {
+		etag, err := httpfetch.Download(ctx, client, t, known, file)
+		return modstore.Facts{ETag: etag}, err
+	}
 	overHTTP := Source{
 		Download: func(ctx context.Context, t modaddr.Target, _, file string) (modstore.Facts, error) {
-			return modstore.Facts{}, httpfetch.Download(ctx, client, t, file)
+			return ifChanged(ctx, t, "", file)
 		},
+		DownloadIfChanged: ifChanged,
 		ReadPointer: func(ctx context.Context, t modaddr.Target) (modaddr.Target, string, error) {
 			return httpfetch.ReadPointer(ctx, client, t)
 		},

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
@@ -17,6 +18,17 @@ func (j *Job) lockedName(w Want) modstore.Name {
 // package of that name only shows that the store has had something from there.
 func (j *Job) fetchedName(t modaddr.Target) modstore.Name {
 	return modstore.NewName(j.opts.Scope, "fetched", t.Getter, t.Place(), t.Format, t.Checksum.String(), t.Commit)
+}
+
+// taggedName is the store's name for the last archive that came from t with an ETag.
+// A registry may sign its URL anew each time. So for a release, which is zero if t is
+// not the location of one, the release takes the place of the URL's query.
+func (j *Job) taggedName(t modaddr.Target, of release) modstore.Name {
+	place := t.Place()
+	if of != (release{}) {
+		place, _, _ = strings.Cut(place, "?")
+	}
+	return modstore.NewName(j.opts.Scope, "tagged", of.String(), t.Getter, place, t.Format, t.Checksum.String())
 }
 
 func (j *Job) isStored(name modstore.Name) bool { return j.store != nil && j.store.Has(name) }

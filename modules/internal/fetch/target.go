@@ -35,8 +35,9 @@ func (j *Job) isPointer(t modaddr.Target) bool {
 	return j.opts.Sources[t.Getter].ReadPointer != nil && !t.IsArchive()
 }
 
-// follow fetches a target, or the one that its pointers lead to.
-func (j *Job) follow(ctx context.Context, t modaddr.Target, from string) (*Package, error) {
+// follow fetches a target, or the one that its pointers lead to. The release is
+// zero unless a registry gave t.
+func (j *Job) follow(ctx context.Context, t modaddr.Target, of release, from string) (*Package, error) {
 	var subdirs []string // one for each pointer, the last pointer's first
 	for j.isPointer(t) {
 		if len(subdirs) == maxPointers {
@@ -54,7 +55,7 @@ func (j *Job) follow(ctx context.Context, t modaddr.Target, from string) (*Packa
 	}
 	p, err := once(ctx, &j.fetched, t, from, func() (p *Package, err error) {
 		err = j.withRoom(func() error {
-			p, err = j.fetch(ctx, t, from)
+			p, err = j.fetch(ctx, t, of, from)
 			return err
 		})
 		return p, err
@@ -69,7 +70,7 @@ func (j *Job) follow(ctx context.Context, t modaddr.Target, from string) (*Packa
 }
 
 // fetch returns the package at t, which is not a pointer.
-func (j *Job) fetch(ctx context.Context, t modaddr.Target, from string) (*Package, error) {
+func (j *Job) fetch(ctx context.Context, t modaddr.Target, of release, from string) (*Package, error) {
 	source, known := j.opts.Sources[t.Getter]
 	if j.IsFolder(t) {
 		dir, err := source.Folder(t)
@@ -92,7 +93,7 @@ func (j *Job) fetch(ctx context.Context, t modaddr.Target, from string) (*Packag
 	}
 	p, err := j.byCurrentCommit(ctx, source, t, from)
 	if p == nil && err == nil {
-		p, err = j.download(ctx, source, t, from)
+		p, err = j.downloadIfChanged(ctx, source, t, j.taggedName(t, of), from)
 	}
 	if failure, ok := errors.AsType[*git.Error](err); ok && j.opts.Offline && failure.RefusedTransport() {
 		return nil, errNotStored("a submodule, or what git's configuration rewrites the URL to,")
@@ -118,6 +119,31 @@ func (j *Job) byCurrentCommit(ctx context.Context, source Source, t modaddr.Targ
 		return nil, err
 	}
 	return j.fetchedFromStore(ctx, t.At(commit)), nil
+}
+
+// downloadIfChanged returns the stored package of that name if its server says that
+// the archive is still the same. The one request brings the new archive otherwise.
+func (j *Job) downloadIfChanged(
+	ctx context.Context, source Source, t modaddr.Target, name modstore.Name, from string,
+) (*Package, error) {
+	_, isListed := t.Checksum.List() // The list may have changed, and only the archive can be compared with it.
+	if source.DownloadIfChanged == nil || isListed {
+		return j.download(ctx, source, t, from)
+	}
+	stored := j.fromStore(ctx, name)
+	if stored != nil {
+		source.Download = func(ctx context.Context, t modaddr.Target, _, file string) (modstore.Facts, error) {
+			return source.DownloadIfChanged(ctx, t, stored.ETag, file)
+		}
+	}
+	p, err := j.download(ctx, source, t, from)
+	if errors.Is(err, httpx.ErrUnchanged) {
+		return stored, nil
+	}
+	if err == nil && p.ETag != "" {
+		p.names = append(p.names, name)
+	}
+	return p, err
 }
 
 // download has a source fill a new folder, and checks what arrived.

@@ -17,22 +17,23 @@ import (
 	"github.com/tfdeps/tfdeps/modules/internal/archive"
 )
 
-// Download saves the archive at t in a file.
-func Download(ctx context.Context, client *httpx.Client, t modaddr.Target, file string) error {
+// Download saves the archive at t in a file, and returns its ETag or "". If that is
+// still the known one, it saves nothing and returns [httpx.ErrUnchanged].
+func Download(ctx context.Context, client *httpx.Client, t modaddr.Target, known, file string) (string, error) {
 	get := httpx.Request{URL: t.URL(), Netrc: true}
 	if t.TokenHost != "" {
 		token, err := client.Token(ctx, t.TokenHost)
 		if err != nil {
-			return err
+			return "", err
 		}
 		get.Token, get.TokenOrigin = token, get.URL
 	}
-	body, _, err := client.Download(ctx, get)
+	body, etag, err := client.DownloadIfChanged(ctx, get, known)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer body.Close()
-	return archive.CreateFile(file, 0o600, body)
+	return etag, archive.CreateFile(file, 0o600, body)
 }
 
 // ReadPointer asks the pointer at t where its package is, and in which
