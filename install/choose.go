@@ -1,12 +1,14 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/age"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/versions"
@@ -153,10 +155,12 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 	if err != nil {
 		return s, listError(addr, asked, err)
 	}
-	var ok bool
-	s.Version, ok = versions.Choose(list, s.Constraints)
-	if !ok {
+	s.Version, s.Warnings, err = in.newestAdmitted(ctx, s, list)
+	if errors.Is(err, errNoneFits) {
 		return s, &provider.ConflictError{Addr: addr, Requirements: asked, Available: list.Versions}
+	}
+	if err != nil {
+		return s, err
 	}
 	if s.Version == entry.Version {
 		s.Locked = hashes.NewSet(entry.Hashes...)
@@ -165,6 +169,31 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: %s", addr, text.Line(w)))
 	}
 	return s, nil
+}
+
+var errNoneFits = errors.New("no version meets the constraints")
+
+// newestAdmitted returns the newest version that fits and that [Options.Admit] lets
+// through, with warnings about those that it passed over.
+func (in *Installer) newestAdmitted(
+	ctx context.Context, s Selection, list *provider.VersionList,
+) (provider.Version, []string, error) {
+	var passed age.Passed
+	left := *list
+	for {
+		v, ok := versions.Choose(&left, s.Constraints)
+		if !ok {
+			return provider.Version{}, nil, cmp.Or(passed.Err(), errNoneFits)
+		}
+		var err error
+		if in.opts.Admit != nil && v != s.Previous {
+			err = in.opts.Admit(ctx, s.Addr, v)
+		}
+		if !passed.Add(err) {
+			return v, passed.Warnings(v.String()), err
+		}
+		left.Versions = lists.Without(left.Versions, []provider.Version{v})
+	}
 }
 
 // listError says who wanted a provider that does not exist, since an implied

@@ -31,6 +31,10 @@ type Options struct {
 	Source   provider.Source
 	Verifier provider.Verifier
 
+	// Admit, if set, is asked about each version that is about to be chosen, unless it is the
+	// locked one. After a [*provider.AgeError] the next newest is tried. Any other error is final.
+	Admit func(context.Context, provider.Addr, provider.Version) error
+
 	// Cache keeps packages between jobs. Without one, or when it cannot be
 	// written or is full, they are kept in a temporary folder until Close.
 	Cache provider.Cache

@@ -57,7 +57,7 @@ type Selection struct {
 	Previous provider.Version `json:"previous_version,omitzero"`
 	// Locked are the hashes that the lock had for Version.
 	Locked hashes.Set `json:"-"`
-	// Warnings are the sources' notices about the provider.
+	// Warnings are the sources' notices about the provider, and name the releases that were held back.
 	Warnings []string `json:"-"`
 }
 

@@ -154,6 +154,9 @@ func (c *remote) carryOut(ctx context.Context, action callAction) (err error) {
 	case checkInstalled, getLocked:
 		c.module.Version = c.oldEntry.Version
 	case getInstalledVersion:
+		if err := c.admitInstalled(ctx); err != nil {
+			return err
+		}
 		c.module.Version = c.oldRecord.Version
 	case getNewest:
 		if c.module.Version, err = c.newestVersion(ctx); err != nil {
@@ -218,7 +221,10 @@ func (c *remote) newestVersion(ctx context.Context) (string, error) {
 		c.root.warn(c.key, "skipped %d of the registry's versions, such as %.40q, which are not valid",
 			len(invalid), invalid[0])
 	}
-	return version, err
+	if err != nil {
+		return "", err
+	}
+	return c.firstAdmitted(ctx, version, listed)
 }
 
 // obtain returns the call's package, checked against the lock, and the

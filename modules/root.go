@@ -41,6 +41,9 @@ type RootOptions struct {
 	// the link to a module that is named by an absolute path. Any file that was added
 	// to a locked module's folder then counts as an edit.
 	Confirm bool
+	// Gate, if set, is asked about each version of a registry module that is about to be
+	// chosen or locked, unless Lock has it.
+	Gate Gate
 }
 
 // A Root installs the calls of one root module. It is a [requirements.Resolver]

@@ -66,8 +66,8 @@ type Options struct {
 }
 
 // A Client asks registries about providers and modules. It is safe for concurrent
-// use and may be long-lived: it remembers discovery documents, checksums and
-// signatures for five minutes, and nothing else. Make one with [New].
+// use and may be long-lived: it remembers discovery documents, checksums,
+// signatures and dates for five minutes, and nothing else. Make one with [New].
 type Client struct {
 	tofu    bool
 	http    *httpx.Client
@@ -76,6 +76,7 @@ type Client struct {
 
 	discovered memo.Map[discoveryKey, *services]
 	files      memo.Map[fileKey, *httpx.Reply]
+	dates      memo.Map[fileKey, dateList]
 }
 
 // Both kinds of key hold the token, so that what was fetched with one token is never
@@ -101,6 +102,7 @@ func New(opts Options) *Client {
 	}
 	c.discovered.TTL = rememberFor
 	c.files.TTL = rememberFor
+	c.dates.TTL = rememberFor
 	return c
 }
 

@@ -5,7 +5,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/tfdeps/tfdeps/internal/age"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
@@ -32,6 +34,13 @@ type Policy struct {
 	DenyUnsigned bool
 	// DenyDevOverrides refuses dev_overrides. See [Policy.CheckDevOverride].
 	DenyDevOverrides bool
+	// MinAge holds back a release of a provider or a registry module until its registry has
+	// had it for so long. Package tfdeps applies it where versions are chosen; Wrap does not.
+	MinAge time.Duration
+	// MinAgeExempt frees some from this policy's MinAge. Each is "[host/]namespace/type" or
+	// "[host/]namespace/name/system", in which either "*" replaces the last parts or
+	// "@VERSION" may follow. With no host it covers both public registries.
+	MinAgeExempt []string
 }
 
 // A Pin requires that matching providers be signed by one of some keys.
@@ -68,12 +77,20 @@ func title(name string) string {
 	return "the policy of " + name
 }
 
-// Validate reports a setting that could not do what was meant: an unknown tier, or
-// a pin without a pattern or without whole fingerprints.
+// Validate reports a setting that could not do what was meant: an unknown tier, a
+// negative age, a malformed exemption, or a pin without a pattern or without whole fingerprints.
 func (p Policy) Validate() error {
 	if !provider.TierOfficial.AtLeast(p.MinTier) {
 		return fmt.Errorf("%s has the unknown tier %q: use unsigned, self-signed, partner or official",
 			title(p.Name), p.MinTier)
+	}
+	if p.MinAge < 0 {
+		return fmt.Errorf("%s has the negative minimum age %s: give a positive one", title(p.Name), p.MinAge)
+	}
+	for _, exemption := range p.MinAgeExempt {
+		if _, err := age.ParseExemption(exemption); err != nil {
+			return fmt.Errorf("%s: %w", title(p.Name), err)
+		}
 	}
 	for _, pin := range p.Pins {
 		if pin.Pattern.Host == "" || pin.Pattern.Namespace == "" || pin.Pattern.Type == "" || len(pin.Fingerprints) == 0 {

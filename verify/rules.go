@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/age"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -46,6 +47,12 @@ func (p Policy) Rules() []string {
 	if p.DenyDevOverrides {
 		rules = append(rules, "no dev_overrides")
 	}
+	if p.MinAge != 0 {
+		rules = append(rules, "min_age "+age.Format(p.MinAge))
+	}
+	if len(p.MinAgeExempt) > 0 {
+		rules = append(rules, fmt.Sprintf("min_age_exempt [%s]", strings.Join(p.MinAgeExempt, ", ")))
+	}
 	return rules
 }
 
@@ -57,6 +64,8 @@ func (p Policy) NeedsEvidence() bool {
 	p.Name = ""
 	p.Allow = nil
 	p.DenyDevOverrides = false
+	p.MinAge = 0
+	p.MinAgeExempt = nil
 	if p.MinTier == provider.TierUnsigned {
 		p.MinTier = ""
 	}

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -25,6 +26,8 @@ func TestEveryFieldIsAKnownRule(t *testing.T) {
 		},
 		"DenyUnsigned":     {Policy{DenyUnsigned: true}, []string{"no unsigned packages"}, true},
 		"DenyDevOverrides": {Policy{DenyDevOverrides: true}, []string{"no dev_overrides"}, false},
+		"MinAge":           {Policy{MinAge: 48 * time.Hour}, []string{"min_age 2d"}, false},
+		"MinAgeExempt":     {Policy{MinAgeExempt: []string{"acme/*"}}, []string{"min_age_exempt [acme/*]"}, false},
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Policy]()) {
 		row := rows[field.Name]

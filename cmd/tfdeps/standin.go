@@ -115,12 +115,17 @@ func (a *app) standInOnce(ctx context.Context, opts tfdeps.StandInOptions) error
 		return err
 	}
 	toolRan := false
+	warned := 0
 	opts.Stdin, opts.Stdout, opts.Stderr = os.Stdin, os.Stdout, os.Stderr
 	opts.BeforeTool = func(r *tfdeps.StandInResult) {
 		toolRan = true
+		warned = len(r.Warnings)
 		a.report(a.stderr, r) // Standard output is the real tool's alone, since callers parse it.
 	}
 	result, err := client.StandIn(ctx, a.chdir, opts)
+	if toolRan && err == nil {
+		a.warn("", result.Warnings[warned:]) // These are about what the backend step did.
+	}
 	if toolRan {
 		return asToolStatus(err)
 	}

@@ -101,3 +101,6 @@ func ReadAll(r io.Reader, what string, limit int64) ([]byte, error) {
 	}
 	return data, nil
 }
+
+// DatePages is how many pages of release dates are read for one provider or module.
+const DatePages = 100

@@ -95,3 +95,9 @@ func (c Constraint) Newest(listed []string) (version string, invalid []string, e
 		`Change the constraint; a prerelease fits only when it is the whole of it, as in "2.0.0-rc1"`,
 		provider.ErrNotFound, c.terms.String(), text.Join(all[:min(len(all), 8)]))
 }
+
+// SameVersion reports whether a listed version is the one that [Constraint.Newest] returned.
+func SameVersion(listed, chosen string) bool {
+	v, err := goversion.NewVersion(listed)
+	return err == nil && v.String() == chosen
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfdeps/tfdeps/internal/age"
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -86,15 +87,21 @@ type pin struct {
 }
 
 func decodePolicy(r *hclarg.Reader, block *hcl.Block) policy {
-	content := known(r, block.Body, []string{"allow", "min_tier", "allow_unsigned", "allow_dev_overrides"},
-		hcl.BlockHeaderSchema{Type: "pin", LabelNames: []string{"pattern"}})
+	names := []string{"allow", "min_tier", "allow_unsigned", "allow_dev_overrides", "min_age", "min_age_exempt"}
+	content := known(r, block.Body, names, hcl.BlockHeaderSchema{Type: "pin", LabelNames: []string{"pattern"}})
 	args := content.Attributes
 	p := policy{rules: verify.Policy{
 		Name:             fmt.Sprintf("%s:%d", block.DefRange.Filename, block.DefRange.Start.Line),
 		MinTier:          hclarg.String(r, args["min_tier"], parseTier),
 		DenyUnsigned:     !r.Bool(args["allow_unsigned"], true),
 		DenyDevOverrides: !r.Bool(args["allow_dev_overrides"], true),
+		MinAge:           hclarg.String(r, args["min_age"], age.Parse),
+		MinAgeExempt:     hclarg.List(r, args["min_age_exempt"], "", checkExemption),
 	}}
+	if exempt := args["min_age_exempt"]; exempt != nil && args["min_age"] == nil {
+		r.Fail(exempt.Range, errors.New("min_age_exempt has no min_age beside it, and no policy can loosen another; "+
+			"move it to the policy block that sets min_age"))
+	}
 	if allow := args["allow"]; allow != nil {
 		p.allow = append([]string{}, hclarg.List(r, allow, "", checkPattern)...)
 	}
@@ -117,6 +124,11 @@ func decodePin(r *hclarg.Reader, block *hcl.Block) pin {
 
 func checkPattern(s string) (string, error) {
 	_, err := provider.ParsePattern(s, provider.Terraform)
+	return s, err
+}
+
+func checkExemption(s string) (string, error) {
+	_, err := age.ParseExemption(s)
 	return s, err
 }
 

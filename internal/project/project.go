@@ -13,6 +13,8 @@
 //	  min_tier            = "self-signed" # or "partner", "official"
 //	  allow_unsigned      = false
 //	  allow_dev_overrides = false
+//	  min_age             = "7d"
+//	  min_age_exempt      = ["example.com/acme/*", "hashicorp/aws@6.2.1"]
 //
 //	  pin "example.com/acme/*" {
 //	    fingerprints = ["0123 4567 89AB CDEF 0123  4567 89AB CDEF 0123 4567"]

@@ -8,6 +8,7 @@ package root
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfdeps/tfdeps/cliconfig"
 	"github.com/tfdeps/tfdeps/internal/fsx"
@@ -101,6 +102,11 @@ func (s Settings) Apply(opts requirements.Options) requirements.Options {
 func (s Settings) WithoutPolicy() Settings {
 	s.Policies, s.TeamPolicies, s.OwnPolicies = nil, nil, nil
 	return s
+}
+
+// AgePolicies returns the policies that set a minimum release age.
+func (s Settings) AgePolicies() []verify.Policy {
+	return slices.DeleteFunc(slices.Clone(s.Policies), func(p verify.Policy) bool { return p.MinAge == 0 })
 }
 
 // CheckPolicy applies the rules that need no evidence, before any request is made.

@@ -77,6 +77,7 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 		Platform:     s.Platform,
 		Source:       source,
 		Verifier:     p.verifier(s),
+		Admit:        p.admitProviders(s, source),
 		AlwaysVerify: p.NeedsEvidence(s),
 		Cache:        p.opts.Cache,
 		Scope:        p.opts.Scope,

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/tfdeps/tfdeps/cache"
 	"github.com/tfdeps/tfdeps/install"
@@ -84,6 +85,8 @@ func (o Options) Restriction() string {
 type Pool struct {
 	opts  Options
 	roots *root.Reader
+	// started is when the job began. All its roots measure the age of a release from then.
+	started time.Time
 
 	registries       memo.Map[registryKey, *registry.Client]
 	ociClients       memo.Map[int, *oci.Client]        // The key is the number of download retries.
@@ -98,7 +101,9 @@ type Pool struct {
 }
 
 // NewPool returns an empty Pool, which the caller must close.
-func NewPool(opts Options, roots *root.Reader) *Pool { return &Pool{opts: opts, roots: roots} }
+func NewPool(opts Options, roots *root.Reader) *Pool {
+	return &Pool{opts: opts, roots: roots, started: time.Now()}
+}
 
 // Close removes temporary files. What it cannot remove, a later job sweeps up.
 func (p *Pool) Close() {

@@ -104,8 +104,18 @@ func (p *Pool) newSource(ctx context.Context, s root.Settings, key sourceKey) (p
 func (p *Pool) sharedSource(ctx context.Context, s root.Settings, key sourceKey) (provider.Source, error) {
 	return p.sources.Do(ctx, key, func() (provider.Source, error) {
 		source, err := p.newSource(ctx, s, key)
-		return &askedOnce{Source: source}, err
+		once := &askedOnce{Source: source}
+		if dater, ok := source.(provider.Dater); ok {
+			return datedSource{once, dater}, err
+		}
+		return once, err
 	})
+}
+
+// A datedSource keeps the dates of a source that has been wrapped. A registry remembers those itself.
+type datedSource struct {
+	provider.Source
+	provider.Dater
 }
 
 // askedOnce remembers a source's answers.

@@ -20,6 +20,7 @@ const (
 	KindModuleVersions Kind = "module versions"
 	KindModuleLocation Kind = "module location"
 	KindModuleArchive  Kind = "module archive"
+	KindDates          Kind = "dates"
 	KindOther          Kind = "other"
 )
 
@@ -31,6 +32,8 @@ func KindOf(req *http.Request) Kind {
 	switch {
 	case req.URL.Path == discoveryPath:
 		return KindDiscovery
+	case isDatePath(req.URL.Path):
+		return KindDates
 	case is(providersPath, "/versions"):
 		return KindVersions
 	case is(providersPath, ""):

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -23,6 +24,8 @@ type Module struct {
 	Location string
 	// Reply is the form in which the location is given.
 	Reply ModuleReply
+	// Date is as in [Release].
+	Date time.Time
 }
 
 // A ModuleReply is a form of the module protocol's download reply.
@@ -121,7 +124,7 @@ func (r *Registry) moduleRelease(w http.ResponseWriter, req *http.Request) *modu
 func (r *Registry) serveModuleVersions(w http.ResponseWriter, req *http.Request) {
 	var versions []object
 	for _, m := range r.moduleReleases(req) {
-		versions = append(versions, object{"version": m.spec.Version})
+		versions = append(versions, r.discovered(req, object{"version": m.spec.Version}, m.spec.Date))
 	}
 	if versions == nil {
 		http.NotFound(w, req)

@@ -44,6 +44,8 @@ type Options struct {
 	// "https://cdn.example", or "/" for relative ones. The default is the origin
 	// that the request was sent to.
 	FilesURL string
+	// Dates says how the dates of releases are given.
+	Dates DateStyle
 }
 
 // A Registry is a running registry. It is safe for concurrent use.
@@ -82,7 +84,7 @@ func New(opts Options) (*Registry, error) {
 	}
 	r.routes = r.newRoutes()
 	r.server = &httptest.Server{Listener: listener, Config: &http.Server{
-		Handler:     http.HandlerFunc(r.serve),
+		Handler:     http.HandlerFunc(r.serveAnyStyle),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}}
@@ -152,7 +154,7 @@ func (r *Registry) newTransport() *http.Transport {
 func (r *Registry) Hosts(hosts ...provider.Host) map[provider.Host]map[string]string {
 	all := map[provider.Host]map[string]string{}
 	for _, host := range orPublic(hosts) {
-		all[host] = services(r.URL(), host.ASCII())
+		all[host] = r.services(r.URL(), host.ASCII())
 	}
 	return all
 }
@@ -162,7 +164,7 @@ func (r *Registry) Hosts(hosts ...provider.Host) map[provider.Host]map[string]st
 func (r *Registry) CLIConfig(hosts ...provider.Host) string {
 	var b strings.Builder
 	for _, host := range orPublic(hosts) {
-		s := services(r.URL(), host.ASCII())
+		s := r.services(r.URL(), host.ASCII())
 		fmt.Fprintf(&b, "host %q {\n  services = {\n    \"providers.v1\" = %q\n    \"modules.v1\"   = %q\n  }\n}\n",
 			host, s["providers.v1"], s["modules.v1"])
 	}
@@ -176,11 +178,7 @@ func orPublic(hosts []provider.Host) []provider.Host {
 	return hosts
 }
 
-// services puts the address's host into each URL, which is how one server tells
-// the hosts apart.
-func services(origin, host string) map[string]string {
-	return map[string]string{
-		"providers.v1": origin + providersPath + host + "/",
-		"modules.v1":   origin + modulesPath + host + "/",
-	}
+func (r *Registry) services(origin, host string) map[string]string {
+	providers, modules := r.opts.Dates.servicePaths(host)
+	return map[string]string{"providers.v1": origin + providers, "modules.v1": origin + modules}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/provider"
@@ -33,6 +34,8 @@ type Release struct {
 	Manifest bool
 	// Protocols are the plugin protocols; the default is 5.0.
 	Protocols []string
+	// Date is when the registry says that it got the release. If it is zero, none is given.
+	Date time.Time
 	// Warnings go into the provider's version list.
 	Warnings []string
 	// ReportHashes adds "packages" to each reply: the unsigned hashes and sizes

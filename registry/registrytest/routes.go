@@ -35,18 +35,21 @@ func (r *Registry) newRoutes() http.Handler {
 			handler(w, req)
 		})
 	}
-	route(discoveryPath, false, serveDiscovery)
+	route(discoveryPath, false, r.serveDiscovery)
 	route(providersPath+provider+"versions", true, r.serveVersions)
 	route(providersPath+provider+"{version}/download/{os}/{arch}", true, r.servePackage)
 	route(filesPath+provider+"{version}/{file}", r.opts.TokenForFiles, r.serveFile)
 	route(modulesPath+module+"versions", true, r.serveModuleVersions)
 	route(modulesPath+module+"{version}/download", true, r.serveModuleLocation)
 	route(moduleFilesPath+module+"{version}/module.zip", r.opts.TokenForFiles, r.serveModuleArchive)
+	for pattern, handler := range r.dateRoutes() {
+		route(pattern, true, handler)
+	}
 	return mux
 }
 
-func serveDiscovery(w http.ResponseWriter, req *http.Request) {
-	writeJSON(w, services("", strings.TrimSuffix(strings.ToLower(req.Host), ":443")))
+func (r *Registry) serveDiscovery(w http.ResponseWriter, req *http.Request) {
+	writeJSON(w, r.services("", strings.TrimSuffix(strings.ToLower(req.Host), ":443")))
 }
 
 // object is a JSON object of a reply.
@@ -108,10 +111,8 @@ func (r *Registry) serveVersions(w http.ResponseWriter, req *http.Request) {
 			os, arch, _ := strings.Cut(name, "_")
 			platforms = append(platforms, object{"os": os, "arch": arch})
 		}
-		versions = append(
-			versions,
-			object{"version": rel.version, "protocols": rel.protocols(), "platforms": platforms},
-		)
+		entry := object{"version": rel.version, "protocols": rel.protocols(), "platforms": platforms}
+		versions = append(versions, r.discovered(req, entry, rel.spec.Date))
 		for _, warning := range rel.spec.Warnings {
 			if !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)

@@ -75,6 +75,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		ReadOnly: mode.ReadOnly,
 		NoWrite:  !mode.Install,
 		Confirm:  mode.Confirm,
+		Gate:     l.Pool.ModuleGate(r.Settings),
 	})
 	if err != nil {
 		return nil, err

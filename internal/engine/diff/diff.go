@@ -117,6 +117,7 @@ func (e Engine) compareSides(ctx context.Context, old, current *side, only *scop
 	roots := make([]Root, len(dirs))
 	fleet.Each(e.Roots.Options, len(dirs), func(i int) {
 		roots[i] = e.compareRoot(ctx, current.place(dirs[i]), old.roots[dirs[i]], current.roots[dirs[i]])
+		e.verifyModuleAges(ctx, current.place(dirs[i]), &roots[i])
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -213,6 +214,9 @@ func (e Engine) verify(ctx context.Context, r root.Root, result *Root) error {
 	}
 	result.Audit, err = auditor.Changes(ctx, changes, trust)
 	if err != nil {
+		return err
+	}
+	if err := e.Auditors.CheckProviderAges(ctx, r, changes, trust, result.Audit); err != nil {
 		return err
 	}
 	if err := e.checkDropped(ctx, r, auditor, result); err != nil {

@@ -59,8 +59,11 @@ func (a *Auditors) methods(ctx context.Context, r root.Root) ([]cliconfig.Method
 	if a.FilesystemMirror != "" && a.NetworkMirror != "" {
 		return nil, errors.New("choose one of a filesystem mirror and a network mirror")
 	}
-	via := wiring.Route{Configured: true, Only: wiring.NamedMirrors(r, a.FilesystemMirror, a.NetworkMirror)}
-	return a.Pool.Methods(ctx, r.Settings, via)
+	return a.Pool.Methods(ctx, r.Settings, a.route(r))
+}
+
+func (a *Auditors) route(r root.Root) wiring.Route {
+	return wiring.Route{Configured: true, Only: wiring.NamedMirrors(r, a.FilesystemMirror, a.NetworkMirror)}
 }
 
 // mirrorOnly returns those of addrs whose registries the methods rule out.

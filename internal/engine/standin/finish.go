@@ -90,6 +90,9 @@ func (r *run) keepHiddenEntries() error {
 // The step runs no provider, so one that is refused is removed before any harm.
 func (r *run) checkTheirs(ctx context.Context, lock *lockfile.File, theirs []provider.Addr) error {
 	err := r.root.CheckPolicy(lock.Addrs())
+	if err == nil {
+		err = r.replaceYoung(ctx, lock, theirs)
+	}
 	hasRules := len(r.root.Policies) > 0 || len(r.root.Team.Platforms) > 0 || r.Restriction != ""
 	if err == nil && hasRules && len(theirs) > 0 {
 		again := r.initEngine()

@@ -71,6 +71,8 @@ func (r *run) bypassed() string {
 		return r.Restriction
 	case fetchesProviders && len(r.root.Policies) > 0:
 		return strings.TrimSpace("the policy " + text.Line(r.root.Policies[0].Name))
+	case fetchesModules && len(r.root.AgePolicies()) > 0:
+		return strings.TrimSpace("min_age in the policy " + text.Line(r.root.AgePolicies()[0].Name))
 	case fetchesModules && hasModuleLock:
 		return "the module lock " + lockfile.ModulesName
 	}
