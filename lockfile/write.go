@@ -49,6 +49,10 @@ func (f *File) Update(path string) error {
 	return save(path, patched, checkProviders)
 }
 
+// Updated returns what [File.Update] would make of a file with the content old.
+// The name is for messages.
+func (f *File) Updated(name string, old []byte) ([]byte, error) { return f.patch(name, old) }
+
 // A checker parses one kind of lock. Blank says that src is valid only because
 // nothing is in it, so that it could be any kind of file.
 type checker func(name string, src []byte) (blank bool, err error)

@@ -51,6 +51,13 @@ type Cache struct {
 	decoded decode.Cache
 }
 
+// WithOverlay returns a Cache that reads the given contents in place of some
+// configuration or test files, so that an edit can be tried before it is written.
+// The keys are absolute paths without symbolic links. It shares parsed files with c.
+func (c *Cache) WithOverlay(files map[string][]byte) *Cache {
+	return &Cache{decoded: decode.Cache{Base: cmp.Or(c.decoded.Base, &c.decoded), Overlay: files}}
+}
+
 // A Var is a -var argument or, if File is set, a -var-file argument.
 type Var struct {
 	Name, Value string
@@ -109,6 +116,7 @@ type Config struct {
 
 	root  *eval.Root
 	scope *eval.Scope // of the root module
+top *node
 }
 
 // A Module is the root module, a called module, a test file, or a test's run
@@ -147,6 +155,7 @@ func Load(ctx context.Context, dir string, opts Options) (*Config, error) {
 		return nil, err
 	}
 	config := &Config{Root: root.tree(), Empty: empty, Warnings: l.warnings(root), root: l.root, scope: root.scope}
+config.top = root
 	if b := root.scope.Module.Backend; b != nil {
 		config.Backend = b.Kind
 	}

@@ -75,7 +75,7 @@ func (l *loader) addTest(root *node, t decode.Test) error {
 			l.notes = append(l.notes, w.In(t.Dir))
 		}
 	}
-	n := &node{Module: &Module{Name: t.Label(), Providers: providers}, address: t.Label()}
+	n := &node{Module: &Module{Name: t.Label(), Providers: providers}, address: t.Label(), test: &t}
 	for _, c := range t.Runs(l.root.Dialect) {
 		n.children = append(n.children, &node{
 			Module:   &Module{Name: "run." + c.Name, Key: n.Name + "." + c.Name},

@@ -17,7 +17,7 @@ func commands() []command {
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
 		answering(providersCommand()), answering(schemaCommand()), answering(whyCommand()),
 		answering(rootsCommand()), answering(configCommand()), answering(hashCommand()),
-		diffCommand(), auditCommand(), answering(outdatedCommand()), migrateCommand(),
+		diffCommand(), auditCommand(), answering(outdatedCommand()), upgradeCommand(), migrateCommand(),
 		answering(cacheInfoCommand()), cacheVerifyCommand(), cachePruneCommand(),
 		serveCommand(), answering(completionCommand()), answering(versionCommand()),
 	}

@@ -39,6 +39,36 @@ type Mode struct {
 	NoFetch bool
 	// Confirm is as in [modules.RootOptions].
 	Confirm bool
+	// Steer, if set, may change the source or the version of each call before it is resolved.
+	Steer func(context.Context, requirements.Call) (requirements.Call, error)
+	// Unlock has the keys of calls whose entries in the module lock do not hold.
+	Unlock []string
+}
+
+// A steered resolver applies [Mode.Steer].
+type steered struct {
+	next  requirements.Resolver
+	steer func(context.Context, requirements.Call) (requirements.Call, error)
+}
+
+func (s steered) Resolve(ctx context.Context, call requirements.Call) (requirements.Resolved, error) {
+	call, err := s.steer(ctx, call)
+	if err != nil {
+		return requirements.Resolved{}, err
+	}
+	return s.next.Resolve(ctx, call)
+}
+
+// without returns a module lock, which may be nil, without some of its entries.
+func without(lock *lockfile.Modules, keys []string) *lockfile.Modules {
+	if lock == nil || len(keys) == 0 {
+		return lock
+	}
+	calls := maps.Clone(lock.Calls)
+	for _, key := range keys {
+		delete(calls, key)
+	}
+	return &lockfile.Modules{Calls: calls}
 }
 
 // A Tree is a root's configuration, with all its modules.
@@ -69,7 +99,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 	upgradeLasts := mode.Install || mode.Record || lock != nil
 	resolver, err := installer.Open(r.Dir, modules.RootOptions{
 		DataDir:  r.DataDir,
-		Lock:     lock,
+		Lock:     without(lock, mode.Unlock),
 		Upgrade:  mode.Upgrade && upgradeLasts,
 		Record:   mode.Record,
 		ReadOnly: mode.ReadOnly,
@@ -83,6 +113,9 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 
 	opts := r.Apply(l.Options)
 	opts.Resolver = resolver
+	if mode.Steer != nil {
+		opts.Resolver = steered{opts.Resolver, mode.Steer}
+	}
 	config, loadErr := requirements.Load(ctx, r.Dir, opts)
 	installed, finishErr := resolver.Finish()
 	if loadErr != nil {

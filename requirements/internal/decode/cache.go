@@ -26,6 +26,11 @@ type Cache struct {
 	files    memo.Map[fileKey, *file]
 	modules  Modules
 	presumed memo.Map[ModuleKey, []*Call] // of the modules that have faults
+
+// Base, if set, keeps the decoded files in place of this Cache.
+Base *Cache
+// Overlay has contents to read in place of some files, by their paths without links.
+Overlay map[string][]byte
 }
 
 // Modules remembers modules that have been read.
@@ -100,13 +105,24 @@ func (c *Cache) readFile(ctx context.Context, dir, name string, values bool) (*f
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	src, err := disk.ReadRegular(filepath.Join(dir, name))
+	src, err := c.read(filepath.Join(dir, name))
 	if err != nil {
 		return &file{name: name, err: place.Whole(name).Errorf("cannot read the file: %w", err)}, nil
 	}
-	return c.files.Do(ctx, fileKey{name, sha256.Sum256(src), values}, func() (*file, error) {
+	return cmp.Or(c.Base, c).files.Do(ctx, fileKey{name, sha256.Sum256(src), values}, func() (*file, error) {
 		return decodeFile(name, src, values), nil
 	})
+}
+
+func (c *Cache) read(path string) ([]byte, error) {
+	if len(c.Overlay) == 0 {
+		return disk.ReadRegular(path)
+	}
+	physical, err := disk.FollowLinks(path)
+	if src, replaced := c.Overlay[physical]; err == nil && replaced {
+		return src, nil
+	}
+	return disk.ReadRegular(path)
 }
 
 var localSourceText = lazyregexp.New(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)

@@ -48,6 +48,19 @@ func (d *decoder) read(src []byte, decode func(hcl.Body)) {
 
 func (d *decoder) at(r hcl.Range) place.Place { return place.At(d.name, r.Start.Line) }
 
+func (d *decoder) span(expr hcl.Expression) Span {
+	r := expr.Range()
+	return Span{d.at(r), r.Start.Byte, r.End.Byte}
+}
+
+// spanOf returns the zero Span if the body has no such argument.
+func (d *decoder) spanOf(body hcl.Body, name string) Span {
+	if attr := d.argument(body, name); attr != nil {
+		return d.span(attr.Expr)
+	}
+	return Span{}
+}
+
 func (d *decoder) check(err error) bool {
 	d.err = cmp.Or(d.err, err)
 	return err == nil

@@ -38,12 +38,20 @@ type requiredEntry struct {
 	name        string
 	source      *string
 	constraints provider.Constraints
+	span        Span // of the constraints
 }
 
 type providerBlock struct {
 	place.Place // of its version, if it has one
 	name, alias string
 	constraints provider.Constraints
+	span        Span // of the constraints
+}
+
+// A Span is the bytes of an expression, counted from after any byte-order mark.
+type Span struct {
+	place.Place
+	Start, End int
 }
 
 // A resource is any block that has a type and a provider, or an import's target.
@@ -66,6 +74,7 @@ type Call struct {
 	place.Place
 	Name            string
 	Source, Version *Expression
+	SourceAt, VersionAt Span
 	providers       []passedProvider
 	Arguments       map[string]*Expression // only if values were asked for
 }

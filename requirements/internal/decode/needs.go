@@ -17,6 +17,7 @@ type need struct {
 	place.Place
 	addr        provider.Addr
 	constraints provider.Constraints
+span Span // of the constraints
 }
 
 // addrOf returns the provider that a local name means in m.
@@ -63,7 +64,7 @@ func (m *merger) findNeeds(files []*file) {
 		firstImplied := !declared && !seen[u.name]
 		if firstImplied || !u.constraints.IsZero() {
 			addr, err := m.addrOf(u.name)
-			m.addNeed(need{u.Place, addr, u.constraints}, err)
+			m.addNeed(need{u.Place, addr, u.constraints, u.span}, err)
 		}
 		seen[u.name] = true
 	}
@@ -87,7 +88,7 @@ func (m *merger) declareProviders() {
 		if entry.source != nil {
 			addr, err = provider.ParseAddr(*entry.source, m.dialect)
 		}
-		m.addNeed(need{entry.Place, addr, entry.constraints}, err)
+		m.addNeed(need{entry.Place, addr, entry.constraints, entry.span}, err)
 		if first, repeated := firstName[addr]; repeated {
 			m.Warnings = append(m.Warnings, entry.Warnf(
 				"%q and %q both name %s, so the constraints of both apply", first, name, addr.Short(m.dialect)))
@@ -132,6 +133,19 @@ func requirementsOf(needs []need, module, dir string) provider.Requirements {
 	}
 	slices.SortStableFunc(rs, func(a, b provider.Requirement) int { return a.Addr.Compare(b.Addr) })
 	return rs
+}
+
+// Spans returns where the constraints of each of [Module.Requirements] are written.
+func (m *Module) Spans() []Span { return spansOf(m.needs) }
+
+func spansOf(needs []need) []Span {
+	needs = slices.Clone(needs)
+	slices.SortStableFunc(needs, func(a, b need) int { return a.addr.Compare(b.addr) })
+	spans := make([]Span, len(needs))
+	for i, n := range needs {
+		spans[i] = n.span
+	}
+	return spans
 }
 
 // CheckPassed checks that a call hands its module the providers that it expects.

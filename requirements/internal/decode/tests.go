@@ -95,6 +95,12 @@ func (t Test) Requirements(root *Module) (provider.Requirements, error) {
 	return requirementsOf(needs, t.Label(), t.Dir), place.Locate(t.Dir, cmp.Or(t.file.err, err))
 }
 
+// Spans returns where the constraints of each of [Test.Requirements] are written.
+func (t Test) Spans(root *Module) []Span {
+	needs, _ := testNeeds(t.file, root) // Requirements has reported any fault.
+	return spansOf(needs)
+}
+
 // testNeeds returns what a test file's provider blocks require. Their names are
 // those of the root module.
 func testNeeds(f *file, root *Module) ([]need, error) {
@@ -108,7 +114,7 @@ func testNeeds(f *file, root *Module) ([]need, error) {
 			continue
 		}
 		addr, err := root.addrOf(p.name)
-		n := need{p.Place, addr, p.constraints}
+		n := need{p.Place, addr, p.constraints, p.span}
 		err = cmp.Or(err, n.check())
 		if err != nil {
 			return nil, p.Errorf("%w", err)
