@@ -163,6 +163,21 @@ func commandRows() []row {
 			aims:  []target{timesOf(1.2, "audit-one")},
 		},
 		{
+			name:  "outdated-300",
+			title: "`outdated`, 300 roots that are a release behind",
+			tools: ours,
+			run:   (*tool).outdated,
+			must:  []target{noArchives(), manyRoots},
+		},
+		{
+			name:  "upgrade-300",
+			title: "`upgrade -dry-run` of the same, warm store",
+			tools: ours,
+			run:   (*tool).upgradeDryRun,
+			after: "outdated-300",
+			must:  []target{timesOf(2, "outdated-300"), noArchives(), manyRoots},
+		},
+		{
 			name:  "version",
 			title: "`version`, which is the start of the process",
 			tools: all,
