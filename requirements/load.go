@@ -116,7 +116,7 @@ type Config struct {
 
 	root  *eval.Root
 	scope *eval.Scope // of the root module
-top *node
+	top   *node
 }
 
 // A Module is the root module, a called module, a test file, or a test's run
@@ -155,7 +155,7 @@ func Load(ctx context.Context, dir string, opts Options) (*Config, error) {
 		return nil, err
 	}
 	config := &Config{Root: root.tree(), Empty: empty, Warnings: l.warnings(root), root: l.root, scope: root.scope}
-config.top = root
+	config.top = root
 	if b := root.scope.Module.Backend; b != nil {
 		config.Backend = b.Kind
 	}

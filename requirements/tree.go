@@ -27,7 +27,7 @@ type node struct {
 	children []*node
 	err      error
 	origin   origin
-test *decode.Test // for a test file
+	test     *decode.Test // for a test file
 
 	// For a call:
 	call       *decode.Call

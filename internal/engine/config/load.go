@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"

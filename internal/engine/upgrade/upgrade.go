@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/edit"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
@@ -88,7 +89,7 @@ type plan struct {
 	edited config.Loader
 
 	saving sync.Mutex
-	saved map[string]bool // These locks have new content.
+	saved  map[string]bool // These locks have new content.
 }
 
 // Run upgrades the root modules. After an error, no file has changed.

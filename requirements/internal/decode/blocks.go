@@ -146,7 +146,7 @@ func (d *decoder) call(name string, block *hcl.Block) *Call {
 		Name:      name,
 		Source:    d.keep(d.argument(block.Body, "source")),
 		Version:   d.keep(d.argument(block.Body, "version")),
-		SourceAt: d.spanOf(block.Body, "source"),
+		SourceAt:  d.spanOf(block.Body, "source"),
 		VersionAt: d.spanOf(block.Body, "version"),
 		providers: d.passedProviders(d.argument(block.Body, "providers")),
 	}

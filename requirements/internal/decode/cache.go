@@ -27,10 +27,10 @@ type Cache struct {
 	modules  Modules
 	presumed memo.Map[ModuleKey, []*Call] // of the modules that have faults
 
-// Base, if set, keeps the decoded files in place of this Cache.
-Base *Cache
-// Overlay has contents to read in place of some files, by their paths without links.
-Overlay map[string][]byte
+	// Base, if set, keeps the decoded files in place of this Cache.
+	Base *Cache
+	// Overlay has contents to read in place of some files, by their paths without links.
+	Overlay map[string][]byte
 }
 
 // Modules remembers modules that have been read.

@@ -72,11 +72,11 @@ type fixedBlock struct {
 // A Call is a module block, in a module or in a test's run.
 type Call struct {
 	place.Place
-	Name            string
-	Source, Version *Expression
+	Name                string
+	Source, Version     *Expression
 	SourceAt, VersionAt Span
-	providers       []passedProvider
-	Arguments       map[string]*Expression // only if values were asked for
+	providers           []passedProvider
+	Arguments           map[string]*Expression // only if values were asked for
 }
 
 // A passedProvider is an entry of a call's providers argument, by local names.

@@ -161,8 +161,8 @@ func (m *merger) addCall(c Call) {
 		c.Place = old.Place
 		c.Source = cmp.Or(c.Source, old.Source)
 		c.Version = cmp.Or(c.Version, old.Version)
-c.SourceAt = cmp.Or(c.SourceAt, old.SourceAt)
-c.VersionAt = cmp.Or(c.VersionAt, old.VersionAt)
+		c.SourceAt = cmp.Or(c.SourceAt, old.SourceAt)
+		c.VersionAt = cmp.Or(c.VersionAt, old.VersionAt)
 		if c.providers == nil {
 			c.providers = old.providers
 		}

@@ -17,7 +17,7 @@ type need struct {
 	place.Place
 	addr        provider.Addr
 	constraints provider.Constraints
-span Span // of the constraints
+	span        Span // of the constraints
 }
 
 // addrOf returns the provider that a local name means in m.

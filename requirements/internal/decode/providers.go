@@ -21,7 +21,7 @@ func (d *decoder) requiredProviders(block *hcl.Block) {
 			}
 		} else if value, ok := d.optional(attr, cty.String); ok {
 			entry.constraints = d.constraints(value, attr.Range)
-entry.span = d.span(attr.Expr)
+			entry.span = d.span(attr.Expr)
 		} else {
 			d.failf(attr.Range,
 				"the entry %q must be an object with a source and a version, or a version constraint", attr.Name)
@@ -54,7 +54,7 @@ func (d *decoder) requiredArgument(entry *requiredEntry, pair hcl.KeyValuePair) 
 	default:
 		entry.Place = d.at(at)
 		entry.constraints = d.constraints(value, at)
-entry.span = d.span(pair.Value)
+		entry.span = d.span(pair.Value)
 	}
 }
 
@@ -83,7 +83,7 @@ func (d *decoder) providerBlock(block *hcl.Block) {
 	if version, ok := d.optional(attr, cty.String); ok {
 		p.Place = d.at(attr.Range)
 		p.constraints = d.constraints(version, attr.Range)
-p.span = d.span(attr.Expr)
+		p.span = d.span(attr.Expr)
 		d.warnf(attr.Range, "a version in a provider block is deprecated; move it to required_providers")
 	}
 	d.providers = append(d.providers, p)
