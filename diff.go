@@ -8,6 +8,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -31,16 +32,19 @@ type DiffOptions struct {
 type DiffResult struct {
 	// Roots are the folders in which something changed or failed, in order.
 	Roots []RootDiff `json:"roots"`
-	// Compared counts the folders that have a lock on either side.
+	// Compared counts the folders that have a lock on either side, and the root
+	// modules without one whose calls changed. If there is no lock at all, it counts every root.
 	Compared int `json:"compared"`
 	// Excluded are the folders with a lock that were not compared, in order.
 	Excluded []ExcludedDiff `json:"excluded,omitempty"`
+	// Warnings name the root modules whose calls could not all be compared.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // An ExcludedDiff is a root module that a pattern kept out of a comparison.
 type ExcludedDiff struct {
 	Exclusion
-	// Changed says that its locks differ between the two sides.
+	// Changed says that its locks or its module calls differ between the two sides.
 	Changed bool `json:"changed"`
 }
 
@@ -50,6 +54,9 @@ type RootDiff struct {
 	Dir           string                  `json:"dir"`
 	Changes       []ProviderChange        `json:"changes"`
 	ModuleChanges []lockfile.ModuleChange `json:"module_changes"`
+	// CallChanges are the changes to module blocks that ModuleChanges do not tell, which
+	// is all of them where there is no module lock.
+	CallChanges []CallChange `json:"call_changes,omitempty"`
 	// Suspicious says that one of the changes is.
 	Suspicious bool `json:"suspicious"`
 	// Audit is nil unless Verify was set and a provider changed.
@@ -59,6 +66,22 @@ type RootDiff struct {
 	Err   error  `json:"-"`
 	Error string `json:"error,omitempty"`
 }
+
+// A CallChange is a change to a module block whose source is not local, in a root module
+// or one of its local modules.
+type CallChange struct {
+	// Kind is [lockfile.Added] or [lockfile.Removed]; [lockfile.Upgraded] or [lockfile.Downgraded]
+	// between exact versions or tags; [lockfile.ConstraintsChanged] for another change of the
+	// version argument; and [lockfile.Moved] for another change of the source.
+	Kind lockfile.ChangeKind `json:"kind"`
+	Key  string              `json:"key"`
+	// Old is zero for an added call, and New for a removed one.
+	Old modules.Call `json:"old,omitzero"`
+	New modules.Call `json:"new,omitzero"`
+}
+
+// String describes the change on one line.
+func (c CallChange) String() string { return diff.CallChange(c).String() }
 
 // A ProviderChange is a change of one entry, with what else is known about it.
 type ProviderChange struct {
@@ -85,11 +108,12 @@ func (d *DiffResult) Markdown() string {
 	excluded := lists.Map(d.Excluded, func(e ExcludedDiff) diff.Excluded {
 		return diff.Excluded{Exclusion: fleet.Exclusion(e.Exclusion), Changed: e.Changed}
 	})
-	return diff.Result{Roots: lists.Map(d.Roots, RootDiff.toEngine), Compared: d.Compared, Excluded: excluded}.Markdown()
+	roots := lists.Map(d.Roots, RootDiff.toEngine)
+	return diff.Result{Roots: roots, Compared: d.Compared, Excluded: excluded, Warnings: d.Warnings}.Markdown()
 }
 
-// Diff compares two lock files, of providers or of modules, or the locks of two
-// folders. A lock that one folder lacks counts as empty, as does an empty file.
+// Diff compares two lock files, of providers or of modules, or the locks and the module
+// calls of two folders. A lock that one folder lacks counts as empty, as does an empty file.
 // It goes on past a root that fails, so with an error there may be a result too.
 func (c *Client) Diff(ctx context.Context, before, after string, opts DiffOptions) (*DiffResult, error) {
 	j := opts.client(c).newReport(opts.Inputs)
@@ -126,16 +150,22 @@ func newDiffResult(result *diff.Result, err error) (*DiffResult, error) {
 	excluded := lists.Map(result.Excluded, func(e diff.Excluded) ExcludedDiff {
 		return ExcludedDiff{Exclusion(e.Exclusion), e.Changed}
 	})
-	return &DiffResult{Roots: lists.Map(result.Roots, newRootDiff), Compared: result.Compared, Excluded: excluded}, err
+	roots := lists.Map(result.Roots, newRootDiff)
+	return &DiffResult{Roots: roots, Compared: result.Compared, Excluded: excluded, Warnings: result.Warnings}, err
 }
 
 func newRootDiff(r diff.Root) RootDiff {
 	changes := lists.Map(r.Changes, func(c diff.Change) ProviderChange { return ProviderChange(c) })
-	return RootDiff{r.Dir, changes, r.ModuleChanges, r.Suspicious, r.Audit, r.Warnings, r.Err, r.Error}
+	calls := lists.Map(r.CallChanges, func(c diff.CallChange) CallChange { return CallChange(c) })
+	return RootDiff{r.Dir, changes, r.ModuleChanges, calls, r.Suspicious, r.Audit, r.Warnings, r.Err, r.Error}
 }
 
 // toEngine returns the parts that the engine prints.
 func (r RootDiff) toEngine() diff.Root {
 	changes := lists.Map(r.Changes, func(c ProviderChange) diff.Change { return diff.Change(c) })
-	return diff.Root{Dir: r.Dir, Changes: changes, ModuleChanges: r.ModuleChanges, Audit: r.Audit, Err: r.Err, Error: r.Error}
+	calls := lists.Map(r.CallChanges, func(c CallChange) diff.CallChange { return diff.CallChange(c) })
+	return diff.Root{
+		Dir: r.Dir, Changes: changes, ModuleChanges: r.ModuleChanges, CallChanges: calls,
+		Audit: r.Audit, Err: r.Err, Error: r.Error,
+	}
 }

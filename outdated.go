@@ -8,6 +8,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/outdated"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -16,14 +17,16 @@ type OutdatedOptions struct {
 	Inputs
 }
 
-// An OutdatedResult compares a root module's providers with what is on offer.
+// An OutdatedResult compares a root module's providers and modules with what is on offer.
 type OutdatedResult struct {
 	// Dir is the root module's absolute path.
 	Dir     string           `json:"dir"`
 	Dialect provider.Dialect `json:"dialect"`
 	// Providers are all that are required or locked, current ones too.
 	Providers []ProviderVersions `json:"providers"`
-	Warnings  []string           `json:"warnings,omitempty"`
+	// Modules are all the calls whose source is not local, those in fetched modules too.
+	Modules  []ModuleVersions `json:"modules"`
+	Warnings []string         `json:"warnings,omitempty"`
 }
 
 // ProviderVersions says how far a provider could move. A version is zero if there is none.
@@ -43,9 +46,29 @@ type ProviderVersions struct {
 	Error string `json:"error,omitempty"`
 }
 
+// ModuleVersions says how far a module call could move. A registry module has versions,
+// such as "1.2.0", and a git module has tags, such as "net/v1.2.0". Each is "" if there
+// is none, as for a branch or an archive.
+type ModuleVersions struct {
+	modules.Call
+	// Current is the call's Version, its tag, or a tag of the commit that it names.
+	Current string `json:"current,omitempty"`
+	// Allowed is the newest that the call allows as it is written.
+	Allowed string `json:"allowed,omitempty"`
+	// Latest is the newest on offer, and for git has the same prefix as Current. A
+	// prerelease counts only if it is allowed.
+	Latest string `json:"latest,omitempty"`
+	// Outdated says that Latest is newer than Current, and Upgradable that Allowed is.
+	Outdated   bool `json:"outdated"`
+	Upgradable bool `json:"upgradable"`
+	// Err says why the versions could not be listed, and Error is its text.
+	Err   error  `json:"-"`
+	Error string `json:"error,omitempty"`
+}
+
 // Outdated lists the locked, the newest allowed and the newest version of each
-// provider of the root module in dir. It asks the sources that Init would, and
-// downloads no provider. One that cannot be listed has an Err of its own.
+// provider and module of the root module in dir. It asks the sources that Init would,
+// and downloads no provider. One that cannot be listed has an Err of its own.
 func (c *Client) Outdated(ctx context.Context, dir string, opts OutdatedOptions) (*OutdatedResult, error) {
 	j := c.newReport(opts.Inputs)
 	defer j.close()
@@ -61,9 +84,12 @@ func (c *Client) OutdatedAll(ctx context.Context, dirs []string, opts OutdatedOp
 }
 
 func (j *job) outdated(ctx context.Context, r root.Root) (*OutdatedResult, error) {
-	found, err := outdated.Engine{Pool: j.pool, Loader: j.loader}.Run(ctx, r)
+	found, calls, err := outdated.Engine{Pool: j.pool, Loader: j.loader}.Run(ctx, r)
 	providers := lists.Map(found, func(p outdated.Provider) ProviderVersions { return ProviderVersions(p) })
-	return &OutdatedResult{Dir: r.Dir, Dialect: r.Dialect, Providers: providers, Warnings: r.Warnings.List()}, err
+	called := lists.Map(calls, func(m outdated.Module) ModuleVersions { return ModuleVersions(m) })
+	return &OutdatedResult{
+		Dir: r.Dir, Dialect: r.Dialect, Providers: providers, Modules: lists.OrEmpty(called), Warnings: r.Warnings.List(),
+	}, err
 }
 
 // A Disagreement is a provider that root modules lock at different versions.

@@ -130,6 +130,11 @@ type Module struct {
 	Source string `json:"-"`
 	// Version is the one that the Resolver chose.
 	Version string `json:"version,omitempty"`
+	// Constraint is the call's version argument as evaluated, and File and Line place
+	// its block, as in [Call]. They are not marshalled.
+	Constraint string `json:"-"`
+	File       string `json:"-"`
+	Line       int    `json:"-"`
 	// Dir is absolute. A test file has none.
 	Dir string `json:"dir,omitempty"`
 	// Providers are this module's own requirements, in order of address. They

@@ -47,6 +47,9 @@ func (n *node) visit(f func(*node)) {
 }
 
 func (n *node) tree() *Module {
+	if n.call != nil {
+		n.Constraint, n.File, n.Line = n.constraint, n.caller.origin.show(n.at.File), n.at.Line
+	}
 	for i := range n.Providers {
 		r := &n.Providers[i]
 		r.File = n.origin.show(r.File)

@@ -29,6 +29,9 @@ With -git=REV it compares the folder, or each PATH, with what it was in that
 commit. It makes no request unless given -verify, and names every root module
 that was excluded. -changed=REV is short for -recursive -git=REV...
 
+It also reports a module call that was added, removed or changed, with or without
+a module lock.
+
 It exits with 2 if hashes were removed or replaced at the same version, or if
 -verify finds anything.`,
 		setup: setupDiff,
@@ -77,6 +80,7 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 
 // tallyDiff says whether any root has a finding, and how many checks could not be made.
 func tallyDiff(result *tfdeps.DiffResult) (found bool, unchecked int, warnings []string) {
+	warnings = slices.Clone(result.Warnings)
 	for _, r := range result.Roots {
 		report := cmp.Or(r.Audit, &audit.Report{})
 		found = found || r.Suspicious || len(report.Findings) > 0

@@ -18,12 +18,13 @@ func outdatedCommand() command {
 	return command{
 		name:    "outdated",
 		args:    onlyPaths,
-		summary: "Show newer provider versions, and what holds them back",
+		summary: "Show newer providers and modules, and what holds them back",
 		help: `
 Shows each provider's locked version, the newest that the configuration allows,
-the newest on offer, and the modules that rule that one out. With -recursive it
-also shows where root modules lock different versions. It changes nothing, and
-an old version does not make it fail.`,
+the newest on offer, and the modules that rule that one out. It shows the same
+for each registry module, and for each git module that names a tag or a commit.
+With -recursive it also shows where root modules lock different versions. It
+needs no init, changes nothing, and an old version does not make it fail.`,
 		setup: func(a *app, f *flag.FlagSet) action {
 			var opts tfdeps.OutdatedOptions
 			inputFlags(f, &opts.Inputs)
@@ -49,6 +50,12 @@ func listingErrors(r *tfdeps.OutdatedResult) error {
 	var errs []error
 	for _, p := range r.Providers {
 		errs = append(errs, p.Err)
+	}
+	for _, m := range r.Modules {
+		// No mirror can list a module's versions, so being offline is no failure.
+		if !errors.Is(m.Err, provider.ErrOffline) {
+			errs = append(errs, m.Err)
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -84,7 +91,7 @@ func printDisagreements(w io.Writer, all []tfdeps.Disagreement, nameAll bool) {
 	}
 }
 
-// outdatedFacts has a fact for each provider that is not up to date.
+// outdatedFacts has a fact for each provider and module that is not up to date.
 func outdatedFacts(r *tfdeps.OutdatedResult) []fact {
 	var facts []fact
 	for _, p := range r.Providers {
@@ -106,6 +113,7 @@ func outdatedFacts(r *tfdeps.OutdatedResult) []fact {
 		}
 		facts = append(facts, f)
 	}
+	facts = append(facts, outdatedModuleFacts(r)...)
 	if len(facts) == 0 {
 		return []fact{{text: upToDate}}
 	}
@@ -113,6 +121,14 @@ func outdatedFacts(r *tfdeps.OutdatedResult) []fact {
 }
 
 func printOutdated(w io.Writer, r *tfdeps.OutdatedResult) {
+	printOutdatedProviders(w, r)
+	if len(r.Modules) > 0 {
+		fmt.Fprintln(w)
+		printOutdatedModules(w, r)
+	}
+}
+
+func printOutdatedProviders(w io.Writer, r *tfdeps.OutdatedResult) {
 	if len(r.Providers) == 0 {
 		fmt.Fprintln(w, "No providers.")
 		return

@@ -16,10 +16,11 @@ func whyCommand() command {
 	return command{
 		name:    "why",
 		args:    "ADDR [PATH...]",
-		summary: "Show who asks for a provider",
+		summary: "Show who asks for a provider or a module",
 		help: `
 Lists each module, file and line that asks for the provider, such as
-hashicorp/aws, with the versions that it allows. It needs no init first.`,
+hashicorp/aws, with the versions that it allows. ADDR may also be a module's
+source, such as acme/net/aws or github.com/acme/net. It needs no init first.`,
 		setup: func(a *app, f *flag.FlagSet) action {
 			var opts tfdeps.WhyOptions
 			f.StringVar(&opts.StateFile, "state", "", "Read the state in `FILE` in place of the local one.")
@@ -28,7 +29,7 @@ hashicorp/aws, with the versions that it allows. It needs no init first.`,
 			a.offlineFlag(f)
 			return func(ctx context.Context, args []string) error {
 				if len(args) == 0 {
-					return usageError{"why", errors.New("name one provider, such as hashicorp/aws")}
+					return usageError{"why", errors.New("name one provider, such as hashicorp/aws, or a module")}
 				}
 				opts.Provider, a.named = args[0], args[1:]
 				return runOnRoots(ctx, a, opts, view[tfdeps.WhyResult]{
@@ -41,7 +42,26 @@ hashicorp/aws, with the versions that it allows. It needs no init first.`,
 	}
 }
 
+func explainModule(r *tfdeps.WhyResult) string {
+	name := text.Line(strings.TrimPrefix(r.Module, string(r.Dialect.DefaultHost())+"/"))
+	if len(r.Calls) == 0 {
+		return name + " is not used"
+	}
+	lines := []string{name + " has " + text.Count(len(r.Calls), "call")}
+	for _, c := range r.Calls {
+		line := c.String()
+		if c.Version != "" {
+			line += ", at " + c.Version
+		}
+		lines = append(lines, text.Line(line))
+	}
+	return strings.Join(lines, "\n    ")
+}
+
 func explainWhy(r *tfdeps.WhyResult) string {
+	if r.Module != "" {
+		return explainModule(r)
+	}
 	s := r.Addr.Short(r.Dialect)
 	switch unneeded := len(r.Requirements) == 0; {
 	case unneeded && r.Locked.IsZero():

@@ -53,6 +53,9 @@ func (e Engine) choose(old, current *side, only *scope) (keys []string, excluded
 
 // differ reports whether there would have been anything to say about two sides of a root.
 func differ(old, current locks) bool {
+	if len(current.calls.changes) > 0 {
+		return true
+	}
 	if old.err != nil || current.err != nil {
 		return !slices.Equal(old.sources, current.sources)
 	}

@@ -1,5 +1,5 @@
-// Package diff compares the locks of two folders, two files, or a folder and a
-// commit, and describes the changes for a terminal or a pull request.
+// Package diff compares the locks and the module calls of two folders, two files, or a
+// folder and a commit, and describes the changes for a terminal or a pull request.
 package diff
 
 import (
@@ -42,6 +42,7 @@ type Result struct {
 	Roots    []Root
 	Compared int
 	Excluded []Excluded
+	Warnings []string
 }
 
 // A Root is the difference between one root module's locks. tfdeps.RootDiff describes the fields.
@@ -49,6 +50,7 @@ type Root struct {
 	Dir           string
 	Changes       []Change
 	ModuleChanges []lockfile.ModuleChange
+	CallChanges   []CallChange
 	Suspicious    bool
 	Audit         *audit.Report
 	Warnings      []string
@@ -101,8 +103,9 @@ func (e Engine) Revision(ctx context.Context, revision, dir string) (*Result, er
 	if current.isFile {
 		return nil, fmt.Errorf("%s is a file; name the folder to compare with %s", dir, text.Line(revision))
 	}
-	old, err := e.readRevision(ctx, revision, fsx.From(e.Roots.StartDir, dir))
-	if err != nil {
+	old := &side{name: text.Line(revision), roots: map[string]locks{}}
+	defer old.close()
+	if err := e.readRevision(ctx, revision, e.abs(dir), old); err != nil {
 		return nil, err
 	}
 	return e.compareSides(ctx, old, current, only)
@@ -110,6 +113,7 @@ func (e Engine) Revision(ctx context.Context, revision, dir string) (*Result, er
 
 // compareSides compares every root of the two sides, or those in a scope if only is not nil.
 func (e Engine) compareSides(ctx context.Context, old, current *side, only *scope) (*Result, error) {
+	e.compareConfigs(ctx, old, current, only)
 	dirs, excluded, err := e.choose(old, current, only)
 	if err != nil {
 		return nil, err
@@ -124,12 +128,15 @@ func (e Engine) compareSides(ctx context.Context, old, current *side, only *scop
 	}
 	result := &Result{Compared: len(dirs), Excluded: excluded}
 	var errs []error
-	for _, r := range roots {
+	for i, r := range roots {
+		if warning := current.roots[dirs[i]].calls.warning; warning != "" {
+			result.Warnings = append(result.Warnings, text.Line(r.Dir)+": "+warning)
+		}
 		if r.Err != nil {
 			r.Error = r.Err.Error()
 			errs = append(errs, r.Err)
 		}
-		if r.Err != nil || len(r.Changes) > 0 || len(r.ModuleChanges) > 0 {
+		if r.Err != nil || len(r.Changes) > 0 || len(r.ModuleChanges) > 0 || len(r.CallChanges) > 0 {
 			result.Roots = append(result.Roots, r)
 		}
 	}
@@ -154,6 +161,7 @@ func (e Engine) compareRoot(ctx context.Context, place root.Place, old, current 
 		result.ModuleChanges = append(result.ModuleChanges, c)
 		result.Suspicious = result.Suspicious || c.Suspicious
 	}
+	result.CallChanges = notInLock(current.calls.changes, result.ModuleChanges)
 	// A root that is gone has nothing to verify. One that has only lost its lock does.
 	_, statErr := os.Stat(fsx.From(e.Roots.StartDir, place.Dir))
 	mustVerify := e.Verify && len(result.Changes) > 0 && statErr == nil
@@ -174,10 +182,10 @@ func (e Engine) compareRoot(ctx context.Context, place root.Place, old, current 
 	return result
 }
 
-// open takes the dialect from the lock that is compared, which may have any name.
+// open takes the dialect from the lock that is compared, which may have any name or be nil.
 func (e Engine) open(ctx context.Context, place root.Place, lock *lockfile.File) (root.Root, error) {
 	r, err := e.Roots.Open(ctx, place)
-	if err != nil {
+	if err != nil || lock == nil {
 		return r, err
 	}
 	return e.Roots.As(ctx, r, cmp.Or(e.Roots.Dialect, r.Team.Dialect, lock.Dialect, r.Dialect))

@@ -26,6 +26,8 @@ type locks struct {
 	err       error
 	// sources are digests of the files, in order, for comparing those that cannot be parsed.
 	sources [][sha256.Size]byte
+	// calls is set on the newer side, once the configurations have been compared.
+	calls callDiff
 }
 
 // A side is the old or the new half of a diff.
@@ -34,6 +36,12 @@ type side struct {
 	dir    string // It is as the user gave it. For a file, it is the file's folder.
 	isFile bool
 	roots  map[string]locks // The keys are folders, relative to dir and with slashes.
+
+	// These are for a commit. See export.go.
+	sameConfigs bool   // Nothing but locks differs from the working tree.
+	exported    string // It is the top of the copy of its configuration files.
+	exportFault error  // It says why the copy lacks a file.
+	release     func()
 }
 
 // place returns where the root with this key is.

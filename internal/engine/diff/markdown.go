@@ -21,7 +21,7 @@ func (d Result) Markdown() string {
 	const top = "### Lock file changes\n\n"
 	compared := text.Count(d.Compared, "root")
 	if len(d.Roots) == 0 {
-		return top + "No changes in " + compared + ".\n" + markdownExcluded(d.Excluded)
+		return top + "No changes in " + compared + ".\n" + markdownWarnings(d.Warnings) + markdownExcluded(d.Excluded)
 	}
 	w := new(strings.Builder)
 	fmt.Fprintf(w, "%sChanges in %d of %s.\n", top, len(d.Roots), compared)
@@ -38,7 +38,14 @@ func (d Result) Markdown() string {
 			}
 		}
 	}
-	return w.String() + markdownExcluded(d.Excluded)
+	return w.String() + markdownWarnings(d.Warnings) + markdownExcluded(d.Excluded)
+}
+
+func markdownWarnings(warnings []string) string {
+	if len(warnings) == 0 {
+		return ""
+	}
+	return "\n#### Warnings\n\n- " + strings.Join(lists.Map(warnings, codeSpan), "\n- ") + "\n"
 }
 
 // markdownExcluded names every excluded root, since a shortened list could hide one.

@@ -73,6 +73,9 @@ func (r Root) items() []item {
 		key := itemKey{line: c.String(), module: c.New}
 		items = append(items, item{sectionOf(c.Suspicious), key, nil})
 	}
+	for _, c := range r.CallChanges {
+		items = append(items, item{ordinary, itemKey{line: c.String()}, c.details()})
+	}
 	if r.Audit != nil {
 		items = append(items, findingItems(needsALook, "Finding", r.Audit.Findings)...)
 		items = append(items, findingItems(notChecked, "Unchecked", r.Audit.Unchecked)...)

@@ -1,7 +1,8 @@
-// Package outdated compares a root module's providers with what their sources offer.
+// Package outdated compares a root module's providers and modules with what their sources offer.
 package outdated
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,12 +36,24 @@ type Provider struct {
 	Error    string
 }
 
-// Run looks up every provider that a root module requires or has locked.
-func (e Engine) Run(ctx context.Context, r root.Root) ([]Provider, error) {
+// Run looks up a root module's providers and its modules, both at once.
+func (e Engine) Run(ctx context.Context, r root.Root) (providers []Provider, calls []Module, err error) {
 	tree, err := e.Loader.LoadBesideLock(ctx, r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		calls, err = e.lookUpModules(ctx, r, tree)
+		return err
+	})
+	providers, err = e.lookUpProviders(ctx, r, tree)
+	modulesErr := group.Wait()
+	return providers, calls, cmp.Or(err, modulesErr, ctx.Err())
+}
+
+// lookUpProviders looks up every provider that a root module requires or has locked.
+func (e Engine) lookUpProviders(ctx context.Context, r root.Root, tree *config.Tree) ([]Provider, error) {
 	installer, err := e.Pool.Installer(ctx, r.Settings, wiring.Route{Configured: true}, r.Warnings)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package why finds who asks for a provider.
+// Package why finds who asks for a provider or a module.
 package why
 
 import (
@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
 	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -20,7 +23,7 @@ import (
 // An Engine holds what the job needs. tfdeps.WhyOptions describes the options.
 type Engine struct {
 	Loader config.Loader
-	// ManyRoots makes it no error that a root does not need the provider.
+	// ManyRoots makes it no error that a root does not need the provider or the module.
 	ManyRoots bool
 
 	Provider  string
@@ -35,22 +38,37 @@ type Result struct {
 	Locked       provider.Version
 	Constraints  provider.Constraints
 	Requirements provider.Requirements
+	Module       string
+	Calls        []modules.Call
 	Warnings     []string
 }
 
-// Run explains the provider for one root module.
+// Run explains the provider or the module for one root module.
 func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 	if e.Provider == "" {
-		return nil, errors.New("name the provider to explain, such as hashicorp/aws")
+		return nil, errors.New("name the provider to explain, such as hashicorp/aws, or a module's source")
 	}
-	addr, err := provider.ParseAddr(e.Provider, r.Dialect)
-	if err != nil {
-		return nil, err
+	addr, addrErr := provider.ParseAddr(e.Provider, r.Dialect)
+	source, sourceErr := modaddr.Parse(e.Provider, r.Dialect)
+	if addrErr != nil && sourceErr != nil {
+		if strings.ContainsAny(e.Provider, "@?") || strings.Contains(e.Provider, "//") {
+			return nil, sourceErr // It was meant as a source, and only this error leaves its secrets out.
+		}
+		return nil, addrErr
 	}
 	tree, err := e.Loader.LoadBesideLock(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	// A name such as "localhost/acme/widget" could be either. It is a provider if the root has that one.
+	isProvider := addrErr == nil && (len(tree.Requirements().For(addr)) > 0 || !r.LockedVersion(addr).IsZero())
+	if sourceErr == nil && !isProvider {
+		return e.explainModule(r, tree, source)
+	}
+	return e.explainProvider(r, tree, addr)
+}
+
+func (e Engine) explainProvider(r root.Root, tree *config.Tree, addr provider.Addr) (*Result, error) {
 	inState, stateKnown, err := tree.State(requirements.StateOptions{File: e.StateFile})
 	if err != nil {
 		return nil, err
