@@ -127,3 +127,15 @@ func TestDiffReportsYoungReleases(t *testing.T) {
 	w.Script(0, "tfdeps lock -upgrade")
 	w.Script(1, diff, "[unavailable]", "date is unknown")
 }
+
+func TestDiffReportsYoungReleasesWithNoModuleLock(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	from := w.withAges()
+	call := func(version string) { w.Write("main.tf", e2e.Calling("net", "acme/net/any", `version = "`+version+`"`)) }
+	call("1.1.0")
+	w.Script(0, "cp -r . ../old")
+	call("~> 1.1")
+	w.Script(0, "tfdeps diff -verify ../old .")
+	call("~> 1.2")
+	w.Script(2, "tfdeps diff -verify ../old .", "[policy_breach]", from)
+}

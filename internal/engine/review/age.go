@@ -1,11 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -58,6 +61,59 @@ func (a *Auditors) CheckModuleAges(
 		}
 	}
 	return nil
+}
+
+// CheckCallAges reports the calls that only a release which is held back can satisfy. It
+// leaves out those that the module lock decides.
+func (a *Auditors) CheckCallAges(ctx context.Context, r root.Root, calls []modules.Call, report *audit.Report) error {
+	lock, err := lockfile.ReadModules(r.ModuleLockPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		lock = &lockfile.Modules{}
+	} else if err != nil {
+		return err
+	}
+	for _, call := range calls {
+		source, err := modules.ParseSource(call.Source, r.Dialect)
+		if err != nil || source.Kind() != modules.RegistrySource {
+			continue // The call was removed, or has no registry to date it.
+		}
+		constraint, err := modaddr.ParseConstraint(call.Constraint, r.Dialect)
+		if err != nil {
+			return err
+		}
+		if entry := lock.Calls[call.Key]; entry.Source == call.Source && constraint.Keeps(entry.Version) {
+			continue
+		}
+		err = a.admitAny(ctx, r, source, constraint)
+		if err := addHeld(report, audit.Finding{Module: call.Key}, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admitAny returns why the newest release that meets a constraint is held back, if all that do are.
+func (a *Auditors) admitAny(ctx context.Context, r root.Root, source modules.Source, c modaddr.Constraint) error {
+	installer, err := a.Pool.ModuleInstaller(ctx, r.Settings, false)
+	if err != nil {
+		return err
+	}
+	releases, err := installer.Releases(ctx, source, "")
+	if err != nil {
+		return err
+	}
+	var ofNewest error
+	for _, release := range slices.Backward(releases) {
+		if !c.Keeps(release.Version) {
+			continue
+		}
+		err := a.Pool.AdmitModule(ctx, r.Settings, source, release.Version)
+		if err == nil {
+			return nil
+		}
+		ofNewest = cmp.Or(ofNewest, err)
+	}
+	return ofNewest
 }
 
 // addHeld completes a finding and reports it, if err holds a release back. It returns any other error.
