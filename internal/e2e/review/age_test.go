@@ -139,3 +139,14 @@ func TestDiffReportsYoungReleasesWithNoModuleLock(t *testing.T) {
 	call("~> 1.2")
 	w.Script(2, "tfdeps diff -verify ../old .", "[policy_breach]", from)
 }
+
+func TestUpgradeHeedsMinAge(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	from := w.withAges()
+	w.Write("main.tf", e2e.Requiring("acme/widget 1.0.0")+e2e.Calling("net", "acme/net/any", `version = "1.0.0"`))
+	w.Script(0, "mv .tfdeps.hcl off && tfdeps lock -modules && mv off .tfdeps.hcl")
+	w.Script(0, "tfdeps upgrade -to=major", "widget 1.2.0 is too young", "net/any 1.2.0 is too young", from)
+	w.hasLocked("1.1.0", "1.1.0")
+	w.Script(1, "tfdeps upgrade acme/widget@1.2.0", from)
+	w.hasLocked("1.1.0", "1.1.0")
+}
