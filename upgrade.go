@@ -2,7 +2,6 @@ package tfdeps
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/engine/upgrade"
 	"github.com/tfdeps/tfdeps/internal/fleet"
@@ -124,7 +123,7 @@ func (c *Client) Upgrade(ctx context.Context, dirs []string, opts UpgradeOptions
 
 // Diff returns the changes to all the files as a unified diff.
 func (r *UpgradeResult) Diff() string {
-	return strings.Join(lists.Map(r.Files, func(f UpgradeFile) string { return upgrade.File(f).Diff() }), "")
+	return upgrade.Diff(lists.Map(r.Files, func(f UpgradeFile) upgrade.File { return upgrade.File(f) }))
 }
 
 // Markdown returns a description for a pull request.

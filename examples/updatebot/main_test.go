@@ -21,7 +21,8 @@ func TestTakesTheNewestMinorRelease(t *testing.T) {
 	for _, version := range []string{"1.0.0", "1.1.0", "2.0.0"} {
 		registry.MustPublish(registrytest.Release{Addr: "acme/anvil", Version: version})
 	}
-	client, err := tfdeps.New(tfdeps.Options{Dir: dir, Env: []string{}, HTTPClient: registry.Client(), CacheDir: t.TempDir()})
+	opts := tfdeps.Options{Dir: dir, Env: []string{}, HTTPClient: registry.Client(), CacheDir: t.TempDir()}
+	client, err := tfdeps.New(opts)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(configuration), 0o644))
 	_, err = client.Lock(t.Context(), ".", tfdeps.LockOptions{})

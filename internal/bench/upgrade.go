@@ -31,8 +31,9 @@ func (t *tool) behind(ctx context.Context) (repo string, err error) {
 		return "", err
 	}
 	lock, err := t.warm(upkeepStore, lockName, func() error {
-		module := registrytest.Archive{Files: files{"main.tf": config}}
-		_, err := t.registry.PublishModule(registrytest.Module{Addr: host + "/upkeep/net/any", Version: "1.0.0", Archive: module})
+		module := registrytest.Module{Addr: host + "/upkeep/net/any", Version: "1.0.0"}
+		module.Archive.Files = files{"main.tf": config}
+		_, err := t.registry.PublishModule(module)
 		errs := []error{err, files{"modules/common/main.tf": config, "roots/0000/main.tf": main}.write(repo)}
 		for _, step := range [][2]string{{"1.0.0", "lock"}, {"1.1.0", "upgrade -dry-run"}} {
 			for _, name := range []string{"a", "b", "c"} {

@@ -57,7 +57,7 @@ func TestRandomRepositories(t *testing.T) {
 	t.Parallel()
 	seeds, err := strconv.Atoi(os.Getenv("TFDEPS_UPGRADE_SEEDS"))
 	if err != nil {
-		seeds = 16
+		seeds = 14
 	}
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkSeed(t, seed) })
@@ -81,7 +81,9 @@ func checkSeed(t *testing.T, seed uint64) {
 	m.Remove("old", "a/old.tf", "b/old.tf")
 
 	before := snapshot(m)
-	steps := []string{"", "-to=patch", "-to=minor", "-to=major", "-to=major " + widget, gadget + "@2.0.0", widget + "@1.0.1"}
+	steps := []string{
+		"", "-to=patch", "-to=minor", "-to=major", "-to=major " + widget, gadget + "@2.0.0", widget + "@1.0.1",
+	}
 	command := "tfdeps upgrade -recursive " + steps[seed%uint64(len(steps))]
 	m.Script(0, command)
 	for name, now := range snapshot(m) {

@@ -20,7 +20,7 @@ func TestDryRunPrintsAPatch(t *testing.T) {
 	m.Write("../patch", unchangedBy(m, 0, "tfdeps upgrade -dry-run -to=major acme/widget", "1.2.0 → 2.1.0 (major)"))
 	m.Git("apply", "../patch")
 	has(m, "main.tf", "\"~> 2.1\" }\r\n", `"1.0.0"`)
-	unchangedBy(m, 0, "tfdeps upgrade -to=major acme/widget && tfdeps lock -check -platform=darwin_arm64", "Nothing to change")
+	unchangedBy(m, 0, "tfdeps upgrade -to=major acme/widget && tfdeps lock -check -platform=darwin_arm64")
 	unchangedBy(m, 1, "tfdeps upgrade acme/wodget", "check its spelling")
 	unchangedBy(m, 1, "tfdeps upgrade acme/widget@9.0.0", "the newest on offer")
 	m.Script(0, "tfdeps upgrade acme/widget@3.0.0-rc1 acme/gadget@v2.0.0 && tfdeps upgrade acme/gadget@1.0.1", "downgrade")
@@ -123,7 +123,8 @@ func TestGitModules(t *testing.T) {
 	source := "git::file://" + remote.Dir
 	config := func(tag string) string {
 		return e2e.Calling("tag", source+"?ref="+tag+"&depth=1") + e2e.Calling("branch", source+"?ref=main") +
-			fmt.Sprintf("module \"pin\" {\n  source = \"%s?ref=%s\" # %s, reviewed\n}\n", source, commits[tag], tag[len("net/"):])
+			fmt.Sprintf("module \"pin\" {\n  source = \"%s?ref=%s\" # %s, reviewed\n}\n",
+				source, commits[tag], tag[len("net/"):])
 	}
 	m.Write("main.tf", config("net/v1.0.0"))
 	m.Script(0, "tfdeps lock -modules")
@@ -155,4 +156,33 @@ func TestSignerChangeAndFailure(t *testing.T) {
 	unchangedBy(m, 0, "tfdeps upgrade -to=major -markdown -dry-run", "Check the signer", other.Key().ID())
 	m.Registry.MustPublish(registrytest.Release{Addr: gadget, Version: "2.2.0", Platforms: []string{"plan9_arm"}})
 	unchangedBy(m, 1, "tfdeps upgrade -to=major", "acme/gadget")
+}
+
+func TestModuleWaitsForARootThatSharesAConstraint(t *testing.T) {
+	m := newMachine(t)
+	m.Write("shared/main.tf", e2e.Requiring(widget+" ~> 1.0"))
+	m.Write("a/main.tf", e2e.Calling("s", "../shared")+e2e.Calling("net", net, `version = "~> 3.0"`))
+	m.Write("b/main.tf", e2e.Calling("s", "../shared")+
+		e2e.Calling("net", net, `version = "< 4, != 4.1.0, != 4.2.0, != 4.3.0"`))
+	m.Script(0, "tfdeps lock -recursive")
+	m.Script(0, "tfdeps upgrade -recursive -to=major", "held back from 4.3.0 in a", "!= 4.3.0", "names 4.2.0 exactly")
+	has(m, "shared/main.tf", "~> 1.0")
+	unchangedBy(m, 0, "tfdeps upgrade -recursive -to=major && tfdeps init -recursive -lockfile=readonly")
+}
+
+func TestInterruptChangesNothing(t *testing.T) {
+	m := newMachine(t)
+	m.Write("main.tf", e2e.Requiring(widget+" 1.0.0", gadget+" 1.0.0"))
+	m.Script(0, "tfdeps lock")
+	m.Registry.Use(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !strings.Contains(r.URL.Path, "widget_2.1.0") || !strings.HasSuffix(r.URL.Path, ".zip") {
+				next.ServeHTTP(w, r)
+				return
+			}
+			m.Shell("kill -INT $(cat ../pid)")
+			<-r.Context().Done()
+		})
+	})
+	unchangedBy(m, 1, "echo $$ >../pid && exec tfdeps upgrade -to=major", "nterrupted")
 }

@@ -46,7 +46,9 @@ func judge(c provider.Constraints, target provider.Version) verdict {
 }
 
 // explainBlocker names the module that brings a rule, and says what to do about it.
-func (p *plan) explainBlocker(ctx context.Context, u *unit, r rule, addr provider.Addr, target provider.Version) string {
+func (p *plan) explainBlocker(
+	ctx context.Context, u *unit, r rule, addr provider.Addr, target provider.Version,
+) string {
 	site := u.sites[slices.IndexFunc(u.sites, func(s requirements.Site) bool { return s.Key == r.via })]
 	source, _ := modaddr.Parse(site.Source, u.Dialect)
 	version := site.Version

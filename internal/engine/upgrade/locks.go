@@ -52,10 +52,6 @@ func (p *plan) lock(ctx context.Context, u *unit) error {
 	for _, addr := range needed {
 		entry, isLocked := lock.Providers[addr]
 		w := u.providers[addr]
-		if w != nil && !constraints[addr].Allows(w.target()) {
-			return fmt.Errorf("cannot move %s to %s: the constraints would be %q, which do not allow it; "+
-				"a prerelease needs a constraint that names it", w.name, w.target(), constraints[addr])
-		}
 		if w != nil && w.target() != entry.Version {
 			moving = append(moving, addr)
 		} else if isLocked && u.isChanged {
@@ -83,7 +79,7 @@ func (p *plan) lock(ctx context.Context, u *unit) error {
 		u.warnings = append(u.warnings, fmt.Sprintf("No module needs %s any longer, so it leaves the lock. "+
 			"If the state still does, init puts it back.", addr.Short(u.Dialect)))
 	}
-	if len(lockfile.Diff(u.Lock, lock)) > 0 {
+	if len(moving) > 0 || len(lockfile.Diff(u.Lock, lock)) > 0 {
 		if err := p.saveProviders(ctx, u, lock); err != nil {
 			return err
 		}
@@ -180,8 +176,6 @@ func (p *plan) save(ctx context.Context, u *unit, link string, update func(old [
 	if err != nil {
 		return err
 	}
-	p.saving.Lock()
-	defer p.saving.Unlock()
 	old, err := p.files.Read(path)
 	if err != nil {
 		return err
@@ -190,10 +184,9 @@ func (p *plan) save(ctx context.Context, u *unit, link string, update func(old [
 	if err != nil {
 		return err
 	}
-	if p.saved[path] && !bytes.Equal(old, content) {
+	if first, _ := p.saved.Do(ctx, path, func() ([]byte, error) { return content, nil }); !bytes.Equal(first, content) {
 		return errors.New("it shares a lock with a root that needs other content in it; give each a file of its own")
 	}
-	p.saved[path] = true
 	p.files.Set(path, content)
 	return nil
 }

@@ -78,8 +78,10 @@ func (p *plan) wantModules(ctx context.Context, u *unit) error {
 	return nil
 }
 
-// wantVersion is for a call of a registry module. It changes nothing in u.
-func (p *plan) wantVersion(ctx context.Context, u *unit, site requirements.Site, named provider.Version) (*want, error) {
+// wantVersion is for a call of a registry module.
+func (p *plan) wantVersion(
+	ctx context.Context, u *unit, site requirements.Site, named provider.Version,
+) (*want, error) {
 	source, err := modaddr.Parse(site.Source, u.Dialect)
 	if err != nil {
 		return nil, err

@@ -201,6 +201,27 @@ func (u *unit) conflict(w *want, addr provider.Addr) error {
 	return err
 }
 
+// checkProviders confirms that a root's edited constraints allow its targets. They may not
+// if it has had to wait for another root, while one of its new modules cannot wait.
+func checkProviders(_ context.Context, u *unit) error {
+	constraints := u.constraints()
+	for _, addr := range u.needed(u.view) {
+		w := u.providers[addr]
+		switch {
+		case w == nil || constraints[addr].Allows(w.target()):
+		case w.isNamed:
+			return fmt.Errorf("cannot move %s to %s: the constraints would be %q, which do not allow it; "+
+				"a prerelease needs a constraint that names it", w.name, w.target(), constraints[addr])
+		case u.ruleOutModule(w, w.target()):
+			u.mustRetry = true
+			return nil
+		default:
+			return u.conflict(w, addr)
+		}
+	}
+	return nil
+}
+
 // ruleOutModule gives up the new release of a module that has left a provider with no
 // version to take. It reports false if no module that the plan moves is to blame.
 func (u *unit) ruleOutModule(w *want, locked provider.Version) bool {

@@ -105,14 +105,25 @@ func step(from, to string) string {
 	return string(Major)
 }
 
-// Diff returns the change to a file as a unified diff.
-func (f File) Diff() string {
-	oldName := "a/" + f.Path
-	if f.Old == nil {
-		oldName = "/dev/null"
+// Diff returns the changes to files as a unified diff. Many roots tend to have the same
+// lock, so each pair of contents is compared once.
+func Diff(files []File) string {
+	var all strings.Builder
+	hunks := map[[2]string]string{}
+	for _, f := range files {
+		contents := [2]string{string(f.Old), string(f.New)}
+		if hunks[contents] == "" {
+			const headerLines = 3
+			lines := strings.SplitN(string(diff.Diff("", f.Old, "", f.New)), "\n", headerLines+1)
+			hunks[contents] = lines[len(lines)-1]
+		}
+		oldName := "a/" + f.Path
+		if f.Old == nil {
+			oldName = "/dev/null"
+		}
+		fmt.Fprintf(&all, "--- %s\n+++ b/%s\n%s", text.Line(oldName), text.Line(f.Path), hunks[contents])
 	}
-	_, withoutTitle, _ := strings.Cut(string(diff.Diff(oldName, f.Old, "b/"+f.Path, f.New)), "\n")
-	return withoutTitle
+	return all.String()
 }
 
 // Markdown returns a pull request's description. All that comes from a file or a server is in code spans.
@@ -127,7 +138,8 @@ func Markdown(moves []Move, held []Hold) string {
 		if m.From != "" {
 			versions = text.CodeSpan(m.From) + " → " + versions
 		}
-		fmt.Fprintf(w, "- %s %s %s (%s) in %s\n", m.Kind, text.CodeSpan(m.Name), versions, m.Step, someOf(m.Dirs, text.CodeSpan))
+		fmt.Fprintf(w, "- %s %s %s (%s) in %s\n",
+			m.Kind, text.CodeSpan(m.Name), versions, m.Step, someOf(m.Dirs, text.CodeSpan))
 		if m.SignerChange != "" {
 			fmt.Fprintf(w, "  - **Check the signer:** %s\n", text.CodeSpan(m.SignerChange))
 		}

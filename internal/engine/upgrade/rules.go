@@ -167,8 +167,11 @@ func (j *job) relative(ctx context.Context, path string) string {
 
 // lockPath returns the file that a lock is saved in, which a link may make another.
 func (p *plan) lockPath(ctx context.Context, u *unit, path string) (string, error) {
+	if !checkout.IsLink(path) {
+		return filepath.Join(p.resolve(ctx, filepath.Dir(path)), filepath.Base(path)), nil
+	}
 	resolved := fsx.Resolve(path)
-	if checkout.IsLink(path) && (!p.mayWrite(ctx, u, resolved) || !strings.HasSuffix(resolved, ".hcl")) {
+	if !p.mayWrite(ctx, u, resolved) || !strings.HasSuffix(resolved, ".lock.hcl") {
 		return "", fmt.Errorf("%s is a link to something other than a lock file in the repository; replace it by one", path)
 	}
 	return resolved, nil

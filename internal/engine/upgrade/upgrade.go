@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tfdeps/tfdeps/internal/edit"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
@@ -88,8 +87,8 @@ type plan struct {
 	// edited is the job's Loader, reading the files as they have been edited so far.
 	edited config.Loader
 
-	saving sync.Mutex
-	saved  map[string]bool // These locks have new content.
+	// saved has the new content of each lock.
+	saved memo.Map[string, []byte]
 }
 
 // Run upgrades the root modules. After an error, no file has changed.
@@ -148,7 +147,7 @@ func (j *job) open(ctx context.Context, u *unit) error {
 // findPlan ends, because each retry follows the ruling out of another release.
 func (j *job) findPlan(ctx context.Context) (*plan, error) {
 	for {
-		p := &plan{job: j, edited: j.Loader, saved: map[string]bool{}}
+		p := &plan{job: j, edited: j.Loader}
 		for _, u := range j.units {
 			u.draft = draft{view: u.found, calls: map[string]*want{}, providers: map[provider.Addr]*want{}}
 		}
@@ -161,10 +160,20 @@ func (j *job) findPlan(ctx context.Context) (*plan, error) {
 		if err := p.each(ctx, p.wantProviders); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(j.units, func(u *unit) bool { return u.mustRetry }) {
-			return p, p.carryOut(ctx, func(u *unit) []*want { return inOrder(u.providers) })
+		if j.mustRetry() {
+			continue
+		}
+		if err := p.carryOut(ctx, func(u *unit) []*want { return inOrder(u.providers) }); err != nil {
+			return nil, err
+		}
+		if err := p.each(ctx, checkProviders); err != nil || !j.mustRetry() {
+			return p, err
 		}
 	}
+}
+
+func (j *job) mustRetry() bool {
+	return slices.ContainsFunc(j.units, func(u *unit) bool { return u.mustRetry })
 }
 
 // carryOut edits the files in memory for some wants, and reads again the roots that this affects.
@@ -197,7 +206,7 @@ func (p *plan) carryOut(ctx context.Context, wantsOf func(*unit) []*want) error 
 	p.edited.Options.Cache = p.Loader.Options.Cache.WithOverlay(overlay)
 
 	return p.each(ctx, func(ctx context.Context, u *unit) error {
-		isEdited := slices.ContainsFunc(u.sites, func(s requirements.Site) bool {
+		isEdited := len(splices) > 0 && slices.ContainsFunc(u.sites, func(s requirements.Site) bool {
 			return splices[p.resolve(ctx, s.VersionAt.Path)] != nil || splices[p.resolve(ctx, s.SourceAt.Path)] != nil
 		})
 		if !isEdited && (u.isChanged || !p.movesModules(ctx, u)) {
