@@ -102,7 +102,7 @@ func TestBadSources(t *testing.T) {
 
 func TestMistypedSourcesGetASpellingThatWorks(t *testing.T) {
 	for written, want := range map[string]string{
-		" acme/net/aws ": "acme/net/aws",
+		" acme/net/aws ": "acme/net/aws", //nolint:gocritic // The spaces are the mistake.
 		"registry.terraform.io/modules/acme/net/aws/latest": "acme/net/aws",
 		"https://github.com/o/r":                            "git::https://github.com/o/r",
 		"https://github.com/o/r/tree/v1/a/b":                "git::https://github.com/o/r.git//a/b?ref=v1",

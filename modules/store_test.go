@@ -192,7 +192,7 @@ func TestAnInstallAfterReadingDownloadsNothing(t *testing.T) {
 		w.requests()
 		w.install(dir, modules.RootOptions{})
 		wantInstalled(t, dir, "m/main.tf", "# a")
-		if n := w.requests(); int(n) != want {
+		if n := w.requests(); n != want {
 			t.Errorf("%s took %d requests, want %d", ref, n, want)
 		}
 	}

@@ -2,6 +2,7 @@ package requirements
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
@@ -31,7 +32,7 @@ func (l *loader) originOf(resolved Resolved, caller origin) origin {
 	}
 	shown := l.root.Relative(resolved.Slot)
 	own := []string{l.root.Relative(physical), shown, physical, shown, resolved.Staged, shown}
-	o.renames = append(own, caller.renames...)
+	o.renames = slices.Concat(own, caller.renames)
 	return o
 }
 

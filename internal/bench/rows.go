@@ -74,7 +74,7 @@ func commandRows() []row {
 			title: "`init` with no lock, warm store",
 			tools: all,
 			run:   initWarm(1, false),
-			must:  []target{noArchives(), oneRoot},
+			must:  []target{noArchives(), forInit},
 			aims:  []target{speedup(50)},
 		},
 		{

@@ -67,7 +67,7 @@ func (b *decodedBody) Read(p []byte) (int, error) {
 	switch {
 	case b.size > b.limit:
 		return 0, b.req.failed(limits.TooLarge("the file", b.limit))
-	case err == nil || err == io.EOF: //nolint:errorlint // A wrapped EOF is a broken connection.
+	case err == nil || err == io.EOF: // A wrapped EOF is a broken connection.
 		return n, err
 	}
 	return n, fmt.Errorf("reading a gzip-encoded reply: %w", err)

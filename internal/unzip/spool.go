@@ -46,9 +46,10 @@ func (s *spool) fill(ctx context.Context, r io.Reader) (hashes.Hash, error) {
 		}
 		size += int64(n)
 		s.advance(int64(n), false)
-		if readErr == io.EOF {
+		if readErr == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection.
 			return hashes.FromSHA256([sha256.Size]byte(sum.Sum(nil))), nil
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			return "", readErr
 		}
 	}
