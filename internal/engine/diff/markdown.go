@@ -32,7 +32,7 @@ func (d Result) Markdown() string {
 			fmt.Fprintf(w, "\n#### %s\n\n", title)
 		}
 		for _, item := range items {
-			fmt.Fprintf(w, "- %s in %s\n", codeSpan(item.line), codeSpans(item.dirs))
+			fmt.Fprintf(w, "- %s in %s\n", text.CodeSpan(item.line), codeSpans(item.dirs))
 			if len(item.details) > 0 {
 				fmt.Fprintf(w, "  - %s\n", codeSpans(item.details))
 			}
@@ -45,7 +45,7 @@ func markdownWarnings(warnings []string) string {
 	if len(warnings) == 0 {
 		return ""
 	}
-	return "\n#### Warnings\n\n- " + strings.Join(lists.Map(warnings, codeSpan), "\n- ") + "\n"
+	return "\n#### Warnings\n\n- " + strings.Join(lists.Map(warnings, text.CodeSpan), "\n- ") + "\n"
 }
 
 // markdownExcluded names every excluded root, since a shortened list could hide one.
@@ -59,10 +59,10 @@ func markdownExcluded(excluded []Excluded) string {
 	var causes []string
 	unchanged := map[string][]string{}
 	for _, e := range excluded {
-		dir := codeSpan(filepath.ToSlash(e.Dir))
-		cause := codeSpan(e.Pattern)
+		dir := text.CodeSpan(filepath.ToSlash(e.Dir))
+		cause := text.CodeSpan(e.Pattern)
 		if e.File != "" {
-			cause += " in " + codeSpan(filepath.ToSlash(e.File))
+			cause += " in " + text.CodeSpan(filepath.ToSlash(e.File))
 		}
 		if e.Changed {
 			fmt.Fprintf(w, "- **The locks changed** in %s, which is excluded by %s\n", dir, cause)
@@ -106,16 +106,10 @@ func codeSpans(values []string) string {
 	const shown = 5
 	var spans []string
 	for _, v := range values[:min(len(values), shown)] {
-		spans = append(spans, codeSpan(v))
+		spans = append(spans, text.CodeSpan(v))
 	}
 	if len(values) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(spans, ", "), len(values)-shown)
 	}
 	return strings.Join(spans, ", ")
-}
-
-// codeSpan escapes backticks as [text.Line] does line breaks, so that nothing
-// in s can end the span.
-func codeSpan(s string) string {
-	return "`" + strings.ReplaceAll(text.Line(s), "`", `\x60`) + "`"
 }
