@@ -26,7 +26,8 @@ type Release struct {
 
 // Releases lists, oldest first, a registry module's versions, or a git module's tags
 // that have the same prefix as tag, which is the call's ref or the tag that a commit
-// stands for. If tag does not end in a version, the prefix is that of a tag of the
+// stands for. The latter may leave out the start of the prefix.
+// If tag does not end in a version, the prefix is that of a tag of the
 // source's commit, or else "v" or none. Of two tags for one version, such as "v1.2" and
 // "v1.2.0", the longer is later. Prereleases are included.
 //
@@ -95,6 +96,9 @@ func (in *Installer) taggedReleases(
 	prefixes := []string{"", "v"}
 	if prefix, v := modaddr.SplitTag(like); v != nil {
 		prefixes = []string{prefix}
+		if whole, isTagged := prefixOfCommit(source, spellingsOf(like, tags)); isTagged {
+			prefixes = []string{whole}
+		}
 	} else if prefix, isTagged := prefixOfCommit(source, tags); isTagged {
 		prefixes = []string{prefix}
 	}
@@ -106,6 +110,21 @@ func (in *Installer) taggedReleases(
 		}
 	}
 	return found, nil
+}
+
+// spellingsOf returns the tags that a short name may stand for, as "v1.0.0" may for "net/v1.0.0".
+func spellingsOf(short string, tags map[string]string) map[string]string {
+	_, named := modaddr.SplitTag(short)
+	found := map[string]string{}
+	for tag, commit := range tags {
+		if !strings.HasSuffix(tag, short) {
+			continue
+		}
+		if _, v := modaddr.SplitTag(tag); v != nil && v.Equal(named) {
+			found[tag] = commit
+		}
+	}
+	return found
 }
 
 // prefixOfCommit returns the prefix of a tag of the commit that a source names. Modules that

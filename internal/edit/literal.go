@@ -119,16 +119,24 @@ func (l Literal) Set(value string) []Splice {
 	return splices
 }
 
-// TagInComment returns the first word that looks like a release's tag in a comment
-// after l, on the same line.
-func (l Literal) TagInComment(src []byte) (Literal, bool) {
+// TagsInComment returns the words that look like a release's tag in a comment after l,
+// on the same line.
+func (l Literal) TagsInComment(src []byte) []Literal {
 	start := min(l.offsets[len(l.Value)]+len(`"`), len(src))
 	line, _, _ := bytes.Cut(src[start:], []byte("\n"))
-	opening := len(commentStart.FindString(string(line)))
-	comment := string(line[opening:])
-	tag := tagSyntax.FindString(comment)
-	if opening == 0 || tag == "" {
-		return Literal{}, false
+	at := len(commentStart.FindString(string(line)))
+	if at == 0 {
+		return nil
 	}
-	return verbatim(tag, start+opening+strings.Index(comment, tag)), true
+	var tags []Literal
+	for {
+		rest := string(line[at:])
+		tag := tagSyntax.FindString(rest)
+		if tag == "" {
+			return tags
+		}
+		at += strings.Index(rest, tag)
+		tags = append(tags, verbatim(tag, start+at))
+		at += len(tag)
+	}
 }

@@ -75,7 +75,7 @@ func (p *plan) findRemedy(
 	var err error
 	switch {
 	case isGit:
-		pin, err = p.pinning(ctx, u, site.Source, ref, "")
+		pin, err = p.pinning(ctx, u, site.Source, ref, nil)
 	case source.Kind == modaddr.Registry:
 		pin.catalogue, err = p.catalogue(ctx, u, site.Source, "")
 		pin.current, _ = provider.ParseVersion(site.Version)

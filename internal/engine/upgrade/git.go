@@ -35,30 +35,59 @@ type pinning struct {
 	catalogue
 	current  provider.Version // It is zero for a branch, and for a commit that nothing explains.
 	byCommit bool
+	comment  edit.Literal // It is the tag in a comment after a commit, if there is one.
 }
 
-// pinning looks up the releases that a ref could move among. The comment is the tag beside a commit, or "".
-func (j *job) pinning(ctx context.Context, u *unit, source, ref, comment string) (pin pinning, err error) {
-	pin.byCommit = modaddr.MayBeCommit(ref)
-	tag := ref
-	if pin.byCommit {
-		tag = comment
+// pinning looks up the releases that a ref could move among. The words are those beside a
+// commit that look like tags. Any may be another number, so only one that names a release counts.
+func (j *job) pinning(ctx context.Context, u *unit, source, ref string, words []edit.Literal) (pinning, error) {
+	if !modaddr.MayBeCommit(ref) {
+		offered, err := j.catalogue(ctx, u, source, ref)
+		return pinning{catalogue: offered, current: versionOfTag(ref)}, err
 	}
-	pin.catalogue, err = j.catalogue(ctx, u, source, tag)
-	if _, version := modaddr.SplitTag(tag); version != nil {
-		pin.current, _ = provider.ParseVersion(version.String())
-	}
-	if err != nil || !pin.byCommit || modaddr.NamesCommit(ref, pin.releases[pin.current].Commit) {
-		return pin, err
-	}
-	// The comment is missing or out of date, or leaves out the tags' prefix. The commit itself decides.
-	ofCommit, err := j.catalogue(ctx, u, source, "")
-	for _, v := range ofCommit.versions {
-		if modaddr.NamesCommit(ref, ofCommit.releases[v].Commit) {
-			pin.catalogue, pin.current = ofCommit, v
+	var claimed pinning // It is what the comment says, for a commit that no tag has.
+	for _, word := range words {
+		offered, err := j.catalogue(ctx, u, source, word.Value)
+		if err != nil {
+			return pinning{}, err
+		}
+		pin := pinning{catalogue: offered, current: versionOfTag(word.Value), byCommit: true, comment: word}
+		if modaddr.NamesCommit(ref, offered.releases[pin.current].Commit) {
+			return pin, nil
+		}
+		if claimed.current.IsZero() && offered.has(word) {
+			claimed = pin
 		}
 	}
+
+	// The comment is missing or out of date, so the commit itself decides.
+	offered, err := j.catalogue(ctx, u, source, "")
+	pin := pinning{catalogue: offered, byCommit: true}
+	for _, v := range offered.versions {
+		if modaddr.NamesCommit(ref, offered.releases[v].Commit) {
+			pin.current = v
+		}
+	}
+	if pin.current.IsZero() && !claimed.current.IsZero() {
+		return claimed, err
+	}
+	if i := slices.IndexFunc(words, offered.has); i >= 0 {
+		pin.comment = words[i]
+	}
 	return pin, err
+}
+
+// has reports whether a word is one of the tags, with all or part of its prefix left out.
+func (c catalogue) has(word edit.Literal) bool {
+	return strings.HasSuffix(c.releases[versionOfTag(word.Value)].Tag, word.Value)
+}
+
+// versionOfTag returns zero if a tag does not end in a version.
+func versionOfTag(tag string) (v provider.Version) {
+	if _, version := modaddr.SplitTag(tag); version != nil {
+		v, _ = provider.ParseVersion(version.String())
+	}
+	return v
 }
 
 // wantTag is for a call of a git module. It returns nil if the ref is to stay.
@@ -80,7 +109,7 @@ func (p *plan) wantTag(
 		return nil, fmt.Errorf(`cannot move %s to %s: the source at %s has no ref; add "?ref=TAG"`, w.name, named, r.where)
 	}
 	var at spot
-	var comment edit.Literal
+	var words []edit.Literal
 	if r.via == "" {
 		var err error
 		at, r.fixed, err = p.locate(ctx, u, site.SourceAt)
@@ -90,9 +119,9 @@ func (p *plan) wantTag(
 	}
 	mayEdit := r.via == "" && r.fixed == ""
 	if mayEdit && modaddr.MayBeCommit(ref) {
-		comment, _ = at.TagInComment(at.src)
+		words = at.TagsInComment(at.src)
 	}
-	pin, err := p.pinning(ctx, u, site.Source, ref, comment.Value)
+	pin, err := p.pinning(ctx, u, site.Source, ref, words)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +143,7 @@ func (p *plan) wantTag(
 			s.match = func(constraint string) matcher { return p.matcher(ctx, constraint, false) }
 			s.render = func(text string) []edit.Splice {
 				v, _ := provider.ParseVersion(text)
-				return pin.splices(at.Literal, comment, pin.releases[v])
+				return pin.splices(at.Literal, pin.releases[v])
 			}
 			return s, nil
 		})
@@ -130,15 +159,15 @@ func (p *plan) wantTag(
 }
 
 // splices makes a source, and the comment after it if there is one, name a release.
-func (pin pinning) splices(source, comment edit.Literal, to modules.Release) []edit.Splice {
+func (pin pinning) splices(source edit.Literal, to modules.Release) []edit.Splice {
 	if !pin.byCommit {
 		return source.Set(withRef(source.Value, to.Tag))
 	}
 	splices := source.Set(withRef(source.Value, to.Commit))
-	ownPrefix, version := modaddr.SplitTag(comment.Value)
+	ownPrefix, version := modaddr.SplitTag(pin.comment.Value)
 	if version == nil {
 		return splices
 	}
 	prefix, _ := modaddr.SplitTag(to.Tag)
-	return slices.Concat(splices, comment.Set(ownPrefix+strings.TrimPrefix(to.Tag, prefix)))
+	return slices.Concat(splices, pin.comment.Set(ownPrefix+strings.TrimPrefix(to.Tag, prefix)))
 }

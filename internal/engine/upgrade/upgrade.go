@@ -199,6 +199,7 @@ func (p *plan) carryOut(ctx context.Context, wantsOf func(*unit) []*want) error 
 		}
 		p.files.Set(path, edit.Apply(src, splices[path]))
 	}
+	p.slots = memo.Map[slotKey, *slot]{} // A slot is known by its offset, which the edits may have moved.
 	overlay := map[string][]byte{}
 	for _, file := range p.files.Changed() {
 		overlay[file.Path] = file.New
