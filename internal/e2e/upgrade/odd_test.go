@@ -95,3 +95,13 @@ func TestOddFormsAtOnce(t *testing.T) {
 	unchangedBy(m, 0, "tfdeps upgrade -recursive -to=major && "+
 		"tfdeps lock -recursive -check -platform=darwin_arm64 -platform=linux_amd64")
 }
+
+func TestLockOfTheOtherDialectIsRefused(t *testing.T) {
+	m := newMachine(t)
+	m.Registry.MustPublish(registrytest.Release{Addr: "registry.opentofu.org/acme/widget", Version: "2.0.0"})
+	m.Write("main.tf", e2e.Requiring("acme/widget 1.0.0"))
+	m.Script(0, "tfdeps lock -dialect=terraform")
+	m.Write("main.tf", e2e.Requiring("acme/widget >= 1.0.0"))
+	unchangedBy(m, 1, "tfdeps upgrade -dialect=tofu -to=patch", "-dialect=terraform", "tfdeps migrate")
+	m.Script(0, "tfdeps upgrade -dialect=terraform -to=patch", "1.0.0 → 1.0.1")
+}

@@ -36,6 +36,26 @@ type newEntry struct {
 
 type patchKey struct{ old, wanted string }
 
+// checkDialect refuses a lock that has a provider only under the other tool's registry.
+// The provider would pass for a new one, and go to any version, whatever the reach.
+func (u *unit) checkDialect() error {
+	other := provider.Tofu
+	if u.Dialect == provider.Tofu {
+		other = provider.Terraform
+	}
+	needed := u.needed(u.found)
+	for _, addr := range needed {
+		twin := addr
+		twin.Host = other.DefaultHost()
+		isUnlocked := addr.Host == u.Dialect.DefaultHost() && u.LockedVersion(addr).IsZero()
+		if isUnlocked && !u.LockedVersion(twin).IsZero() && !slices.Contains(needed, twin) {
+			return fmt.Errorf(`%s has %s, but not %s; upgrade with -dialect=%s, or run "tfdeps migrate" first`,
+				lockfile.Name, twin, addr, other)
+		}
+	}
+	return nil
+}
+
 // lock works out a root's new locks, and puts them among the plan's files.
 func (p *plan) lock(ctx context.Context, u *unit) error {
 	u.noteModuleMoves()

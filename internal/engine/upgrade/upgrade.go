@@ -141,7 +141,7 @@ func (j *job) open(ctx context.Context, u *unit) error {
 		return err
 	}
 	u.found = view{tree, tree.Sites()}
-	return nil
+	return u.checkDialect()
 }
 
 // findPlan ends, because each retry follows the ruling out of another release.
