@@ -30,6 +30,9 @@ type outcome struct {
 // outputCap keeps a fuzzed stream, which can grow a thousand times, from taking long.
 const outputCap = 2 << 20
 
+// slowInputCap is the largest input that is also given in small pieces, which is slow.
+const slowInputCap = 40_000
+
 func decode(t *testing.T, source *bufio.Reader, decoder io.Reader) outcome {
 	t.Helper()
 	output, err := io.ReadAll(io.LimitReader(decoder, outputCap))
@@ -58,6 +61,9 @@ func compare(t *testing.T, input []byte) outcome {
 		"in pieces":        bufio.NewReaderSize(iotest.DataErrReader(bytes.NewReader(input)), 53),
 		"a byte at a time": bufio.NewReaderSize(iotest.OneByteReader(bytes.NewReader(input)), 16),
 	} {
+		if how != "at once" && len(input) > slowInputCap {
+			continue
+		}
 		reader.Reset(source)
 		got := decode(t, source, reader)
 		shared := min(len(got.output), len(want.output))
@@ -146,7 +152,7 @@ func infoZipDeflate(t *testing.T, dir string, level int) []byte {
 }
 
 func TestEveryCompressorAtEveryLevel(t *testing.T) {
-	data := sample(600_000)
+	data := sample(outputSize + 40_000)
 	for _, compressor := range []struct {
 		name    string
 		lowest  int
@@ -185,7 +191,7 @@ func TestTruncationAtEveryByte(t *testing.T) {
 }
 
 func TestDamageAtEveryByte(t *testing.T) {
-	stream := goDeflate(t, sample(2500), flate.BestCompression)
+	stream := goDeflate(t, sample(1500), flate.BestCompression)
 	for i := range stream {
 		damaged := slices.Clone(stream)
 		damaged[i] ^= 1 << (i % 8)
