@@ -131,7 +131,9 @@ func TestDiffReportsYoungReleases(t *testing.T) {
 func TestDiffReportsYoungReleasesWithNoModuleLock(t *testing.T) {
 	w := newWorld(t, provider.Terraform)
 	from := w.withAges()
-	call := func(version string) { w.Write("main.tf", e2e.Calling("net", "acme/net/any", `version = "`+version+`"`)) }
+	call := func(version string) {
+		w.Write("main.tf", e2e.Calling("net", "acme/net/any", `version = "`+version+`"`))
+	}
 	call("1.1.0")
 	w.Script(0, "cp -r . ../old")
 	call("~> 1.1")

@@ -64,7 +64,7 @@ func readCalls(ctx context.Context, dir string, opts requirements.Options) *remo
 
 // firstFault returns the first of a load's errors that the resolver did not make on purpose.
 func firstFault(err error) error {
-	joined, isJoined := err.(interface{ Unwrap() []error }) //nolint:errorlint // asks whether err itself is a list
+	joined, isJoined := err.(interface{ Unwrap() []error }) // This asks whether err itself is a list.
 	if !isJoined {
 		return err
 	}
