@@ -63,7 +63,8 @@ func TestSelectRows(t *testing.T) {
 	for _, r := range rows {
 		got = append(got, r.name)
 	}
-	if want := []string{"init-locked", "lock-cold", "lock-next", "roots-warm", "roots-1000"}; !slices.Equal(got, want) {
+	want := []string{"init-locked", "lock-cold", "lock-next", "lock-then-init", "roots-warm", "roots-1000"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if _, err := selectRows([]string{"ini"}); err == nil {
@@ -86,14 +87,14 @@ func TestTargetsAreJudgedAgainstTheFasterTool(t *testing.T) {
 	all := results{"init-locked": {
 		terraform: took("a", 4, 9*time.Second),
 		tofu:      took("a", 4, time.Second, 3*time.Second),
-		tfdeps:    took("a", 1, time.Second, 50*time.Millisecond, time.Millisecond),
+		tfdeps:    took("a", 1, time.Second, 16*time.Millisecond, time.Millisecond),
 	}}
 	const want = `| Row | Kind | Target | Reached | Met |
 |---|---|---|--:|---|
-| init-locked | must | 30 times as fast | 40.0× | yes |
+| init-locked | must | 100 times as fast | 125× | yes |
 | init-locked | must | no request | 1 | **no** |
-| init-locked | must | under 100 MB | 20.0 MB | yes |
-| init-locked | aim | 100 times as fast | 40.0× | **no** |
+| init-locked | must | under 50 MB | 20.0 MB | yes |
+| init-locked | aim | 150 times as fast | 125× | **no** |
 `
 	if got := all.targets(rows); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
