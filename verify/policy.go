@@ -1,9 +1,11 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// A Policy limits which providers and signers are accepted. The zero value
+// A Policy limits which providers, signers and modules are accepted. The zero value
 // accepts all. Do not change a Policy's slices once it is in use.
 //
 // To apply several policies, wrap one in another. The order makes no difference
@@ -41,6 +43,26 @@ type Policy struct {
 	// "[host/]namespace/name/system", in which either "*" replaces the last parts or
 	// "@VERSION" may follow. With no host it covers both public registries.
 	MinAgeExempt []string
+	// Deny lists the providers, or their versions, that may not be used, whatever Allow says.
+	Deny []Denial
+	// Modules are the rules for module calls. Wrap does not apply them.
+	Modules ModulePolicy
+}
+
+// A Denial rules out matching providers.
+type Denial struct {
+	Pattern provider.Pattern
+	// Versions are those that are ruled out, with the prereleases among them. The zero
+	// value is every version.
+	Versions provider.Constraints
+}
+
+// String returns the denial as a policy file spells it.
+func (d Denial) String() string {
+	if d.Versions.IsZero() {
+		return d.Pattern.String()
+	}
+	return d.Pattern.String() + "@" + d.Versions.String()
 }
 
 // A Pin requires that matching providers be signed by one of some keys.
@@ -54,9 +76,14 @@ type Pin struct {
 // A PolicyError is a breach of a [Policy]. It wraps [provider.ErrUntrusted].
 type PolicyError struct {
 	// Policy is the policy's Name.
-	Policy string        `json:"policy"`
-	Rule   Rule          `json:"rule"`
-	Addr   provider.Addr `json:"address"`
+	Policy string `json:"policy"`
+	Rule   Rule   `json:"rule"`
+	// Addr is zero if a module is refused.
+	Addr provider.Addr `json:"address,omitzero"`
+	// Version is set if other versions of the provider may be accepted.
+	Version provider.Version `json:"version,omitzero"`
+	// Module is the address of a module that is refused, without secrets.
+	Module string `json:"module,omitempty"`
 	// Signer is zero for the rules that need no evidence.
 	Signer provider.Signer `json:"signer,omitzero"`
 	// Reason explains the breach and its remedy.
@@ -64,7 +91,11 @@ type PolicyError struct {
 }
 
 func (e *PolicyError) Error() string {
-	return text.Line(fmt.Sprintf("%s refuses %s by its rule %s: %s", title(e.Policy), e.Addr, e.Rule, e.Reason))
+	refused := cmp.Or(e.Module, e.Addr.String())
+	if !e.Version.IsZero() {
+		refused += " " + e.Version.String()
+	}
+	return text.Line(fmt.Sprintf("%s refuses %s by its rule %s: %s", title(e.Policy), refused, e.Rule, e.Reason))
 }
 
 // Unwrap returns [provider.ErrUntrusted].
@@ -78,7 +109,7 @@ func title(name string) string {
 }
 
 // Validate reports a setting that could not do what was meant: an unknown tier, a
-// negative age, a malformed exemption, or a pin without a pattern or without whole fingerprints.
+// negative age, a malformed exemption or pattern, or a pin without whole fingerprints.
 func (p Policy) Validate() error {
 	if !provider.TierOfficial.AtLeast(p.MinTier) {
 		return fmt.Errorf("%s has the unknown tier %q: use unsigned, self-signed, partner or official",
@@ -92,8 +123,17 @@ func (p Policy) Validate() error {
 			return fmt.Errorf("%s: %w", title(p.Name), err)
 		}
 	}
+	if _, err := parsePatterns(slices.Concat(p.Modules.Allow, p.Modules.Deny)); err != nil {
+		return fmt.Errorf("%s: %w", title(p.Name), err)
+	}
+	for _, denial := range p.Deny {
+		if isIncomplete(denial.Pattern) {
+			return fmt.Errorf("%s denies the incomplete pattern %q: give a host, a namespace and a type",
+				title(p.Name), denial.Pattern)
+		}
+	}
 	for _, pin := range p.Pins {
-		if pin.Pattern.Host == "" || pin.Pattern.Namespace == "" || pin.Pattern.Type == "" || len(pin.Fingerprints) == 0 {
+		if isIncomplete(pin.Pattern) || len(pin.Fingerprints) == 0 {
 			return fmt.Errorf("%s has an incomplete pin %q: give it a pattern and at least one fingerprint",
 				title(p.Name), pin.Pattern)
 		}
@@ -109,6 +149,8 @@ func (p Policy) Validate() error {
 	}
 	return nil
 }
+
+func isIncomplete(p provider.Pattern) bool { return p.Host == "" || p.Namespace == "" || p.Type == "" }
 
 func normalFingerprint(s string) string {
 	return strings.TrimPrefix(strings.ToUpper(strings.Join(strings.Fields(s), "")), "0X")
@@ -134,7 +176,7 @@ func (e *enforcer) Verify(ctx context.Context, ref provider.Ref, evidence provid
 	if e.invalid != nil {
 		return nil, fmt.Errorf("%s is %w: %w", ref.Addr, provider.ErrUntrusted, e.invalid)
 	}
-	if err := e.policy.CheckAddr(ref.Addr); err != nil {
+	if err := cmp.Or(e.policy.CheckAddr(ref.Addr), e.policy.CheckVersion(ref.Addr, ref.Version)); err != nil {
 		return nil, err
 	}
 	inner, err := trust.RequireVerdict(e.next.Verify(ctx, ref, evidence))

@@ -15,7 +15,7 @@ import (
 // This file holds the rules of a Policy. To add one, give Policy a field, and here
 // give the rule a name, a line in Rules, and a check: in CheckAddr if the address
 // is enough to apply it, and otherwise in checkSigner. Its spelling in a policy
-// file goes in internal/project/file.go.
+// file goes in internal/project/file.go. The rules for modules are in modules.go.
 
 // A Rule is a part of a [Policy].
 type Rule string
@@ -27,6 +27,11 @@ const (
 	RulePin               Rule = "pin"
 	RuleAllowUnsigned     Rule = "allow_unsigned"
 	RuleAllowDevOverrides Rule = "allow_dev_overrides"
+	RuleDeny              Rule = "deny"
+	RuleModulesAllow      Rule = "modules.allow"
+	RuleModulesDeny       Rule = "modules.deny"
+	RuleRequireLock       Rule = "modules.require_lock"
+	RuleRequirePinned     Rule = "modules.require_pinned"
 )
 
 // Rules describes each of the policy's rules in a few words, for people.
@@ -34,6 +39,9 @@ func (p Policy) Rules() []string {
 	var rules []string
 	if p.Allow != nil {
 		rules = append(rules, fmt.Sprintf("allow [%s]", text.Join(p.Allow)))
+	}
+	if len(p.Deny) > 0 {
+		rules = append(rules, fmt.Sprintf("deny [%s]", text.Join(p.Deny)))
 	}
 	if p.MinTier != "" {
 		rules = append(rules, "min_tier "+string(p.MinTier))
@@ -53,7 +61,7 @@ func (p Policy) Rules() []string {
 	if len(p.MinAgeExempt) > 0 {
 		rules = append(rules, fmt.Sprintf("min_age_exempt [%s]", strings.Join(p.MinAgeExempt, ", ")))
 	}
-	return rules
+	return append(rules, p.Modules.rules()...)
 }
 
 // NeedsEvidence reports whether the policy could refuse a package for its evidence.
@@ -63,6 +71,8 @@ func (p Policy) NeedsEvidence() bool {
 	// is left counts. So a new rule is shown the evidence unless it is excused here.
 	p.Name = ""
 	p.Allow = nil
+	p.Deny = nil
+	p.Modules = ModulePolicy{}
 	p.DenyDevOverrides = false
 	p.MinAge = 0
 	p.MinAgeExempt = nil
@@ -75,13 +85,47 @@ func (p Policy) NeedsEvidence() bool {
 	return !reflect.ValueOf(p).IsZero()
 }
 
-// CheckAddr applies Allow, so that a provider can be refused before any request.
+// CheckAddr applies Allow, and each [Denial] of every version, so that a provider can be
+// refused before any request.
 func (p Policy) CheckAddr(addr provider.Addr) error {
+	for _, denial := range p.Deny {
+		if denial.Versions.IsZero() && denial.matches(addr) {
+			return p.breach(RuleDeny, addr, provider.Signer{}, "it denies %s; use another provider", denial)
+		}
+	}
 	if p.Allow == nil || slices.ContainsFunc(p.Allow, func(allowed provider.Pattern) bool { return allowed.Match(addr) }) {
 		return nil
 	}
 	return p.breach(RuleAllow, addr, provider.Signer{}, "it allows %s; use another provider, or add this one to the policy",
 		cmp.Or(text.Join(p.Allow), "no provider"))
+}
+
+// CheckVersion applies each [Denial] that names versions. [Policy.CheckAddr] applies the others.
+func (p Policy) CheckVersion(addr provider.Addr, version provider.Version) error {
+	for _, denial := range p.Deny {
+		if !denial.Versions.IsZero() && denial.matches(addr) && denial.covers(version) {
+			reason := fmt.Sprintf("it denies %s; use another version", denial)
+			return &PolicyError{Policy: p.Name, Rule: RuleDeny, Addr: addr, Version: version, Reason: reason}
+		}
+	}
+	return nil
+}
+
+// matches overlooks a final dot in the host, which leads to the same registry.
+func (d Denial) matches(addr provider.Addr) bool {
+	withoutDot := func(h provider.Host) provider.Host {
+		return provider.Host(strings.TrimSuffix(strings.Replace(string(h), ".:", ":", 1), "."))
+	}
+	d.Pattern.Host = withoutDot(d.Pattern.Host)
+	addr.Host = withoutDot(addr.Host)
+	return d.Pattern.Match(addr)
+}
+
+// covers also denies a release's builds, such as 1.2.3+a, with the release.
+func (d Denial) covers(version provider.Version) bool {
+	release, _, _ := strings.Cut(version.String(), "+")
+	plain, err := provider.ParseVersion(release)
+	return !d.Versions.Excludes(version) || err == nil && !d.Versions.Excludes(plain)
 }
 
 // CheckDevOverride applies DenyDevOverrides to a provider that is overridden. No

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
@@ -87,8 +89,9 @@ type pin struct {
 }
 
 func decodePolicy(r *hclarg.Reader, block *hcl.Block) policy {
-	names := []string{"allow", "min_tier", "allow_unsigned", "allow_dev_overrides", "min_age", "min_age_exempt"}
-	content := known(r, block.Body, names, hcl.BlockHeaderSchema{Type: "pin", LabelNames: []string{"pattern"}})
+	names := []string{"allow", "deny", "min_tier", "allow_unsigned", "allow_dev_overrides", "min_age", "min_age_exempt"}
+	pinBlock := hcl.BlockHeaderSchema{Type: "pin", LabelNames: []string{"pattern"}}
+	content := known(r, block.Body, names, pinBlock, hcl.BlockHeaderSchema{Type: "modules"})
 	args := content.Attributes
 	p := policy{rules: verify.Policy{
 		Name:             fmt.Sprintf("%s:%d", block.DefRange.Filename, block.DefRange.Start.Line),
@@ -97,6 +100,7 @@ func decodePolicy(r *hclarg.Reader, block *hcl.Block) policy {
 		DenyDevOverrides: !r.Bool(args["allow_dev_overrides"], true),
 		MinAge:           hclarg.String(r, args["min_age"], age.Parse),
 		MinAgeExempt:     hclarg.List(r, args["min_age_exempt"], "", checkExemption),
+		Deny:             slices.Concat(hclarg.List(r, args["deny"], "", parseDenial)...),
 	}}
 	if exempt := args["min_age_exempt"]; exempt != nil && args["min_age"] == nil {
 		r.Fail(exempt.Range, errors.New("min_age_exempt has no min_age beside it, and no policy can loosen another; "+
@@ -105,8 +109,15 @@ func decodePolicy(r *hclarg.Reader, block *hcl.Block) policy {
 	if allow := args["allow"]; allow != nil {
 		p.allow = append([]string{}, hclarg.List(r, allow, "", checkPattern)...)
 	}
-	for _, pinBlock := range content.Blocks {
-		p.pins = append(p.pins, decodePin(r, pinBlock))
+	for _, pin := range content.Blocks.OfType("pin") {
+		p.pins = append(p.pins, decodePin(r, pin))
+	}
+	for i, modules := range content.Blocks.OfType("modules") {
+		if i > 0 {
+			r.Fail(modules.DefRange, errors.New("the policy has a modules block already; "+
+				"merge the two, or put this one in a policy block of its own"))
+		}
+		p.rules.Modules = decodeModules(r, modules)
 	}
 	return p
 }
@@ -125,6 +136,25 @@ func decodePin(r *hclarg.Reader, block *hcl.Block) pin {
 func checkPattern(s string) (string, error) {
 	_, err := provider.ParsePattern(s, provider.Terraform)
 	return s, err
+}
+
+// parseDenial reads a pattern, which "@" or a space and a version constraint may follow.
+func parseDenial(s string) ([]verify.Denial, error) {
+	var versions provider.Constraints
+	if i := strings.IndexAny(s, "@ "); i >= 0 {
+		var err error
+		versions, err = provider.ParseConstraints(strings.TrimPrefix(strings.TrimSpace(s[i:]), "@"))
+		if err != nil {
+			return nil, err
+		}
+		if versions.IsZero() {
+			return nil, fmt.Errorf(`%q names no versions; write them as in "acme/old@< 2.0.0"`, s)
+		}
+		s = s[:i]
+	}
+	patterns, err := onBothRegistries(s)
+	deny := func(p provider.Pattern) verify.Denial { return verify.Denial{Pattern: p, Versions: versions} }
+	return lists.Map(patterns, deny), err
 }
 
 func checkExemption(s string) (string, error) {
@@ -175,8 +205,8 @@ func (p policy) resolve(d provider.Dialect) (verify.Policy, error) {
 	return rules, nil
 }
 
-// onBothRegistries parses a pin's pattern. One without a host applies to the public
-// registries of both dialects, or a repository could escape the pin by changing dialect.
+// onBothRegistries parses the pattern of a pin or a denial. One without a host applies to the
+// public registries of both dialects, or a repository could escape it by changing dialect.
 func onBothRegistries(s string) (patterns []provider.Pattern, err error) {
 	for _, d := range []provider.Dialect{provider.Terraform, provider.Tofu} {
 		pattern, err := provider.ParsePattern(s, d)

@@ -65,7 +65,7 @@ type Settings struct {
 
 // Policies returns every policy block of the files, nearest first. All of them
 // apply. A pattern without a host means the dialect's registry in allow, and
-// both public registries in a pin.
+// both public registries in every other rule.
 func (s *Settings) Policies(d provider.Dialect) ([]verify.Policy, error) {
 	var all []verify.Policy
 	for _, p := range s.policies {
