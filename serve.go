@@ -20,14 +20,30 @@ import (
 // inside the store. The Client's policies, and those of the starting folder,
 // apply on top of any Verifier.
 func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) (*mirror.Handler, error) {
+	if err := c.completeHandlerOptions(ctx, &opts); err != nil {
+		return nil, err
+	}
+	return mirror.NewHandler(opts)
+}
+
+// ReloadMirrorHandler reads the policies and the CLI configuration again, fills in opts
+// as [Client.MirrorHandler] does, and passes them to [mirror.Handler.Reload].
+func (c *Client) ReloadMirrorHandler(ctx context.Context, h *mirror.Handler, opts mirror.HandlerOptions) error {
+	if err := c.completeHandlerOptions(ctx, &opts); err != nil {
+		return err
+	}
+	return h.Reload(opts)
+}
+
+func (c *Client) completeHandlerOptions(ctx context.Context, opts *mirror.HandlerOptions) error {
 	if err := mirroring.CheckFolder(opts.Dir); err != nil {
-		return nil, fmt.Errorf("%w. The sources to serve from go in the CLI configuration", err)
+		return fmt.Errorf("%w. The sources to serve from go in the CLI configuration", err)
 	}
 	j := c.newJob(Inputs{})
 	defer j.close() // The handler gets nothing that this closes.
 	r, err := j.openForBothTools(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, w := range r.Warnings.List() {
 		c.wiring.Logger.WarnContext(ctx, w)
@@ -37,14 +53,14 @@ func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) 
 	opts.TempDir = cmp.Or(opts.TempDir, c.roots.Env.TempDir())
 	opts.Logger = cmp.Or(opts.Logger, c.wiring.Logger)
 	opts.Offline = opts.Offline || c.wiring.Offline
-	opts.Dir, err = c.handlerDir(opts)
+	opts.Dir, err = c.handlerDir(*opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if opts.Source == nil && !opts.Offline {
 		opts.Source, err = j.pool.LiveSource(ctx, r.Settings, wiring.Route{Configured: true, Evidence: true})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if opts.Verifier == nil {
@@ -55,7 +71,7 @@ func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) 
 	if opts.Cache == nil {
 		opts.Cache = c.wiring.Cache
 	}
-	return mirror.NewHandler(opts)
+	return nil
 }
 
 // handlerDir returns the folder in which a handler keeps its mirror.

@@ -3,6 +3,7 @@ package mirror
 import (
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/tfdeps/tfdeps/mirror/internal/serve"
@@ -53,8 +54,46 @@ type HandlerOptions struct {
 	// fetched with credentials are refused.
 	Loopback bool
 
+	// MaxSize, unless zero, is how many bytes Dir may hold. Beyond it, the archives
+	// that were used least recently are removed, whoever put them there. Give every
+	// instance that shares Dir the same size. It cannot be combined with Offline.
+	MaxSize int64
+
+	// Observe, if not nil, is told what the handler does, for metrics. It is called
+	// from many goroutines at once, and must not block.
+	Observe func(HandlerEvent)
+	// Metrics, if not nil, answers /metrics for the clients that have the Token.
+	Metrics http.Handler
 	// Logger gets a record of each request, without its query, and of each failure.
 	Logger *slog.Logger
+}
+
+// A HandlerEvent is one thing that a [Handler] did. Its strings come from the
+// short lists below and name no package, so they suit the labels of metrics.
+type HandlerEvent struct {
+	// Kind is one of these:
+	//
+	//	"request"   a client's request has ended
+	//	"upstream"  a lookup or a download from the source has ended
+	//	"evicted"   an archive was removed to stay within MaxSize
+	//	"measured"  the folder's size was found, which happens only with MaxSize
+	Kind string
+	// Subject is "provider", "module" or "other".
+	Subject string
+	// Archive says that a request was for an archive, and not for facts about one.
+	Archive bool
+	// Outcome says how a request ended, be it a client's or one to the source:
+	//
+	//	"hit", "miss"                 a client got an archive from the folder, or after a download
+	//	"ok"                          any other success
+	//	"token", "private", "policy"  it was refused for that reason; a bad signature counts as policy
+	//	"not_found", "canceled", "error"
+	Outcome string
+	// Status is that of the reply to a client.
+	Status int
+	// Bytes were sent, downloaded, evicted or measured.
+	Bytes    int64
+	Duration time.Duration
 }
 
 // A Handler is a pull-through network mirror. It fetches an archive when a client
@@ -68,32 +107,67 @@ type HandlerOptions struct {
 //	/HOST/NAMESPACE/TYPE/VERSION.json
 //	/HOST/NAMESPACE/TYPE/VERSION.evidence
 //	/HOST/NAMESPACE/TYPE/terraform-provider-TYPE_VERSION_OS_ARCH.zip
-//	/healthz, which needs no token
+//	/healthz and /readyz, which need no token
+//	/metrics
 //
 // The status is 401 without the token, 403 for what the verifier refuses or is
 // private, 404 for what nobody has, and 502 if the source or an archive fails.
 // The first reply for an archive begins only after its download, so the server
 // should have no WriteTimeout.
 type Handler struct {
-	server *serve.Handler
+	server atomic.Pointer[serve.Handler]
 }
 
 // NewHandler returns a handler, creating Dir unless it is offline. Close it when
 // the server has stopped.
 func NewHandler(opts HandlerOptions) (*Handler, error) {
-	server, err := serve.NewHandler(serve.Options(opts))
+	server, err := serve.NewHandler(opts.internal())
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{server}, nil
+	h := &Handler{}
+	h.server.Store(server)
+	return h, nil
+}
+
+func (o HandlerOptions) internal() serve.Options {
+	opts := serve.Options{
+		Dir: o.Dir, Source: o.Source, Verifier: o.Verifier, Dialect: o.Dialect,
+		Cache: o.Cache, Scope: o.Scope, TempDir: o.TempDir,
+		Hosts: o.Hosts, Offline: o.Offline, TTL: o.TTL, MaxFetches: o.MaxFetches,
+		Token: o.Token, URLLifetime: o.URLLifetime, Loopback: o.Loopback,
+		MaxSize: o.MaxSize, Metrics: o.Metrics, Logger: o.Logger,
+	}
+	if o.Observe != nil {
+		opts.Observe = func(e serve.Event) { o.Observe(HandlerEvent(e)) }
+	}
+	return opts
+}
+
+// Reload replaces the options for all later requests. What is in the folder is judged
+// anew, and URLs that were signed with another token stop working. Requests in progress
+// end as they began. Dir, Offline and MaxSize must stay the same, and MaxFetches keeps
+// its first value. After an error nothing has changed.
+func (h *Handler) Reload(opts HandlerOptions) error {
+	server, err := h.server.Load().Reloaded(opts.internal())
+	if err == nil {
+		h.server.Store(server)
+	}
+	return err
+}
+
+// Drain makes /readyz fail from now on, so that a load balancer stops sending
+// requests before the server stops. Those that still come are answered.
+func (h *Handler) Drain() {
+	h.server.Load().Drain()
 }
 
 // Close stops the downloads and lookups that are still running, and waits for them.
 func (h *Handler) Close() error {
-	return h.server.Close()
+	return h.server.Load().Close()
 }
 
 // ServeHTTP answers GET and HEAD requests.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	h.server.ServeHTTP(w, r)
+	h.server.Load().ServeHTTP(w, r)
 }

@@ -11,11 +11,11 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"strings"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
 	"time"
 
-	"github.com/tfdeps/tfdeps/internal/limits"
-	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -30,8 +30,9 @@ Serves the network mirror protocol, for unmodified terraform and tofu. It fetche
 from the sources of its own CLI configuration when a client first asks, verifies
 signature and policy, and keeps archives in DIR, which is an ordinary mirror
 folder and by default inside the store. The real clients need HTTPS: give a
-certificate, or put a proxy in front. /healthz is for health checks. Logs go to
-standard error.
+certificate, or put a proxy in front. /healthz and /readyz are for health checks,
+and /metrics is for Prometheus. Logs go to standard error. SIGHUP reloads the
+certificate, the token file, the policies and the CLI configuration.
 
 To require a bearer token, set TFDEPS_SERVE_TOKEN or give -token-file. Without
 one, providers that were fetched with credentials are offered only on a loopback
@@ -44,6 +45,11 @@ type server struct {
 	handler           mirror.HandlerOptions
 	listen, cert, key string
 	tokenFile         string
+	drain             time.Duration
+
+	logger      *slog.Logger
+	metrics     *serveMetrics
+	certificate atomic.Pointer[tls.Certificate]
 }
 
 func setupServe(a *app, f *flag.FlagSet) action {
@@ -70,6 +76,16 @@ func setupServe(a *app, f *flag.FlagSet) action {
 		"Use a version list for `DURATION` before asking again. The default is 5m.")
 	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8,
 		"Run at most `N` downloads at once for each registry. The default is 8.")
+	f.Func("max-size", "Keep DIR within `SIZE`, such as 50GB, by removing what was used least recently.",
+		func(size string) (err error) {
+			s.handler.MaxSize, err = parseSize(size)
+			if err == nil && s.handler.MaxSize == 0 {
+				return errors.New("give a size above zero, or leave the flag out for no limit")
+			}
+			return err
+		})
+	f.DurationVar(&s.drain, "drain", 0,
+		"After SIGTERM, fail /readyz but go on serving for `DURATION`. The default is 0s.")
 	f.BoolVar(&a.options.Offline, "offline", false, "Serve what is in DIR, and make no request.")
 	a.policyFlag(f)
 
@@ -81,6 +97,10 @@ func setupServe(a *app, f *flag.FlagSet) action {
 			return usageError{"serve", errors.New("give both -tls-cert and -tls-key, or neither")}
 		case s.handler.TTL <= 0 || s.handler.MaxFetches <= 0:
 			return usageError{"serve", errors.New("-ttl and -max-fetches must be above zero, such as -ttl=1s")}
+		case s.drain < 0:
+			return usageError{"serve", errors.New("-drain must not be negative")}
+		case s.handler.MaxSize > 0 && a.options.Offline:
+			return usageError{"serve", errors.New("-offline never changes the folder, so leave out -max-size")}
 		case len(args) == 1:
 			s.handler.Dir = a.path(args[0])
 		}
@@ -89,12 +109,20 @@ func setupServe(a *app, f *flag.FlagSet) action {
 }
 
 func (s *server) run(ctx context.Context, a *app) error {
-	logger := a.serverLogger()
-	web, err := s.prepare(a, logger)
+	// From here on SIGHUP does not end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	s.logger, s.metrics = a.serverLogger(), newServeMetrics()
+	s.handler.Observe, s.handler.Metrics = s.metrics.observe, s.metrics
+	secrets, err := s.readSecrets(a)
 	if err != nil {
 		return err
 	}
-	a.options.Dir, a.options.Logger = a.chdir, logger
+	s.handler.Token = secrets.token
+	s.certificate.Store(secrets.certificate)
+	a.options.Dir, a.options.Logger = a.chdir, s.logger
 	client, err := a.client()
 	if err != nil {
 		return err
@@ -111,71 +139,71 @@ func (s *server) run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer handler.Close()
-	web.Handler = dropStalled(handler)
+	if err := s.announce(a, listener.Addr()); err != nil {
+		return err
+	}
 
-	url, serve := "http://"+listener.Addr().String()+"/", web.Serve
-	if web.TLSConfig != nil {
-		url = "https://" + listener.Addr().String() + "/"
-		serve = func(l net.Listener) error { return web.ServeTLS(l, "", "") }
+	web, failed := s.start(listener, handler)
+	for {
+		select {
+		case err := <-failed:
+			return err
+		case <-hangups:
+			s.reload(ctx, a, client, handler)
+		case <-ctx.Done():
+			return s.stop(context.WithoutCancel(ctx), web, handler)
+		}
+	}
+}
+
+// announce prints where the server is.
+func (s *server) announce(a *app, address net.Addr) error {
+	url := "http://" + address.String() + "/"
+	if s.cert != "" {
+		url = "https://" + address.String() + "/"
 	}
 	started := struct {
 		URL string `json:"url"`
 	}{url}
-	err = show(a, started, nil, func(w io.Writer) { fmt.Fprintf(w, "Serving the network mirror at %s\n", url) })
-	if err != nil {
-		return err
+	return show(a, started, nil, func(w io.Writer) { fmt.Fprintf(w, "Serving the network mirror at %s\n", url) })
+}
+
+// start serves requests in the background. The channel gets the error that ends that.
+func (s *server) start(listener net.Listener, handler http.Handler) (*http.Server, <-chan error) {
+	web := &http.Server{
+		Handler:           dropStalled(handler),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+		Protocols:         new(http.Protocols),
 	}
+	// Go's HTTP/2 takes three times the CPU to send a large file.
+	web.Protocols.SetHTTP1(true)
 	failed := make(chan error, 1)
-	go func() { failed <- serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
+	if s.cert == "" {
+		go func() { failed <- web.Serve(listener) }()
+		return web, failed
 	}
-	logger.Info("shutting down")
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	web.TLSConfig = &tls.Config{
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil },
+		MinVersion:     tls.VersionTLS12,
+	}
+	go func() { failed <- web.ServeTLS(listener, "", "") }()
+	return web, failed
+}
+
+// stop gives a load balancer time to notice, and then the replies in progress time to end.
+func (s *server) stop(ctx context.Context, web *http.Server, handler *mirror.Handler) error {
+	handler.Drain()
+	s.logger.Info("shutting down")
+	time.Sleep(s.drain)
+	grace, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	if web.Shutdown(grace) != nil {
 		return web.Close()
 	}
 	return nil
-}
-
-// prepare reads the token and the certificate, and makes the HTTP server.
-func (s *server) prepare(a *app, logger *slog.Logger) (*http.Server, error) {
-	token, set := os.LookupEnv("TFDEPS_SERVE_TOKEN")
-	s.handler.Token = strings.TrimSpace(token)
-	if set && s.handler.Token == "" && s.tokenFile == "" {
-		return nil, errors.New("TFDEPS_SERVE_TOKEN is set but empty; " +
-			"put a long random token in it, or unset it to serve without one")
-	}
-	if s.tokenFile != "" {
-		data, err := limits.ReadNamed(a.path(s.tokenFile), limits.Settings)
-		if err != nil {
-			return nil, fmt.Errorf("reading the token: %w", err)
-		}
-		s.handler.Token = strings.Trim(text.TrimBOM(string(data)), " \t\r\n")
-		if s.handler.Token == "" {
-			return nil, fmt.Errorf("%s is empty; put a long random token in it", s.tokenFile)
-		}
-	}
-	web := &http.Server{
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-		Protocols:         new(http.Protocols),
-	}
-	// Go's HTTP/2 takes three times the CPU to send a large file.
-	web.Protocols.SetHTTP1(true)
-	if s.cert != "" {
-		cert, err := tls.LoadX509KeyPair(a.path(s.cert), a.path(s.key))
-		if err != nil {
-			return nil, fmt.Errorf("reading -tls-cert and -tls-key: %w", err)
-		}
-		web.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
-	}
-	return web, nil
 }
 
 // replyTimeout bounds one whole request. It must cover fetching the largest

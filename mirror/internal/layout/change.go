@@ -11,6 +11,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 // Lock creates the folder and takes the lock of that name in it. Unlocking
@@ -24,6 +25,11 @@ func (f Folder) Lock(ctx context.Context, name string) (unlock func(), err error
 		return nil, err
 	}
 	return func() { fsx.RemoveLock(f.Join(name), release) }, nil
+}
+
+// ArchiveLockName returns the name of the lock that is held while a zip is written or removed.
+func ArchiveLockName(ref provider.Ref) string {
+	return LockName + "-" + ref.Version.String() + "-" + ref.Platform.String()
 }
 
 // checkLinks fails if a link within the mirror leads to a folder that has JSON files

@@ -17,13 +17,6 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// An inspection is what this process has computed from a zip in the folder.
-type inspection struct {
-	layout.Measurement
-	// cleared says that it passed every check, and may be served while its stamp holds.
-	cleared bool
-}
-
 // A hashing is one piece of work on a zip in the folder.
 type hashing struct {
 	ref     provider.Ref
@@ -34,22 +27,26 @@ func (h *Handler) pathOf(ref provider.Ref) string {
 	return layout.FolderOf(h.opts.Dir, ref.Addr).Join(ref.Filename())
 }
 
-func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provider.Ref) error {
+func (h *Handler) serveArchive(w *countingWriter, r *http.Request, ref provider.Ref) error {
+	defer h.pin(itemName(ref))()
 	file, seen := h.openCleared(ref)
 	// Another instance may replace the file between its check and its opening.
 	for tries := 0; file == nil; tries++ {
 		if tries == 3 {
 			return fmt.Errorf("%s keeps changing", h.pathOf(ref))
 		}
-		if err := h.clear(r.Context(), ref); err != nil {
+		fetched, err := h.clear(r.Context(), ref)
+		if err != nil {
 			return err
 		}
+		w.fetched = w.fetched || fetched
 		file, seen = h.openCleared(ref)
 	}
 	defer file.Close()
 	if err := h.guardPrivate(r.Context(), ref.Addr, false); err != nil {
 		return err
 	}
+	h.markUsed(itemName(ref))
 	w.Header().Set("Content-Type", "application/zip")
 	w.Header().Set("ETag", `"`+seen.Digests.ZH.Digest()+`"`)
 	http.ServeContent(w, r, "", time.Time{}, file)
@@ -58,10 +55,10 @@ func (h *Handler) serveArchive(w http.ResponseWriter, r *http.Request, ref provi
 
 // openCleared opens the zip if it is the very file that passed the checks, and
 // clients have not been told of another since.
-func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
-	seen, _ := h.inspections.get(ref)
+func (h *Handler) openCleared(ref provider.Ref) (*os.File, layout.Measurement) {
+	seen, isCleared := h.cleared.get(ref)
 	latest, _ := h.releases.answers.get(layout.ReleaseOf(ref))
-	if !seen.cleared || !latest.value[ref.Platform].claims.Admits(seen.Digests) {
+	if !isCleared || !latest.value[ref.Platform].claims.Admits(seen.Digests) {
 		return nil, seen
 	}
 	file, err := limits.Open(h.pathOf(ref))
@@ -76,28 +73,28 @@ func (h *Handler) openCleared(ref provider.Ref) (*os.File, inspection) {
 }
 
 // clear checks the folder's zip, or fetches one in its place.
-func (h *Handler) clear(ctx context.Context, ref provider.Ref) error {
+func (h *Handler) clear(ctx context.Context, ref provider.Ref) (fetched bool, err error) {
 	held, heldErr := h.held(ctx, layout.ReleaseOf(ref))
 	own, isHeld := held[ref.Platform]
 	offered, sourceErr := h.consult(ctx, layout.ReleaseOf(ref), isHeld)
 	if errors.Is(sourceErr, errPrivate) {
-		return sourceErr
+		return false, sourceErr
 	}
 	remote, isOffered := offered[ref.Platform]
 	if isHeld {
 		err := h.check(ctx, ref, own, remote)
 		if err == nil || !isOffered || ctx.Err() != nil {
-			return err
+			return false, err
 		}
 		h.opts.Logger.WarnContext(ctx, "replacing an archive", "package", ref.String(), "error", err.Error())
 	}
 	if !isOffered {
-		return whyNothing(sourceErr, heldErr)
+		return false, whyNothing(sourceErr, heldErr)
 	}
-	_, err := h.downloads.do(ctx, ref, func(ctx context.Context) (struct{}, error) {
+	_, err = h.downloads.do(ctx, ref, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, h.download(ctx, ref, remote)
 	})
-	return err
+	return true, err
 }
 
 // whyNothing picks the error that says most.
@@ -134,7 +131,7 @@ func (h *Handler) check(ctx context.Context, ref provider.Ref, own, remote offer
 			}
 		}
 	}
-	h.inspections.put(ref, inspection{m, true}, 0)
+	h.cleared.put(ref, m, 0)
 	return nil
 }
 
@@ -143,11 +140,11 @@ func (h *Handler) inspect(ctx context.Context, ref provider.Ref, inflate bool) (
 	return h.hashings.do(ctx, hashing{ref, inflate}, func(ctx context.Context) (layout.Measurement, error) {
 		seen, _ := h.inspections.get(ref)
 		if seen.Describes(h.pathOf(ref)) && (!inflate || seen.Digests.ZipH1 != "") {
-			return seen.Measurement, nil
+			return seen, nil
 		}
 		m, err := layout.Measure(ctx, h.pathOf(ref), inflate, seen.Digests)
 		if err == nil {
-			h.inspections.put(ref, inspection{m, seen.cleared && seen.Stamp == m.Stamp}, 0)
+			h.inspections.put(ref, m, 0)
 		}
 		return m, err
 	})
@@ -162,7 +159,11 @@ func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer
 		return err
 	}
 	defer installer.Close()
+	began := time.Now()
 	pkg, m, err := write.Put(ctx, layout.FolderOf(h.opts.Dir, ref.Addr), installer, ref, nil)
+	if err != nil || pkg.Downloaded { // Otherwise another replica has fetched it.
+		h.observeDownload(providerSubject, began, m.Stamp.Size, err)
+	}
 	// In either case, what was remembered of the release may be out of date.
 	failed := err != nil && !errors.Is(err, provider.ErrUntrusted)
 	differs := err == nil && !promised.claims.Admits(m.Digests)
@@ -173,8 +174,10 @@ func (h *Handler) download(ctx context.Context, ref provider.Ref, promised offer
 		h.sourceFailed(ctx, "cannot fetch an archive", layout.ReleaseOf(ref), err)
 		return err
 	}
-	h.inspections.put(ref, inspection{m, true}, 0)
+	h.inspections.put(ref, m, 0)
+	h.cleared.put(ref, m, 0)
 	h.opts.Logger.InfoContext(ctx, "stored an archive", "package", ref.String(), "origin", pkg.Origin,
 		"signer", pkg.Verdict.Signer.String(), "downloaded", pkg.Downloaded)
+	h.makeRoom(ctx)
 	return nil
 }

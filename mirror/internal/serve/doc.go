@@ -8,4 +8,7 @@
 //
 // The source's answers are remembered for a time (lookup.go) within a budget of
 // memory (recent.go). Requests for the same thing share the work (flight.go).
+//
+// For operators there are health checks (health.go), events for metrics (events.go)
+// and a limit on the folder's size (room.go).
 package serve

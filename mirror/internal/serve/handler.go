@@ -5,31 +5,48 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/turns"
+	"github.com/tfdeps/tfdeps/mirror/internal/evict"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// A Handler is a pull-through network mirror.
+// A Handler is a pull-through mirror with one set of options. A reload makes a new
+// Handler, so a request sees the same token and policy from its start to its end.
 type Handler struct {
+	*shared
+	opts Options
+
+	// These hold what was judged by opts, so they do not outlast it.
+	catalogues lookups[provider.Addr, catalogue]
+	releases   lookups[layout.Release, offers]
+	downloads  *flights[provider.Ref, struct{}]
+	// cleared are the zips that passed every check. Each may be served while its stamp holds.
+	cleared recent[provider.Ref, layout.Measurement]
+}
+
+// shared is what a Handler passes on to the one that replaces it.
+type shared struct {
 	// Patience is how long a request waits for the source when the folder could
 	// answer it. It may be changed before the first request.
 	Patience time.Duration
 
-	opts       Options
 	background *background
 	finder     *layout.Finder
+	draining   atomic.Bool
 
-	catalogues  lookups[provider.Addr, catalogue]
-	releases    lookups[layout.Release, offers]
-	inspections recent[provider.Ref, inspection]
+	lookupSlots, downloadSlots *turns.PerHost
+	// inspections are what this process has computed from the zips in the folder.
+	inspections recent[provider.Ref, layout.Measurement]
 	hashings    *flights[hashing, layout.Measurement]
-	downloads   *flights[provider.Ref, struct{}]
+
+	keeper   *evict.Keeper // It is nil if the folder may have any size.
+	tooLarge chan struct{}
 }
 
 // NewHandler returns a handler, creating Dir unless it is offline. Close it when
@@ -38,21 +55,51 @@ func NewHandler(opts Options) (*Handler, error) {
 	if err := opts.complete(); err != nil {
 		return nil, err
 	}
-	b := newBackground()
-	lookupSlots := &turns.PerHost{Limit: opts.MaxFetches}
-	downloadSlots := &turns.PerHost{Limit: opts.MaxFetches}
+	s := &shared{
+		Patience:      defaultPatience,
+		background:    newBackground(),
+		finder:        layout.NewFinder(),
+		lookupSlots:   &turns.PerHost{Limit: opts.MaxFetches},
+		downloadSlots: &turns.PerHost{Limit: opts.MaxFetches},
+		tooLarge:      make(chan struct{}, 1),
+	}
 	hashingSlots := &turns.PerHost{Limit: 2 * runtime.GOMAXPROCS(0)}
+	noHost := func(hashing) (none provider.Host) { return none } // All hashing shares the processors.
+	s.hashings = newFlights[hashing, layout.Measurement](s.background, hashingSlots, noHost)
+
+	h := s.newHandler(opts)
+	if opts.MaxSize > 0 {
+		s.keeper = evict.New(opts.Dir, opts.MaxSize, h.survey)
+		s.background.start(func() {
+			h.makeRoom(s.background.ctx)
+			h.keepRoom(s.background.ctx)
+		})
+	}
+	return h, nil
+}
+
+func (s *shared) newHandler(opts Options) *Handler {
 	hostOfAddr := func(addr provider.Addr) provider.Host { return addr.Host }
 	hostOfRelease := func(rel layout.Release) provider.Host { return rel.Addr.Host }
 	hostOfRef := func(ref provider.Ref) provider.Host { return ref.Addr.Host }
-	noHost := func(hashing) (none provider.Host) { return none } // All hashing shares the processors.
 
-	h := &Handler{opts: opts, Patience: defaultPatience, background: b, finder: layout.NewFinder()}
-	h.catalogues.flights = newFlights[provider.Addr, catalogue](b, lookupSlots, hostOfAddr)
-	h.releases.flights = newFlights[layout.Release, offers](b, lookupSlots, hostOfRelease)
-	h.hashings = newFlights[hashing, layout.Measurement](b, hashingSlots, noHost)
-	h.downloads = newFlights[provider.Ref, struct{}](b, downloadSlots, hostOfRef)
-	return h, nil
+	h := &Handler{shared: s, opts: opts}
+	h.catalogues.flights = newFlights[provider.Addr, catalogue](s.background, s.lookupSlots, hostOfAddr)
+	h.releases.flights = newFlights[layout.Release, offers](s.background, s.lookupSlots, hostOfRelease)
+	h.downloads = newFlights[provider.Ref, struct{}](s.background, s.downloadSlots, hostOfRef)
+	return h
+}
+
+// Reloaded returns a handler with other options. Closing either one closes both.
+func (h *Handler) Reloaded(opts Options) (*Handler, error) {
+	sameFolder := layout.Absolute(opts.Dir) == h.opts.Dir && opts.Offline == h.opts.Offline
+	if !sameFolder || opts.MaxSize != h.opts.MaxSize {
+		return nil, errors.New("a reload cannot change a mirror's Dir, Offline or MaxSize; make a new handler")
+	}
+	if err := opts.complete(); err != nil {
+		return nil, err
+	}
+	return h.newHandler(opts), nil
 }
 
 // Close stops the downloads and lookups that are still running, and waits for them.
@@ -70,7 +117,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		refuse(reply, r, err)
 	}
-	h.logRequest(r, to, reply, time.Since(began), err)
+	took := time.Since(began)
+	h.observeRequest(to, reply, took, err)
+	h.logRequest(r, to, reply, took, err)
 }
 
 // logRequest records how a request ended. Every request passes through it.
@@ -78,7 +127,7 @@ func (h *Handler) logRequest(r *http.Request, to route, reply *countingWriter, t
 	level := slog.LevelInfo
 	if reply.status >= http.StatusInternalServerError || reply.status == http.StatusForbidden {
 		level = slog.LevelWarn
-	} else if to.kind == healthRoute {
+	} else if to.kind == healthRoute || to.kind == readyRoute || to.kind == metricsRoute && err == nil {
 		level = slog.LevelDebug
 	}
 	if !h.opts.Logger.Enabled(r.Context(), level) {
@@ -98,12 +147,9 @@ func (h *Handler) logRequest(r *http.Request, to route, reply *countingWriter, t
 	h.opts.Logger.LogAttrs(r.Context(), level, "request", attrs...)
 }
 
-var (
-	errMethod    = errors.New("only GET and HEAD are answered")
-	errUnhealthy = errors.New("the mirror's folder cannot be reached")
-)
+var errMethod = errors.New("only GET and HEAD are answered")
 
-func (h *Handler) serve(w http.ResponseWriter, r *http.Request, to route) error {
+func (h *Handler) serve(w *countingWriter, r *http.Request, to route) error {
 	if h.opts.Token != "" {
 		w.Header().Set("Cache-Control", "private")
 	}
@@ -113,11 +159,16 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, to route) error 
 		return errMethod
 	case to.kind == healthRoute:
 		return h.serveHealth(w)
+	case to.kind == readyRoute:
+		return h.serveReadiness(w)
 	case !h.authorised(r, to):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		return errToken
 	}
 	switch to.kind {
+	case metricsRoute:
+		h.opts.Metrics.ServeHTTP(w, r)
+		return nil
 	case indexRoute:
 		return h.serveIndex(w, r, to.ref.Addr)
 	case documentRoute:
@@ -128,17 +179,4 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, to route) error 
 		return h.serveArchive(w, r, to.ref)
 	}
 	return provider.ErrNotFound
-}
-
-// serveHealth does not ask the source: a mirror is most needed when that is down.
-func (h *Handler) serveHealth(w http.ResponseWriter) error {
-	if h.background.ctx.Err() != nil {
-		return errClosed
-	}
-	if _, err := os.Stat(h.opts.Dir); err != nil {
-		return errUnhealthy
-	}
-	w.Header().Set("Cache-Control", "no-store")
-	fmt.Fprintln(w, "ok")
-	return nil
 }

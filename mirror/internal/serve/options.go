@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -32,7 +33,11 @@ type Options struct {
 	URLLifetime time.Duration
 	Loopback    bool
 
-	Logger *slog.Logger
+	MaxSize int64
+
+	Observe func(Event)
+	Metrics http.Handler
+	Logger  *slog.Logger
 }
 
 // complete checks the options, fills in the defaults, and prepares the folder.
@@ -44,6 +49,10 @@ func (o *Options) complete() error {
 		return errors.New("a mirror handler needs a Source, unless it is Offline")
 	case o.TTL < 0 || o.URLLifetime < 0 || o.MaxFetches < 0:
 		return errors.New("a mirror's times and its number of fetches must not be negative")
+	case o.MaxSize < 0:
+		return errors.New("a mirror's size must not be negative")
+	case o.MaxSize > 0 && o.Offline:
+		return errors.New("an offline mirror cannot have a size limit, since it could not fetch again what it evicts")
 	case strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return errors.New("a mirror's token must be printable ASCII, with no space or line break")
 	}
@@ -58,6 +67,12 @@ func (o *Options) complete() error {
 	o.URLLifetime = cmp.Or(o.URLLifetime, 15*time.Minute)
 	o.MaxFetches = cmp.Or(o.MaxFetches, 8)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.Metrics == nil {
+		o.Metrics = http.NotFoundHandler()
+	}
+	if o.Observe == nil {
+		o.Observe = func(Event) {}
+	}
 	o.Dir = layout.Absolute(o.Dir)
 	if !o.Offline {
 		return os.MkdirAll(o.Dir, 0o777)

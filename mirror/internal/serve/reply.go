@@ -26,8 +26,10 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 		status, message = http.StatusUnauthorized, err.Error()
 	case errors.Is(err, errPrivate):
 		status, message = http.StatusForbidden, err.Error()
-	case errors.Is(err, errClosed), errors.Is(err, errUnhealthy):
-		status, message = http.StatusServiceUnavailable, err.Error()
+	case errors.Is(err, errClosed):
+		status, message = http.StatusServiceUnavailable, errClosed.Error()
+	case errors.Is(err, errUnhealthy):
+		status, message = http.StatusServiceUnavailable, errUnhealthy.Error()
 	case errors.Is(err, provider.ErrUntrusted) && !damaged:
 		status, message = http.StatusForbidden, "a signature check or a policy refused this; the mirror's log says why"
 	case errors.Is(err, provider.ErrNotFound):
@@ -36,11 +38,13 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	http.Error(w, message, status)
 }
 
-// A countingWriter notes the status and size of a reply, for the log.
+// A countingWriter notes the status and size of a reply, for the log and for events.
 type countingWriter struct {
 	http.ResponseWriter
 	status int
 	bytes  int64
+	// fetched says that the reply had to wait for a download.
+	fetched bool
 }
 
 func (w *countingWriter) WriteHeader(status int) {

@@ -16,6 +16,8 @@ type routeKind int
 const (
 	noRoute routeKind = iota
 	healthRoute
+	readyRoute
+	metricsRoute
 	indexRoute
 	documentRoute
 	evidenceRoute
@@ -29,11 +31,34 @@ type route struct {
 	ref  provider.Ref
 }
 
+// subject says what the request is about, for events.
+func (r route) subject() string {
+	if r.ref.Addr != (provider.Addr{}) {
+		return providerSubject
+	}
+	return otherSubject
+}
+
+func (r route) isArchive() bool { return r.kind == archiveRoute }
+
+// serviceRoute returns the kind of a path that has one segment.
+func serviceRoute(name string) routeKind {
+	switch name {
+	case "healthz":
+		return healthRoute
+	case "readyz":
+		return readyRoute
+	case "metrics":
+		return metricsRoute
+	}
+	return noRoute
+}
+
 // parseRoute takes a path with or without the first slash, as [http.StripPrefix] may leave it.
 func parseRoute(path string) route {
 	parts := strings.SplitN(strings.TrimPrefix(path, "/"), "/", 5)
-	if len(parts) == 1 && parts[0] == "healthz" {
-		return route{kind: healthRoute}
+	if len(parts) == 1 {
+		return route{kind: serviceRoute(parts[0])}
 	}
 	if len(parts) != 4 || len(parts[0]) > maxSegment || len(parts[3]) > maxSegment {
 		return route{}

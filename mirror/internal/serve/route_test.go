@@ -18,7 +18,7 @@ func FuzzRoute(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, path string) {
 		to := parseRoute(path)
-		if to.kind == noRoute || to.kind == healthRoute {
+		if to.subject() != providerSubject {
 			return
 		}
 		file := layout.FolderOf("", to.ref.Addr).Join(to.ref.Filename())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
@@ -87,7 +88,9 @@ func (h *Handler) catalogue(ctx context.Context, addr provider.Addr, n need) (ca
 	return h.catalogues.get(ctx, addr, n, func(ctx context.Context) (catalogue, error) {
 		c := catalogue{versions: map[provider.Version][]stock{}}
 		for _, s := range sources {
+			began := time.Now()
 			list, err := s.Versions(ctx, addr)
+			h.observeLookup(providerSubject, began, err)
 			if errors.Is(err, provider.ErrNotFound) {
 				continue
 			}
@@ -122,7 +125,9 @@ func (h *Handler) offered(ctx context.Context, rel layout.Release, n need) (offe
 		return nil, cmp.Or(err, fmt.Errorf("%s: %w", rel, provider.ErrNotFound))
 	}
 	return h.releases.get(ctx, rel, n, func(ctx context.Context) (offers, error) {
+		began := time.Now()
 		offered, err := h.describe(ctx, rel, c.versions[rel.Version])
+		h.observeLookup(providerSubject, began, err)
 		if err != nil {
 			h.sourceFailed(ctx, "cannot look up a release", rel, err)
 		}

@@ -30,7 +30,7 @@ func (b *Batch) Put(
 		}
 	}()
 	// Whoever waits here finds the archive afterwards, and downloads nothing.
-	unlock, err := f.Lock(ctx, fmt.Sprintf("%s-%s-%s", layout.LockName, ref.Version, ref.Platform))
+	unlock, err := f.Lock(ctx, layout.ArchiveLockName(ref))
 	if err != nil {
 		return nil, m, err
 	}
