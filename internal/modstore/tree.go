@@ -207,3 +207,13 @@ func (t *Tree) CopyTo(ctx context.Context, dir string) error {
 	}
 	return ctx.Err()
 }
+
+// Walk visits each file, folder and link in order of name, until visit fails. The target is set for a link.
+func (t *Tree) Walk(visit func(name string, mode fs.FileMode, target string) error) error {
+	for _, e := range t.entries {
+		if err := visit(e.name, e.mode, e.target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
