@@ -53,6 +53,9 @@ func (e *entry) about(code Code, concerned ...hashes.Hash) Finding {
 // account finds out whose each hash is.
 func (e *entry) account(ctx context.Context) {
 	if e.report.checkAllowed(e.trust, e.addr) {
+		for _, policy := range e.trust.rules() {
+			e.report.breach(e.about(PolicyBreach), policy.CheckVersion(e.addr, e.version))
+		}
 		e.release = e.auditor.find(ctx, e.trust, e.addr, e.version)
 	} else {
 		e.release = &release{
@@ -175,6 +178,7 @@ func (e *entry) checkSigners() {
 		}
 		seen = append(seen, pkg.Verdict.Signer)
 		for _, policy := range e.trust.rules() {
+			policy.Deny = nil // It needs no signer, and has been applied.
 			_, err := applyPolicy(policy, pkg)
 			e.report.breach(e.about(PolicyBreach), err)
 		}

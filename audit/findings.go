@@ -26,6 +26,10 @@ type Finding struct {
 	Module string `json:"module,omitempty"`
 	// Path is the folder at fault.
 	Path string `json:"path,omitempty"`
+	// File and Line place the module block at fault or, if that is in a fetched module, the
+	// block of the repository that leads to it. File is relative to the root module.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 	// Message and Remedy are for people, and each is one line.
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
@@ -51,7 +55,7 @@ const (
 	ConstraintMismatch  Code = "constraint_mismatch"  // the configuration rules the locked version out
 	UnusedEntry         Code = "unused_entry"         // nothing needs an entry
 	InstalledMismatch   Code = "installed_mismatch"   // an installed provider is not the locked one
-	PolicyBreach        Code = "policy_breach"        // a policy refuses a provider
+	PolicyBreach        Code = "policy_breach"        // a policy refuses a provider or a module
 	DevOverride         Code = "dev_override"         // the real tools would run a local build
 	SignerChanged       Code = "signer_changed"       // a changed entry is signed by another key than before
 	ModuleEdited        Code = "module_edited"        // an installed module was changed

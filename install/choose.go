@@ -148,6 +148,10 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 		if !versions.MayStay(addr, entry.Version, asked) {
 			return s, &provider.ConflictError{Addr: addr, Requirements: asked, Locked: entry.Version}
 		}
+		if err := in.denial(addr, entry.Version); err != nil {
+			return s, fmt.Errorf("%w\nThe lock has version %s. Upgrade the provider to choose again, "+
+				"or prune the entry if nothing needs it", err, entry.Version)
+		}
 		s.Version, s.Locked = entry.Version, hashes.NewSet(entry.Hashes...)
 		return s, nil
 	}
@@ -173,16 +177,20 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 
 var errNoneFits = errors.New("no version meets the constraints")
 
-// newestAdmitted returns the newest version that fits and that [Options.Admit] lets
-// through, with warnings about those that it passed over.
+// newestAdmitted returns the newest version that fits and that [Options.Deny] and
+// [Options.Admit] let through, with warnings about those that it passed over.
 func (in *Installer) newestAdmitted(
 	ctx context.Context, s Selection, list *provider.VersionList,
 ) (provider.Version, []string, error) {
-	var passed age.Passed
 	left := *list
+	left.Versions = slices.DeleteFunc(slices.Clone(list.Versions), func(v provider.Version) bool {
+		return in.denial(s.Addr, v) != nil
+	})
+	var passed age.Passed
 	for {
 		v, ok := versions.Choose(&left, s.Constraints)
 		if !ok {
+			in.noteDenied(&passed, s, list, provider.Version{})
 			return provider.Version{}, nil, cmp.Or(passed.Err(), errNoneFits)
 		}
 		var err error
@@ -190,10 +198,30 @@ func (in *Installer) newestAdmitted(
 			err = in.opts.Admit(ctx, s.Addr, v)
 		}
 		if !passed.Add(err) {
+			in.noteDenied(&passed, s, list, v)
 			return v, passed.Warnings(v.String()), err
 		}
 		left.Versions = lists.Without(left.Versions, []provider.Version{v})
 	}
+}
+
+// noteDenied notes the denied versions that fit and are newer than the chosen one, which may be zero.
+func (in *Installer) noteDenied(passed *age.Passed, s Selection, list *provider.VersionList, chosen provider.Version) {
+	for _, v := range slices.Backward(lists.Sorted(slices.Clone(list.Versions))) {
+		if !chosen.IsZero() && v.Compare(chosen) <= 0 {
+			return
+		}
+		if err := in.denial(s.Addr, v); err != nil && s.Constraints.Allows(v) {
+			passed.Deny(err)
+		}
+	}
+}
+
+func (in *Installer) denial(addr provider.Addr, v provider.Version) error {
+	if in.opts.Deny == nil {
+		return nil
+	}
+	return in.opts.Deny(addr, v)
 }
 
 // listError says who wanted a provider that does not exist, since an implied

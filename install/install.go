@@ -34,6 +34,9 @@ type Options struct {
 	// Admit, if set, is asked about each version that is about to be chosen, unless it is the
 	// locked one. After a [*provider.AgeError] the next newest is tried. Any other error is final.
 	Admit func(context.Context, provider.Addr, provider.Version) error
+	// Deny, if set, returns why a version may not be used. Such a version is passed over when
+	// one is chosen, and is an error if it is the locked one, even if it is installed.
+	Deny func(provider.Addr, provider.Version) error
 
 	// Cache keeps packages between jobs. Without one, or when it cannot be
 	// written or is full, they are kept in a temporary folder until Close.

@@ -36,11 +36,17 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) error
 	if err := records.CheckKey(n.key); err != nil {
 		return err
 	}
+	if err := r.judgeAddress(n); err != nil {
+		return err
+	}
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
 	c, err := r.newRemote(n, version)
 	if err != nil {
+		return err
+	}
+	if err := c.judgeCall(ctx); err != nil {
 		return err
 	}
 	if err := c.confirmInstalled(ctx); err != nil {
@@ -150,7 +156,7 @@ func (c *remote) carryOut(ctx context.Context, action callAction) (err error) {
 	case useInstalled:
 		c.module.Version = c.oldRecord.Version
 		c.useSlot(c.installedSubdir, nil)
-		return nil
+		return c.judgeLocations(ctx)
 	case checkInstalled, getLocked:
 		c.module.Version = c.oldEntry.Version
 	case getInstalledVersion:
@@ -162,6 +168,10 @@ func (c *remote) carryOut(ctx context.Context, action callAction) (err error) {
 		if c.module.Version, err = c.newestVersion(ctx); err != nil {
 			return err
 		}
+	}
+
+	if err := c.judgeLocations(ctx); err != nil {
+		return err
 	}
 
 	present, err := c.scanSlot(ctx)
@@ -182,6 +192,9 @@ func (c *remote) carryOut(ctx context.Context, action callAction) (err error) {
 	p, subdir, err := c.obtain(ctx)
 	sameVersion := c.oldRecord.Version == c.module.Version
 	if errors.Is(err, ErrNoFetcher) && sameVersion && mayUseWithoutFetcher(c.facts) {
+		if err := c.judgeUnlocked("there is no fetcher for its address, so it cannot be locked; supply one"); err != nil {
+			return err
+		}
 		c.root.warn(c.key, "there is no fetcher for its address, so it is used as it is installed, "+
 			"and is neither upgraded nor locked")
 		c.replaced = false
@@ -227,14 +240,19 @@ func (c *remote) newestVersion(ctx context.Context) (string, error) {
 	return c.firstAdmitted(ctx, version, listed)
 }
 
-// obtain returns the call's package, checked against the lock, and the
-// module's folder within it.
-func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, err error) {
+// want describes the call's package, at the version that has been chosen.
+func (c *remote) want() fetch.Want {
 	want := fetch.Want{Source: c.source, Version: c.module.Version, From: c.root.dir}
 	if c.facts.lock == lockHolds {
 		want.Commit, want.Hash = c.oldEntry.Commit, c.oldEntry.Hash
 	}
-	p, err = c.root.in.packages.Obtain(ctx, want)
+	return want
+}
+
+// obtain returns the call's package, checked against the lock, and the
+// module's folder within it.
+func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, err error) {
+	p, err = c.root.in.packages.Obtain(ctx, c.want())
 	if !errors.Is(err, ErrNoFetcher) { // The call does need an entry, which planCall could not know.
 		err = cmp.Or(c.lockChangeError(), err)
 	}

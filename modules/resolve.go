@@ -23,6 +23,8 @@ type node struct {
 	source modaddr.Source
 	parent *node
 	depth  int
+	// call is the module block, for messages.
+	call Call
 	// dir is the module's folder: relative to the root, or absolute.
 	dir string
 	// packageDir is the absolute folder of the fetched package that holds dir, if any.
@@ -79,6 +81,9 @@ func (r *Root) resolve(ctx context.Context, call requirements.Call) (*node, erro
 	} else {
 		err = r.resolveRemote(ctx, n, call.Version)
 	}
+	if errors.As(err, new(*CallError)) { // It names the source itself.
+		return nil, err
+	}
 	if err != nil {
 		return nil, modaddr.WithSuggestion(fmt.Errorf("%s: %w", n.source.Redacted(), err), call.Source)
 	}
@@ -104,7 +109,9 @@ func (r *Root) newNode(call requirements.Call) (*node, error) {
 		return nil, fmt.Errorf(`%s is not a registry address, so it takes no version; `+
 			`for git, add "?ref=TAG" to the source`, source.Redacted())
 	}
-	return &node{key: call.Key, source: source, parent: parent, depth: parent.depth + 1, detached: parent.detached}, nil
+	n := &node{key: call.Key, source: source, parent: parent, depth: parent.depth + 1, detached: parent.detached}
+	n.call = Call{Key: call.Key, Source: source.Redacted(), Constraint: call.Version, File: call.File, Line: call.Line}
+	return n, nil
 }
 
 // resolveLocal finds the folder of a call whose source is a local path.

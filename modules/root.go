@@ -44,6 +44,8 @@ type RootOptions struct {
 	// Gate, if set, is asked about each version of a registry module that is about to be
 	// chosen or locked, unless Lock has it.
 	Gate Gate
+	// Rules, if set, say which calls are accepted.
+	Rules *Rules
 }
 
 // A Root installs the calls of one root module. It is a [requirements.Resolver]

@@ -87,7 +87,13 @@ func Check(ctx context.Context, rules []Rule, r Release, now time.Time, date fun
 }
 
 // Passed collects the releases that one choice of a version has passed over, newest first.
-type Passed struct{ young, undated []*provider.AgeError }
+type Passed struct {
+	young, undated []*provider.AgeError
+	denied         []error
+}
+
+// Deny notes a release that a policy rules out, whatever its age.
+func (p *Passed) Deny(reason error) { p.denied = append(p.denied, reason) }
 
 // Add notes err if it holds a release back, and reports whether it does.
 func (p *Passed) Add(err error) bool {
@@ -102,10 +108,16 @@ func (p *Passed) Add(err error) bool {
 	return ok
 }
 
-// reasons names every young release. Of those with no date it names only the newest,
-// since a source with no dates may have hundreds.
+// reasons names every young release. Of those that are denied or have no date it names
+// only the newest, since there may be hundreds.
 func (p *Passed) reasons() []error {
 	var all []error
+	switch {
+	case len(p.denied) == 1:
+		all = append(all, p.denied[0])
+	case len(p.denied) > 1:
+		all = append(all, fmt.Errorf("%w. Older releases that are denied too: %d", p.denied[0], len(p.denied)-1))
+	}
 	for _, held := range p.young {
 		all = append(all, held)
 	}

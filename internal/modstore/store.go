@@ -9,6 +9,7 @@
 //	packages/ID/files/       the package
 //	packages/ID/fingerprint  its digest; the file's time is that of the last use
 //	names/NAME               JSON: the ID, and what is known about the package
+//	answers-v1/NAME          JSON: an [Answer]
 //	locks/NAME               held while a process fetches
 //	tmp/                     staging
 package modstore

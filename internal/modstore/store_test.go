@@ -155,3 +155,10 @@ func TestOpensRecordWithNotes(t *testing.T) {
 		t.Errorf("got %+v", facts)
 	}
 }
+
+func TestOpensFirstFormatOfAnswers(t *testing.T) {
+	answer, ok := Open("testdata").Recall(NewName("scope", "sample"))
+	if !ok || !answer.Pinned || !slices.Equal(answer.Locations, []string{"git::https://example.com/a.git//b?ref=v1"}) {
+		t.Errorf("got %+v, %v", answer, ok)
+	}
+}

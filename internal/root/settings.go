@@ -6,6 +6,7 @@
 package root
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -107,6 +108,22 @@ func (s Settings) WithoutPolicy() Settings {
 // AgePolicies returns the policies that set a minimum release age.
 func (s Settings) AgePolicies() []verify.Policy {
 	return slices.DeleteFunc(slices.Clone(s.Policies), func(p verify.Policy) bool { return p.MinAge == 0 })
+}
+
+// ModulePolicies returns the policies that have rules for module calls.
+func (s Settings) ModulePolicies() []verify.Policy {
+	return slices.DeleteFunc(slices.Clone(s.Policies), func(p verify.Policy) bool { return p.Modules.IsZero() })
+}
+
+// CheckDenied returns the first breach of a policy's deny by a release of a provider.
+func (s Settings) CheckDenied(addr provider.Addr, version provider.Version) error {
+	for _, p := range s.Policies {
+		denials := verify.Policy{Name: p.Name, Deny: p.Deny}
+		if err := cmp.Or(denials.CheckAddr(addr), denials.CheckVersion(addr, version)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckPolicy applies the rules that need no evidence, before any request is made.

@@ -44,6 +44,8 @@ type Mode struct {
 	Steer func(context.Context, requirements.Call) (requirements.Call, error)
 	// Unlock has the keys of calls whose entries in the module lock do not hold.
 	Unlock []string
+	// Report is as in [modules.Rules].
+	Report func(*modules.CallError)
 }
 
 // A steered resolver applies [Mode.Steer].
@@ -107,6 +109,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		NoWrite:  !mode.Install,
 		Confirm:  mode.Confirm,
 		Gate:     l.Pool.ModuleGate(r.Settings),
+		Rules:    &modules.Rules{Policies: r.ModulePolicies(), Report: mode.Report},
 	})
 	if err != nil {
 		return nil, err

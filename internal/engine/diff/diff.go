@@ -121,7 +121,7 @@ func (e Engine) compareSides(ctx context.Context, old, current *side, only *scop
 	roots := make([]Root, len(dirs))
 	fleet.Each(e.Roots.Options, len(dirs), func(i int) {
 		roots[i] = e.compareRoot(ctx, current.place(dirs[i]), old.roots[dirs[i]], current.roots[dirs[i]])
-		e.verifyModuleAges(ctx, current.place(dirs[i]), &roots[i])
+		e.verifyModules(ctx, current.place(dirs[i]), &roots[i])
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -48,6 +48,9 @@ func (m *mover) planMove(addr, target provider.Addr) (*move, error) {
 		return nil, fmt.Errorf("%s has both %s %s and %s %s; delete the entry whose version you do not want",
 			lockfile.Name, addr, old.Version, target, there.Version)
 	}
+	if err := m.to.CheckDenied(target, old.Version); err != nil {
+		return nil, err
+	}
 	asked := m.asked[target]
 	if !versions.MayStay(target, old.Version, asked) {
 		conflict := &provider.ConflictError{Addr: addr, Requirements: asked, Locked: old.Version}

@@ -74,7 +74,7 @@ func (e Engine) lookUpProviders(ctx context.Context, r root.Root, tree *config.T
 	for i, addr := range addrs {
 		providers[i] = Provider{Addr: addr, Locked: r.LockedVersion(addr)}
 		group.Go(func() error {
-			notices[i] = providers[i].lookUp(ctx, installer, asked[addr])
+			notices[i] = providers[i].lookUp(ctx, r.Settings, installer, asked[addr])
 			return nil
 		})
 	}
@@ -83,12 +83,19 @@ func (e Engine) lookUpProviders(ctx context.Context, r root.Root, tree *config.T
 	return providers, ctx.Err()
 }
 
-// lookUp fills in what the sources offer, and returns their notices.
-func (p *Provider) lookUp(ctx context.Context, in *install.Installer, asked provider.Requirements) (notices []string) {
-	list, err := in.Versions(ctx, p.Addr)
+// lookUp fills in what the sources offer and no policy denies, and returns their notices.
+func (p *Provider) lookUp(
+	ctx context.Context, s root.Settings, in *install.Installer, asked provider.Requirements,
+) (notices []string) {
+	offered, err := in.Versions(ctx, p.Addr)
 	if err != nil {
 		p.Err, p.Error = err, err.Error()
 		return nil
+	}
+	isDenied := func(v provider.Version) bool { return s.CheckDenied(p.Addr, v) != nil }
+	list := &provider.VersionList{Versions: slices.DeleteFunc(slices.Clone(offered.Versions), isDenied)}
+	if !p.Locked.IsZero() && isDenied(p.Locked) {
+		notices = append(notices, s.CheckDenied(p.Addr, p.Locked).Error()+".")
 	}
 	p.Allowed, _ = versions.Choose(list, asked.Constraints(p.Addr))
 	p.Latest, _ = versions.Choose(list, provider.Constraints{})
@@ -101,7 +108,7 @@ func (p *Provider) lookUp(ctx context.Context, in *install.Installer, asked prov
 			p.HeldBy = append(p.HeldBy, req)
 		}
 	}
-	for _, w := range list.Warnings {
+	for _, w := range offered.Warnings {
 		notices = append(notices, p.Addr.String()+": "+text.Line(w))
 	}
 	return notices

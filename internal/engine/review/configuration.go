@@ -35,10 +35,15 @@ type reading struct {
 // breaking one does not hide a planted hash.
 func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, error) {
 	read := &reading{}
-	tree, err := e.Loader.Load(ctx, r, config.Mode{Confirm: true}) // This hashes each installed, locked module.
+	var found breaches
+	defer func() { read.findings = append(read.findings, found.findings(r.Dialect)...) }()
+	// This hashes each installed, locked module.
+	tree, err := e.Loader.Load(ctx, r, config.Mode{Confirm: true, Report: found.add})
 	if err != nil {
 		read.addLoadError(err)
-		if len(read.unchecked) == 0 {
+		if errors.As(err, new(*modules.CallError)) {
+			r.Warnings.Add("A module that a policy refuses is not read, so the locks are not compared with the configuration.")
+		} else if len(read.unchecked) == 0 {
 			read.addUnreadable("the configuration", errors.New("one of its modules is not the locked one"))
 		}
 		return read, ctx.Err()
@@ -64,7 +69,7 @@ func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, e
 		uninstalled := r
 		uninstalled.DataDir = filepath.Join(r.DataDir, rand.Text())
 		uninstalled.Warnings = &root.Warnings{}
-		tree, err = e.Loader.Load(ctx, uninstalled, config.Mode{})
+		tree, err = e.Loader.Load(ctx, uninstalled, config.Mode{Report: found.add})
 		if err != nil {
 			read.addLoadError(err)
 			return read, ctx.Err()
@@ -98,6 +103,9 @@ func (read *reading) addLoadError(err error) {
 			read.addLoadError(e)
 		}
 		return
+	}
+	if errors.As(err, new(*modules.CallError)) {
+		return // The load has reported it.
 	}
 	if bad, ok := errors.AsType[*modules.ChecksumError](err); ok {
 		read.findings = append(read.findings, checksumFinding(bad))

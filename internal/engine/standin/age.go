@@ -10,9 +10,9 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
-// replaceYoung undoes each choice of the backend step that a minimum age holds back. It
-// removes the package, and puts in the lock the version that tfdeps would have chosen.
-func (r *run) replaceYoung(ctx context.Context, lock *lockfile.File, theirs []provider.Addr) error {
+// replaceRefused undoes each choice of the backend step that a policy denies or holds back for its
+// age. It removes the package, and puts in the lock the version that tfdeps would have chosen.
+func (r *run) replaceRefused(ctx context.Context, lock *lockfile.File, theirs []provider.Addr) error {
 	via := wiring.Route{Configured: true, Only: wiring.FolderMirrors(r.root.Folders, r.flags.pluginDirs...)}
 	for _, addr := range theirs {
 		entry := lock.Providers[addr]
@@ -20,7 +20,7 @@ func (r *run) replaceYoung(ctx context.Context, lock *lockfile.File, theirs []pr
 			continue
 		}
 		err := r.Pool.AdmitProvider(ctx, r.root.Settings, via, addr, entry.Version)
-		if errors.As(err, new(*provider.AgeError)) {
+		if errors.As(err, new(*provider.AgeError)) || r.root.CheckDenied(addr, entry.Version) != nil {
 			err = r.chooseAgain(ctx, via, lock, addr)
 		}
 		if err != nil {

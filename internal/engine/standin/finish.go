@@ -91,7 +91,7 @@ func (r *run) keepHiddenEntries() error {
 func (r *run) checkTheirs(ctx context.Context, lock *lockfile.File, theirs []provider.Addr) error {
 	err := r.root.CheckPolicy(lock.Addrs())
 	if err == nil {
-		err = r.replaceYoung(ctx, lock, theirs)
+		err = r.replaceRefused(ctx, lock, theirs)
 	}
 	hasRules := len(r.root.Policies) > 0 || len(r.root.Team.Platforms) > 0 || r.Restriction != ""
 	if err == nil && hasRules && len(theirs) > 0 {

@@ -73,6 +73,8 @@ func (r *run) bypassed() string {
 		return strings.TrimSpace("the policy " + text.Line(r.root.Policies[0].Name))
 	case fetchesModules && len(r.root.AgePolicies()) > 0:
 		return strings.TrimSpace("min_age in the policy " + text.Line(r.root.AgePolicies()[0].Name))
+	case fetchesModules && len(r.root.ModulePolicies()) > 0:
+		return strings.TrimSpace("the rules for modules in the policy " + text.Line(r.root.ModulePolicies()[0].Name))
 	case fetchesModules && hasModuleLock:
 		return "the module lock " + lockfile.ModulesName
 	}

@@ -86,6 +86,9 @@ func (r *run) install(ctx context.Context) (*initialise.Plan, error) {
 	plan, err := r.initEngine().Prepare(ctx, r.root)
 	if err == nil {
 		err = plan.Check(ctx)
+		for isRefusal(err) && skipDropped(plan, err) {
+			err = plan.Check(ctx)
+		}
 	}
 	if err != nil {
 		return nil, &cannotDo{err}

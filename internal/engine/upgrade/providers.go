@@ -90,6 +90,9 @@ func (p *plan) wantProviders(ctx context.Context, u *unit) error {
 			if v == u.LockedVersion(addr) {
 				return "", nil
 			}
+			if denial := u.CheckDenied(addr, v); denial != nil {
+				return denial.Error() + ".", nil //nolint:nilerr // A denial is a reason, and no failure.
+			}
 			return p.Pool.ProviderTooYoung(ctx, u.Settings, addr, v)
 		}
 		u.providers[addr] = w

@@ -7,6 +7,7 @@
 //	target.go   follows pointers, and downloads, unpacks and hashes the package
 //	sources.go  says how each kind of address is reached; add a module source there
 //	tags.go     lists the tags of a repository
+//	answers.go  finds out what a policy must know before a package is fetched
 //	store.go    names packages in the store, and keeps new ones
 //	scratch.go  finds room for the job's own copies
 package fetch
@@ -67,6 +68,10 @@ type Job struct {
 	obtained  memo.Map[attempt[Want], *Package]
 	fetched   memo.Map[attempt[modaddr.Target], *Package]
 	tags      memo.Map[attempt[string], map[string]string]
+	// These are for the questions that a policy raises.
+	shortCommits memo.Map[attempt[modaddr.Target], bool]
+	hops         memo.Map[modaddr.Target, hop]
+	remembered   memo.Map[modstore.Name, struct{}]
 
 	progressMu sync.Mutex
 }
