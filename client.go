@@ -15,6 +15,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/modules"
@@ -58,6 +59,10 @@ type Options struct {
 	PolicyFiles []string
 	// Fetchers add or replace ways to fetch modules, by getter name, such as "s3".
 	Fetchers map[string]modules.Fetcher
+	// ModuleMirror is the folder or the HTTPS URL of a mirror that [MirrorOptions.Modules]
+	// wrote. Modules then come from there and nowhere else. The default is
+	// TFDEPS_MODULE_MIRROR. A relative folder starts at the process's working directory.
+	ModuleMirror string
 	// Interactive lets git ask for a password on the terminal.
 	Interactive bool
 
@@ -92,8 +97,10 @@ type Client struct {
 	wiring wiring.Options
 	// storeOrigin names what chose the store's folder.
 	storeOrigin string
-	chooser     fleet.Chooser
-	reportRoots func(*RootsResult)
+	// mirrorOrigin names what chose the module mirror.
+	mirrorOrigin string
+	chooser      fleet.Chooser
+	reportRoots  func(*RootsResult)
 }
 
 // New checks the options and returns a Client. It writes nothing.
@@ -111,6 +118,10 @@ func New(opts Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{roots: roots, wiring: wired, storeOrigin: "option", chooser: chooser, reportRoots: opts.Selection.Report}
+	c.mirrorOrigin = "option"
+	if opts.ModuleMirror == "" {
+		c.mirrorOrigin = "TFDEPS_MODULE_MIRROR"
+	}
 	if opts.CacheDir == "" {
 		c.storeOrigin = originOf(roots.Env, "TFDEPS_CACHE_DIR")
 	}
@@ -201,6 +212,10 @@ func (o Options) forWiring(environ env.List) (wiring.Options, error) {
 		Logger:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	_, err := install.ParseLinkMode(string(opts.Link))
+	if err != nil {
+		return opts, err
+	}
+	opts.ModuleMirror, err = modmirror.Locate(cmp.Or(o.ModuleMirror, environ.Get("TFDEPS_MODULE_MIRROR")))
 	if err != nil {
 		return opts, err
 	}

@@ -56,6 +56,9 @@ func (c *Client) describe(_ context.Context, r root.Root) (*ConfigResult, error)
 	}
 	add("data_dir", r.DataPath(), originOf(c.roots.Env, "TF_DATA_DIR"))
 	add("store", cmp.Or(c.wiring.StoreDir(), "none"), c.storeOrigin)
+	if place := c.wiring.ModuleMirror; place != "" {
+		add("module_mirror", place, c.mirrorOrigin)
+	}
 	for _, p := range r.Policies {
 		add("policy", cmp.Or(strings.Join(p.Rules(), "; "), "no rules"), cmp.Or(p.Name, "option"))
 	}

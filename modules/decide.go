@@ -68,6 +68,8 @@ type callFacts struct {
 	// current says that such a record still counts, even if its folder is gone: no
 	// upgrade was asked for, and no module above the call has been replaced.
 	current bool
+	// mirroring says that the package itself is needed, to be copied to a mirror.
+	mirroring bool
 }
 
 // A callAction says where a call's version and package come from.
@@ -77,7 +79,7 @@ const (
 	useInstalled        callAction = "use the installed folder unchecked"
 	checkInstalled      callAction = "hash the installed folder, and get the locked package if it differs"
 	getLocked           callAction = "get the locked package"
-	getInstalledVersion callAction = "get the installed version, in order to lock it"
+	getInstalledVersion callAction = "get the installed version, in order to lock or mirror it"
 	getNewest           callAction = "get the newest package that fits"
 	refuseLockChange    callAction = "refuse to change a read-only lock"
 )
@@ -88,11 +90,11 @@ func planCall(f callFacts) callAction {
 	// An installed module may yet turn out to have no fetcher, and so to need no entry.
 	case f.lock.needsEntry() && f.readOnly && !f.installed:
 		return refuseLockChange
-	case f.lock == lockHolds && usable:
+	case f.lock == lockHolds && usable && !f.mirroring:
 		return checkInstalled
 	case f.lock == lockHolds:
 		return getLocked
-	case f.lock == noLock && usable:
+	case f.lock == noLock && usable && !f.mirroring:
 		return useInstalled
 	case usable:
 		return getInstalledVersion
@@ -104,7 +106,7 @@ func planCall(f callFacts) callAction {
 // do when nothing here can fetch its address. It will not if the lock has a hash
 // to hold it to.
 func mayUseWithoutFetcher(f callFacts) bool {
-	return f.installed && (f.lock == noLock || f.lock.needsEntry())
+	return f.installed && !f.mirroring && (f.lock == noLock || f.lock.needsEntry())
 }
 
 // contentFacts describe what a slot holds. A hash that is not known is empty.

@@ -54,6 +54,9 @@ type Options struct {
 	Scope string
 	// Offline turns whatever needs a request into [provider.ErrOffline].
 	Offline bool
+	// Mirror is the folder or the HTTPS URL of a module mirror, as [RootOptions.MirrorTo]
+	// writes one. If it is set, versions, tags and packages come from there and nowhere else.
+	Mirror string
 	// Progress is told of each package that is fetched, one event at a time.
 	Progress func(provider.Event)
 	Logger   *slog.Logger
@@ -97,6 +100,7 @@ func New(opts Options) *Installer {
 	packages := fetch.New(fetch.Options{
 		Sources: sources, Registry: opts.Registry, Dialect: opts.Dialect, Env: opts.Env, StoreDir: opts.StoreDir,
 		Scope: opts.Scope, Offline: opts.Offline, Progress: opts.Progress, Logger: opts.Logger,
+		Mirror: opts.Mirror, Client: client,
 	})
 	return &Installer{dialect: opts.Dialect, packages: packages, copying: semaphore.NewWeighted(maxCopies)}
 }

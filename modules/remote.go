@@ -90,6 +90,7 @@ func (r *Root) newRemote(n *node, version string) (*remote, error) {
 		readOnly:  r.opts.ReadOnly,
 		installed: c.installedSubdir != "",
 		current:   suits && !r.opts.Upgrade && !r.replaced(n.parent),
+		mirroring: r.opts.MirrorTo != "" && !isFolder,
 	}
 
 	n.module.Remote = !isFolder
@@ -234,6 +235,10 @@ func (c *remote) newestVersion(ctx context.Context) (string, error) {
 		c.root.warn(c.key, "skipped %d of the registry's versions, such as %.40q, which are not valid",
 			len(invalid), invalid[0])
 	}
+	if packages := c.root.in.packages; err != nil && packages.HasMirror() {
+		has := someOf(listed)
+		return "", packages.NotInMirror("a version that meets the call's constraint, and has only " + has)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -252,7 +257,8 @@ func (c *remote) want() fetch.Want {
 // obtain returns the call's package, checked against the lock, and the
 // module's folder within it.
 func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, err error) {
-	p, err = c.root.in.packages.Obtain(ctx, c.want())
+	want := c.want()
+	p, err = c.getPackage(ctx, want)
 	if !errors.Is(err, ErrNoFetcher) { // The call does need an entry, which planCall could not know.
 		err = cmp.Or(c.lockChangeError(), err)
 	}
@@ -267,7 +273,10 @@ func (c *remote) obtain(ctx context.Context) (p *fetch.Package, subdir string, e
 	}
 	mayBePattern := c.source.Kind == modaddr.Package
 	subdir, err = paths.FindSubdir(p.Dir(), path.Join(p.Subdir, c.source.Subdir), mayBePattern)
-	return p, subdir, err
+	if err != nil {
+		return nil, "", err
+	}
+	return p, subdir, c.copyToMirror(ctx, want, p)
 }
 
 // newEntry returns the call's entry in the new lock, or refuses the package.

@@ -42,8 +42,9 @@ type node struct {
 	// so that the records below it describe something else.
 	unreached bool
 
-	module Module
-	entry  lockfile.Module
+	module   Module
+	entry    lockfile.Module
+	mirrored Mirrored
 }
 
 // Resolve installs one call if need be, and returns its folder. The call's

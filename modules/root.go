@@ -46,6 +46,9 @@ type RootOptions struct {
 	Gate Gate
 	// Rules, if set, say which calls are accepted.
 	Rules *Rules
+	// MirrorTo, if set, is the folder of a mirror. Each remote call's package is copied
+	// there, once the lock has admitted it. An installed folder never stands in for it.
+	MirrorTo string
 }
 
 // A Root installs the calls of one root module. It is a [requirements.Resolver]
@@ -109,6 +112,8 @@ type Result struct {
 	// LockChanged says that Lock differs from the one given, or that none was.
 	LockChanged bool     `json:"lock_changed"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// Mirrored has the package of each remote call, if [RootOptions.MirrorTo] is set.
+	Mirrored []Mirrored `json:"mirrored,omitempty"`
 }
 
 // Open prepares to install the modules of the root module in dir. It reads
@@ -117,6 +122,9 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err == nil && opts.MirrorTo != "" {
+		opts.MirrorTo, err = filepath.Abs(opts.MirrorTo)
 	}
 	if err != nil {
 		return nil, err
@@ -154,6 +162,9 @@ func (r *Root) Finish() (*Result, error) {
 	for _, key := range slices.Sorted(maps.Keys(r.nodes))[1:] { // The root's key is first.
 		n := r.nodes[key]
 		result.Modules = append(result.Modules, n.module)
+		if n.mirrored.Hash != "" {
+			result.Mirrored = append(result.Mirrored, n.mirrored)
+		}
 		if n.entry.Hash != "" {
 			lock.Calls[key] = n.entry
 		}

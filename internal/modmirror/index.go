@@ -40,6 +40,8 @@ type Entry struct {
 	modstore.Facts
 	// Tag says that Ref was a tag of the repository.
 	Tag bool `json:"tag,omitempty"`
+	// Locations are the addresses, without secrets, that a registry and HTTP pointers led to.
+	Locations []string `json:"locations,omitempty"`
 	// FromLock says that a module lock chose the content. The origin may have moved on.
 	FromLock bool `json:"from_lock,omitempty"`
 	// Hash is the h1 of the package's files.
@@ -197,6 +199,9 @@ func (ix Index) with(e Entry) Index {
 	entries := slices.Clone(ix.Entries)
 	if i := slices.IndexFunc(entries, e.SameAs); i >= 0 {
 		e.Tag = e.Tag || entries[i].Tag
+		if len(e.Locations) == 0 {
+			e.Locations = entries[i].Locations
+		}
 		isLast := !slices.ContainsFunc(entries[i+1:], func(later Entry) bool {
 			return later.Selector == e.Selector && !later.FromLock
 		})

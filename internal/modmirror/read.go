@@ -151,3 +151,15 @@ func (s site) Unpack(ctx context.Context, source string, e Entry, dir string) (*
 	tree, err := unpack(ctx, e, file, dir)
 	return tree, explain(get.URL.String(), err)
 }
+
+// Locate checks a mirror's place, which may be empty, and makes a folder absolute.
+func Locate(place string) (string, error) {
+	if place == "" {
+		return "", nil
+	}
+	reader, err := Open(place, nil)
+	if _, isFolder := reader.(Folder); isFolder {
+		return filepath.Abs(place)
+	}
+	return place, err
+}

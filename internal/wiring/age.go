@@ -79,6 +79,9 @@ type moduleGate struct {
 func (g *moduleGate) Admit(ctx context.Context, addr registry.ModuleAddr, version string) error {
 	release := age.Release{Addr: addr.String(), Version: version}
 	return age.Check(ctx, g.rules, release, g.pool.started, func() (time.Time, error) {
+		if g.pool.HasModuleMirror() {
+			return time.Time{}, errors.New("a module mirror has no dates; lock the module where its registry can be reached")
+		}
 		client, err := g.pool.registry(ctx, g.settings)
 		if err != nil {
 			return time.Time{}, err

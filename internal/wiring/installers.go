@@ -131,6 +131,7 @@ func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch boo
 			StoreDir:    p.opts.StoreDir(),
 			Scope:       p.opts.Scope,
 			Offline:     key.offline,
+			Mirror:      p.opts.ModuleMirror,
 			Retries:     s.CLI.Retries,
 			Timeout:     s.CLI.Timeout,
 			Interactive: p.opts.Interactive,
@@ -141,6 +142,9 @@ func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch boo
 		return in, nil
 	})
 }
+
+// HasModuleMirror reports whether modules come from a mirror and nowhere else.
+func (p *Pool) HasModuleMirror() bool { return p.opts.ModuleMirror != "" }
 
 // moduleFetchers returns the embedder's fetchers, and one for OCI unless they have it.
 func (p *Pool) moduleFetchers(s root.Settings) map[string]modules.Fetcher {

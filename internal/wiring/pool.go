@@ -33,6 +33,8 @@ type Options struct {
 	Credentials provider.Credentials
 	Offline     bool
 	Interactive bool
+	// ModuleMirror is an absolute folder, an HTTPS URL or empty.
+	ModuleMirror string
 
 	// Source and Verifier are the embedder's own, or nil.
 	Source   provider.Source

@@ -46,6 +46,8 @@ type Mode struct {
 	Unlock []string
 	// Report is as in [modules.Rules].
 	Report func(*modules.CallError)
+	// MirrorTo is as in [modules.RootOptions].
+	MirrorTo string
 }
 
 // A steered resolver applies [Mode.Steer].
@@ -99,7 +101,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		return nil, err
 	}
 	// An upgrade that is neither installed nor locked would only mislead.
-	upgradeLasts := mode.Install || mode.Record || lock != nil
+	upgradeLasts := mode.Install || mode.Record || lock != nil || mode.MirrorTo != ""
 	resolver, err := installer.Open(r.Dir, modules.RootOptions{
 		DataDir:  r.DataDir,
 		Lock:     without(lock, mode.Unlock),
@@ -108,6 +110,7 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		ReadOnly: mode.ReadOnly,
 		NoWrite:  !mode.Install,
 		Confirm:  mode.Confirm,
+		MirrorTo: mode.MirrorTo,
 		Gate:     l.Pool.ModuleGate(r.Settings),
 		Rules:    &modules.Rules{Policies: r.ModulePolicies(), Report: mode.Report},
 	})

@@ -75,6 +75,8 @@ func (r *run) bypassed() string {
 		return strings.TrimSpace("min_age in the policy " + text.Line(r.root.AgePolicies()[0].Name))
 	case fetchesModules && len(r.root.ModulePolicies()) > 0:
 		return strings.TrimSpace("the rules for modules in the policy " + text.Line(r.root.ModulePolicies()[0].Name))
+	case fetchesModules && r.Pool.HasModuleMirror():
+		return "the module mirror"
 	case fetchesModules && hasModuleLock:
 		return "the module lock " + lockfile.ModulesName
 	}

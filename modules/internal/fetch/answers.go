@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 )
 
@@ -67,6 +68,11 @@ func (j *Job) RefIsFixed(ctx context.Context, w Want, ref string) (bool, error) 
 	if old, ok := j.recall("ref", w); ok && (old.Pinned || j.opts.Offline) {
 		return old.Pinned, nil
 	}
+	if j.HasMirror() { // A tag that the mirror lacks must not be taken for a branch.
+		if _, err := j.findInMirror(ctx, w); err != nil {
+			return false, err
+		}
+	}
 	tags, err := j.Tags(ctx, t, w.From)
 	if err != nil {
 		return false, err
@@ -89,6 +95,12 @@ func (j *Job) RefIsFixed(ctx context.Context, w Want, ref string) (bool, error) 
 // namesNoRef reports whether the repository is known to have no branch or tag by the name of t's ref.
 func (j *Job) namesNoRef(ctx context.Context, t modaddr.Target, from string) (bool, error) {
 	current := j.opts.Sources[t.Getter].CurrentCommit
+	if j.HasMirror() {
+		key := modmirror.TargetKey(t)
+		ix, err := j.index(ctx, key.Source)
+		entry, _ := ix.Find(key.Selector, modmirror.Pin{})
+		return modaddr.NamesCommit(key.Ref, entry.Commit), err
+	}
 	if current == nil {
 		return false, nil
 	}
@@ -126,6 +138,9 @@ func (j *Job) Locations(ctx context.Context, w Want, visit func(modaddr.Source) 
 	}
 	if old, ok := j.recall("locations", w); ok {
 		return visitAll(old.Locations, visit)
+	}
+	if j.HasMirror() {
+		return j.mirroredLocations(ctx, w, visit)
 	}
 	var answer modstore.Answer
 	// Too long a chain of pointers is also reported when it is fetched.

@@ -8,6 +8,8 @@
 //	sources.go  says how each kind of address is reached; add a module source there
 //	tags.go     lists the tags of a repository
 //	answers.go  finds out what a policy must know before a package is fetched
+//	mirror.go   takes everything from a module mirror, if the job has one
+//	copy.go     copies packages into a mirror's folder
 //	store.go    names packages in the store, and keeps new ones
 //	scratch.go  finds room for the job's own copies
 package fetch
@@ -23,8 +25,10 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/git"
+	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
@@ -50,6 +54,9 @@ type Options struct {
 	StoreDir string
 	Scope    string
 	Offline  bool
+	Mirror   string
+	// Client reads a Mirror that is on a web server.
+	Client   *httpx.Client
 	Progress func(provider.Event)
 	Logger   *slog.Logger
 }
@@ -73,6 +80,13 @@ type Job struct {
 	hops         memo.Map[modaddr.Target, hop]
 	remembered   memo.Map[modstore.Name, struct{}]
 
+	// If the options name a mirror, one of these two is set.
+	mirror    modmirror.Reader
+	mirrorErr error
+	indexes   memo.Map[string, modmirror.Index]
+	reused    memo.Map[attempt[copying], *Package]
+	copied    memo.Map[copying, Copy]
+
 	progressMu sync.Mutex
 }
 
@@ -84,6 +98,9 @@ func New(opts Options) *Job {
 	j := &Job{opts: opts, fetching: semaphore.NewWeighted(int64(turns.WithinFileLimit(maxFetches)))}
 	if opts.StoreDir != "" {
 		j.store = modstore.Open(opts.StoreDir)
+	}
+	if j.HasMirror() {
+		j.useMirror()
 	}
 	j.scratch.preferred.Stage = j.stageInStore
 	j.scratch.spare.Stage = j.stageInTemp

@@ -8,6 +8,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
@@ -88,11 +89,18 @@ func (j *Job) Subdir(ctx context.Context, w Want) (string, error) {
 		return "", err
 	}
 	defer j.fetching.Release(1)
+	if j.HasMirror() {
+		held, err := j.findInMirror(ctx, w)
+		return held.Subdir, err
+	}
 	_, subdir, err := j.locate(ctx, release{w.Source.Module, w.Version})
 	return subdir, err
 }
 
 func (j *Job) fromSource(ctx context.Context, w Want) (*Package, error) {
+	if j.isMirrored(w) {
+		return j.fromMirror(ctx, w)
+	}
 	if w.Source.Kind == modaddr.Package {
 		t, err := modaddr.ParseTarget(w.Source.Addr)
 		if err != nil {
@@ -165,6 +173,10 @@ func (j *Job) locate(ctx context.Context, r release) (t modaddr.Target, subdir s
 
 // Versions returns a registry's list of a module's versions.
 func (j *Job) Versions(ctx context.Context, module modaddr.Module) ([]string, error) {
+	if j.HasMirror() {
+		ix, err := j.index(ctx, modmirror.RegistryKey(module, "").Source)
+		return ix.Versions(), err
+	}
 	if j.opts.Offline {
 		return nil, errNotStored("its list of versions")
 	}

@@ -145,15 +145,8 @@ func (j *Job) narrow(ctx context.Context, p *Package, subdir string) (*Package, 
 		return &Package{Folder: dir}, nil
 	}
 	// A link may leave the folder and not the package, which other calls share. So a copy is pruned.
-	tree, err := modstore.Scan(ctx, dir)
+	copied, err := j.copyToScratch(ctx, dir)
 	if err != nil {
-		return nil, err
-	}
-	copied, err := j.scratch.NewPath()
-	if err != nil {
-		return nil, err
-	}
-	if err := tree.CopyTo(ctx, copied); err != nil {
 		return nil, err
 	}
 	facts := modstore.Facts{Commit: p.Commit}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -16,6 +17,10 @@ func (j *Job) Tags(ctx context.Context, t modaddr.Target, from string) (map[stri
 	list := j.opts.Sources[t.Getter].Tags
 	if list == nil {
 		return nil, fmt.Errorf("%w: the releases at a %q address cannot be listed", errors.ErrUnsupported, t.Getter)
+	}
+	if j.HasMirror() {
+		ix, err := j.index(ctx, modmirror.TargetKey(t).Source)
+		return ix.Tags(), err
 	}
 	errOffline := fmt.Errorf("%w: listing the repository's tags needs a request", provider.ErrOffline)
 	if j.opts.Offline && t.URL().Scheme != "file" {
