@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/modules/internal/paths"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
 )
@@ -45,13 +47,28 @@ func (e *CallError) Error() string {
 func (e *CallError) Unwrap() error { return e.Breach }
 
 // chain returns the calls from the root module down to n.
-func (n *node) chain() []Call {
+func (r *Root) chain(n *node) []Call {
 	var calls []Call
 	for ; n.parent != nil; n = n.parent {
-		calls = append(calls, n.call)
+		call := n.call
+		call.File = r.asInstalled(n.parent, call.File)
+		calls = append(calls, call)
 	}
 	slices.Reverse(calls)
 	return calls
+}
+
+// asInstalled names a file of a module by where it would be installed, if it was read
+// from the job's own copy of the package.
+func (r *Root) asInstalled(module *node, file string) string {
+	if module.packageDir == "" || module.slot == "" {
+		return file
+	}
+	name, inside := paths.Within(realPath(module.packageDir), realPath(fsx.From(r.dir, filepath.FromSlash(file))))
+	if !inside {
+		return file
+	}
+	return path.Join(filepath.ToSlash(r.modulesDir), filepath.Base(module.slot), name)
 }
 
 // anyPolicy reports whether some policy has a rule.
@@ -70,7 +87,7 @@ func (r *Root) judge(n *node, check func(verify.Policy) error) error {
 	for _, policy := range rules.Policies {
 		err := check(policy)
 		if breach, ok := errors.AsType[*verify.PolicyError](err); ok {
-			refusal := &CallError{Chain: n.chain(), Breach: breach}
+			refusal := &CallError{Chain: r.chain(n), Breach: breach}
 			err = refusal
 			if rules.Report != nil {
 				rules.Report(refusal)

@@ -28,6 +28,11 @@ func TestEveryFieldIsAKnownRule(t *testing.T) {
 		"DenyDevOverrides": {Policy{DenyDevOverrides: true}, []string{"no dev_overrides"}, false},
 		"MinAge":           {Policy{MinAge: 48 * time.Hour}, []string{"min_age 2d"}, false},
 		"MinAgeExempt":     {Policy{MinAgeExempt: []string{"acme/*"}}, []string{"min_age_exempt [acme/*]"}, false},
+		"Deny":             {Policy{Deny: []Denial{{Pattern: acme}}}, []string{"deny [example.com/acme/*]"}, false},
+		"Modules": {
+			Policy{Modules: ModulePolicy{Allow: []string{}, Deny: []string{"a/*"}, RequireLock: true, RequirePinned: true}},
+			[]string{"modules.allow []", "modules.deny [a/*]", "modules.require_lock", "modules.require_pinned"}, false,
+		},
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Policy]()) {
 		row := rows[field.Name]
