@@ -101,6 +101,9 @@ type Resolved struct {
 	// Staged is set if Dir is in a temporary copy of a package, and is that copy's folder.
 	// Messages then name Slot, the folder in which the package would be installed. Both are absolute.
 	Staged, Slot string
+	// Unread leaves a module that is not local unread, for a report that can do without it. It is in
+	// the tree with no folder, providers or children, and the other fields are not used.
+	Unread bool
 }
 
 // A Config is a root module with all that it calls. It is safe for concurrent use.

@@ -98,6 +98,9 @@ func (r *resolution) locate(ctx context.Context, n *node) error {
 	if err != nil {
 		return n.errorf("%w", err)
 	}
+	if resolved.Unread && !decode.IsLocal(n.Source) {
+		return nil
+	}
 	if !filepath.IsAbs(resolved.Dir) {
 		return n.errorf("the resolver gave %q, which is not an absolute path", resolved.Dir)
 	}

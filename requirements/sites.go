@@ -58,7 +58,7 @@ func (c *Config) addSites(all []Site, n *node, via string) []Site {
 	var spans []decode.Span
 	if n.test != nil {
 		dir, spans = disk.Absolute(c.scope.Dir, n.test.Dir), n.test.Spans(c.scope.Module)
-	} else {
+	} else if n.scope != nil { // An unread module has none.
 		dir, spans = n.scope.Dir, n.scope.Module.Spans()
 	}
 	for i, req := range n.Providers {

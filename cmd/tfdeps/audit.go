@@ -52,11 +52,13 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 	allowUnchecked := a.evidenceFlags(f, &opts.EvidenceOptions)
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
+	scan := a.sarifFlag(f)
 
-	return func(ctx context.Context, _ []string) error {
+	return scan.around(&opts.Inputs, func(ctx context.Context, _ []string) error {
 		opts.FilesystemMirror = a.path(opts.FilesystemMirror)
 		var found, failed bool
 		present := func(dir string, r *tfdeps.AuditResult, err error) *auditReport {
+			scan.addAudit(dir, r, err)
 			if err != nil {
 				failed = true
 				return nil
@@ -89,7 +91,7 @@ func setupAudit(a *app, f *flag.FlagSet) action {
 			return errFindings // Findings outrank what is unchecked, in other roots too.
 		}
 		return err
-	}
+	})
 }
 
 // evidenceFlags are those of the commands that verify hashes.

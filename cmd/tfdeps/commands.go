@@ -17,6 +17,7 @@ func commands() []command {
 		initCommand(), getCommand(), lockCommand(), mirrorCommand(),
 		answering(providersCommand()), answering(schemaCommand()), answering(whyCommand()),
 		answering(rootsCommand()), answering(configCommand()), answering(hashCommand()),
+		answering(listCommand()), answering(sbomCommand()),
 		diffCommand(), auditCommand(), answering(outdatedCommand()), upgradeCommand(), migrateCommand(),
 		answering(cacheInfoCommand()), cacheVerifyCommand(), cachePruneCommand(),
 		serveCommand(), answering(completionCommand()), answering(versionCommand()),

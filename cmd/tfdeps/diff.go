@@ -59,8 +59,9 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 		"Print a comment for a pull request, with one line for a change that roots share.")
 	d.allowUnchecked = a.evidenceFlags(f, &d.EvidenceOptions)
 	inputFlags(f, &d.Inputs)
+	scan := a.sarifFlag(f)
 
-	return func(ctx context.Context, args []string) error {
+	return scan.around(&d.Inputs, func(ctx context.Context, args []string) error {
 		if err := d.check(a, args); err != nil {
 			return usageError{"diff", err}
 		}
@@ -70,12 +71,21 @@ func setupDiff(a *app, f *flag.FlagSet) action {
 			return failure
 		}
 		found, unchecked, warnings := tallyDiff(result)
+		scan.addDiff(result, d.newFile(a, args), warnings)
 		showErr := show(a, result, warnings, func(w io.Writer) { d.print(a, w, result) })
 		if err := errors.Join(showErr, failure); err != nil {
 			return err
 		}
 		return auditVerdict(found, unchecked, *d.allowUnchecked)
+	})
+}
+
+// newFile returns the absolute path of NEW if that is a lock and no folder, and otherwise "".
+func (d diffFlags) newFile(a *app, args []string) string {
+	if d.revision != nil || !a.isFile(args[1]) {
+		return ""
 	}
+	return a.path(args[1])
 }
 
 // tallyDiff says whether any root has a finding, and how many checks could not be made.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -100,14 +99,19 @@ func versionCommand() command {
 		help:    "Prints the version of this build, the Go release that built it, and its platform.",
 		setup: func(a *app, _ *flag.FlagSet) action {
 			return func(context.Context, []string) error {
-				v := versionReport{Version: "(devel)", Go: runtime.Version(), Platform: provider.CurrentPlatform()}
-				if info, ok := debug.ReadBuildInfo(); ok {
-					v.Version = cmp.Or(info.Main.Version, v.Version)
-				}
+				v := versionReport{Version: buildVersion(), Go: runtime.Version(), Platform: provider.CurrentPlatform()}
 				return show(a, v, nil, func(w io.Writer) {
 					fmt.Fprintf(w, "tfdeps %s on %s, built with %s\n", v.Version, v.Platform, v.Go)
 				})
 			}
 		},
 	}
+}
+
+// buildVersion returns the version of this program.
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

@@ -42,6 +42,8 @@ type Mode struct {
 	Confirm bool
 	// Steer, if set, may change the source or the version of each call before it is resolved.
 	Steer func(context.Context, requirements.Call) (requirements.Call, error)
+	// Around, if set, returns the resolver to use in place of the one that it is given.
+	Around func(requirements.Resolver) requirements.Resolver
 	// Unlock has the keys of calls whose entries in the module lock do not hold.
 	Unlock []string
 	// Report is as in [modules.Rules].
@@ -122,6 +124,9 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 	opts.Resolver = resolver
 	if mode.Steer != nil {
 		opts.Resolver = steered{opts.Resolver, mode.Steer}
+	}
+	if mode.Around != nil {
+		opts.Resolver = mode.Around(opts.Resolver)
 	}
 	config, loadErr := requirements.Load(ctx, r.Dir, opts)
 	installed, finishErr := resolver.Finish()

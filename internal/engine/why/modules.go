@@ -23,7 +23,7 @@ func (e Engine) explainModule(r root.Root, tree *config.Tree, wanted modaddr.Sou
 	var calls []modules.Call
 	var others []string
 	for _, c := range tree.ModuleCalls(r.Dialect) {
-		if matches(c, wanted, r.Dir) {
+		if Matches(c, wanted, r.Dir) {
 			calls = append(calls, c.Call)
 		} else {
 			others = append(others, c.Source)
@@ -44,9 +44,9 @@ func (e Engine) explainModule(r root.Root, tree *config.Tree, wanted modaddr.Sou
 	}, nil
 }
 
-// matches reports whether a call is of the wanted module. A subdirectory or a ref counts only
+// Matches reports whether a call is of the wanted module. A subdirectory or a ref counts only
 // if it was asked for. A local path matches as it is written, or as seen from the root module.
-func matches(c config.ModuleCall, wanted modaddr.Source, rootDir string) bool {
+func Matches(c config.ModuleCall, wanted modaddr.Source, rootDir string) bool {
 	if wanted.Kind == modaddr.Local {
 		return c.Addr == wanted || fsx.Same(c.Dir, filepath.Join(rootDir, wanted.Addr))
 	}

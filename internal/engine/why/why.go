@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
 	"github.com/tfdeps/tfdeps/internal/lists"
-	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/modules"
@@ -48,24 +46,20 @@ func (e Engine) Run(ctx context.Context, r root.Root) (*Result, error) {
 	if e.Provider == "" {
 		return nil, errors.New("name the provider to explain, such as hashicorp/aws, or a module's source")
 	}
-	addr, addrErr := provider.ParseAddr(e.Provider, r.Dialect)
-	source, sourceErr := modaddr.Parse(e.Provider, r.Dialect)
-	if addrErr != nil && sourceErr != nil {
-		if strings.ContainsAny(e.Provider, "@?") || strings.Contains(e.Provider, "//") {
-			return nil, sourceErr // It was meant as a source, and only this error leaves its secrets out.
-		}
-		return nil, addrErr
+	name, err := ParseName(e.Provider, r.Dialect)
+	if err != nil {
+		return nil, err
 	}
 	tree, err := e.Loader.LoadBesideLock(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	// A name such as "localhost/acme/widget" could be either. It is a provider if the root has that one.
-	isProvider := addrErr == nil && (len(tree.Requirements().For(addr)) > 0 || !r.LockedVersion(addr).IsZero())
-	if sourceErr == nil && !isProvider {
-		return e.explainModule(r, tree, source)
+	isProvider := len(tree.Requirements().For(name.Addr)) > 0 || !r.LockedVersion(name.Addr).IsZero()
+	if name.IsSource() && !isProvider {
+		return e.explainModule(r, tree, name.Source)
 	}
-	return e.explainProvider(r, tree, addr)
+	return e.explainProvider(r, tree, name.Addr)
 }
 
 func (e Engine) explainProvider(r root.Root, tree *config.Tree, addr provider.Addr) (*Result, error) {
