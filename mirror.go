@@ -8,6 +8,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/mirror"
+	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -22,6 +23,9 @@ type MirrorOptions struct {
 	// ConfiguredSources follows the CLI configuration, as Init does, in place of
 	// each provider's own registry.
 	ConfiguredSources bool
+	// Modules also copies every remote module, at any depth, for [Options.ModuleMirror].
+	// The target must be a folder.
+	Modules bool
 }
 
 // A MirrorResult says what [Client.Mirror] did.
@@ -31,15 +35,18 @@ type MirrorResult struct {
 	// Packages has each package once, however many roots need it.
 	Packages []mirror.WrittenPackage `json:"packages"`
 	Warnings []string                `json:"warnings,omitempty"`
+	// Modules has each module package once, if [MirrorOptions.Modules] is set.
+	Modules []modules.Mirrored `json:"modules,omitempty"`
 }
 
 // A MirroredRoot says what was mirrored for one root module.
 type MirroredRoot struct {
 	// Dir is the root module's absolute path.
-	Dir      string           `json:"dir"`
-	Dialect  provider.Dialect `json:"dialect"`
-	Packages []provider.Ref   `json:"packages"`
-	Warnings []string         `json:"warnings,omitempty"`
+	Dir      string             `json:"dir"`
+	Dialect  provider.Dialect   `json:"dialect"`
+	Packages []provider.Ref     `json:"packages"`
+	Warnings []string           `json:"warnings,omitempty"`
+	Modules  []modules.Mirrored `json:"modules,omitempty"`
 }
 
 // Mirror copies the providers of the root modules in dirs to target, as
@@ -64,19 +71,26 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 		IgnoreLock:        opts.IgnoreLock,
 		ConfiguredSources: opts.ConfiguredSources,
 	}
+	if opts.Modules {
+		if engine.ModulesTo, err = to.ModuleFolder(); err != nil {
+			return nil, err
+		}
+	}
 	planned, err := runAll(ctx, j, dirs, engine.Plan)
 	if len(planned) == 0 && err != nil {
 		return nil, err
 	}
 	var plans []*mirroring.Plan
+	var mirrored []modules.Mirrored
 	for _, o := range planned {
 		if o.Err == nil {
 			plans = append(plans, o.Result)
+			mirrored = append(mirrored, o.Result.Modules...)
 		}
 	}
 	written, err := engine.Write(ctx, to, plans)
 
-	result := &MirrorResult{Packages: written.Packages, Warnings: written.Warnings}
+	result := &MirrorResult{Packages: written.Packages, Warnings: written.Warnings, Modules: mirroring.Distinct(mirrored)}
 	for _, o := range planned {
 		outcome := Outcome[MirroredRoot]{Dir: o.Dir, Err: cmp.Or(o.Err, written.Failed[o.Result])}
 		if outcome.Err == nil {
@@ -93,5 +107,7 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 func newMirroredRoot(plan *mirroring.Plan) *MirroredRoot {
 	r := plan.Root
 	packages := lists.Map(plan.Wants, func(w mirror.Want) provider.Ref { return w.Ref })
-	return &MirroredRoot{Dir: r.Dir, Dialect: r.Dialect, Packages: packages, Warnings: r.Warnings.List()}
+	return &MirroredRoot{
+		Dir: r.Dir, Dialect: r.Dialect, Packages: packages, Modules: plan.Modules, Warnings: r.Warnings.List(),
+	}
 }

@@ -1,6 +1,7 @@
 package tfdeps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,14 @@ import (
 	"github.com/tfdeps/tfdeps/internal/engine/mirroring"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
-	"github.com/tfdeps/tfdeps/internal/root"
-	"github.com/tfdeps/tfdeps/lockfile"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/mirror"
+	"github.com/tfdeps/tfdeps/modules"
 )
 
 // VerifyMirror checks the mirror in the folder target against the signatures that
-// it carries and the policy of the starting folder. It makes no request.
+// it carries and the policy of the starting folder, and its modules against their
+// indexes. It makes no request.
 func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Report, error) {
 	if err := mirroring.CheckFolder(target); err != nil {
 		return nil, err
@@ -32,6 +34,8 @@ func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Repor
 type PruneMirrorOptions struct {
 	// DryRun reports what would be removed, and changes nothing.
 	DryRun bool
+	// Inputs, if set, help to read the configurations, which is needed only if the mirror has modules.
+	Inputs *Inputs
 }
 
 // A PruneMirrorResult says what [Client.PruneMirror] removed, or would remove.
@@ -39,13 +43,20 @@ type PruneMirrorResult struct {
 	Removed  []mirror.Pruned `json:"removed"`
 	DryRun   bool            `json:"dry_run"`
 	Warnings []string        `json:"warnings,omitempty"`
+	// Modules are the module packages among what is removed.
+	Modules []modules.Mirrored `json:"modules,omitempty"`
 }
 
 // PruneMirror removes from the folder target every release that no root module
 // in dirs has in its lock. Dirs is as for [Client.InitAll]. If any lock cannot
 // be read, or none has an entry, nothing is removed. After any other error, the
 // result says what was.
-func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, opts PruneMirrorOptions) (*PruneMirrorResult, error) {
+//
+// It also removes every module package that no root would take from the mirror.
+// If the mirror cannot show all the modules of some root, no module is removed.
+func (c *Client) PruneMirror(
+	ctx context.Context, target string, dirs []string, opts PruneMirrorOptions,
+) (*PruneMirrorResult, error) {
 	if err := mirroring.CheckFolder(target); err != nil {
 		return nil, err
 	}
@@ -53,26 +64,51 @@ func (c *Client) PruneMirror(ctx context.Context, target string, dirs []string, 
 		return nil, errors.New("a mirror cannot be pruned for the changed root modules alone, " +
 			"since the others would lose their releases; choose all that use the mirror")
 	}
-	j := c.newJob(Inputs{})
-	defer j.close()
-	readLock := func(_ context.Context, r root.Root) (*root.Root, error) { return &r, r.CheckLock() }
-	outcomes, err := runAll(ctx, j, dirs, readLock)
+	folder := modmirror.Folder(fsx.From(c.roots.StartDir, target))
+	listed, err := folder.List()
+	if err != nil {
+		return nil, err
+	}
+	needs, err := c.mirrorNeeds(ctx, folder, dirs, *cmp.Or(opts.Inputs, &Inputs{}), len(listed) > 0)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was pruned, since it is not known what to keep: %w", err)
 	}
-	result := &PruneMirrorResult{DryRun: opts.DryRun}
-	prune := mirror.PruneOptions{DryRun: opts.DryRun}
-	for _, o := range outcomes {
-		if o.Result.Lock == nil {
-			warning := fmt.Sprintf("%s has no %s, so nothing is kept for it.", o.Dir, lockfile.Name)
-			result.Warnings = append(result.Warnings, warning)
+	result := &PruneMirrorResult{DryRun: opts.DryRun, Removed: []mirror.Pruned{}, Warnings: needs.Warnings}
+	if len(needs.Releases) == 0 && len(needs.Modules) > 0 {
+		result.Warnings = append(result.Warnings, "No root module locks a provider, so no provider was pruned.")
+	} else if len(needs.Releases) > 0 || needs.ModulesErr == nil {
+		removed, err := mirror.Prune(ctx, string(folder), mirror.PruneOptions{Keep: needs.Releases, DryRun: opts.DryRun})
+		result.Removed = lists.OrEmpty(removed)
+		if err != nil && len(removed) == 0 {
+			return nil, err
 		}
-		prune.Keep = append(prune.Keep, mirroring.LockedReleases(*o.Result)...)
+		if err != nil {
+			return result, err
+		}
 	}
-	removed, err := mirror.Prune(ctx, fsx.From(c.roots.StartDir, target), prune)
-	if err != nil && len(removed) == 0 {
-		return nil, err
+	if needs.ModulesErr != nil {
+		return result, fmt.Errorf("no module was pruned, since it is not known which to keep: %w", needs.ModulesErr)
 	}
-	result.Removed = lists.OrEmpty(removed)
+	result.Modules, err = mirroring.PruneModules(ctx, folder, listed, needs.Modules, opts.DryRun)
 	return result, err
+}
+
+// mirrorNeeds finds out what the root modules need of a mirror. It makes no request.
+func (c *Client) mirrorNeeds(
+	ctx context.Context, folder modmirror.Folder, dirs []string, inputs Inputs, hasModules bool,
+) (mirroring.Needs, error) {
+	fromFolder := *c
+	fromFolder.wiring.ModuleMirror = string(folder)
+	j := fromFolder.newJob(inputs)
+	defer j.close()
+	engine := mirroring.Engine{Pool: j.pool, Loader: j.loader}
+	if hasModules {
+		engine.ModulesTo = string(folder)
+	}
+	outcomes, err := runAll(ctx, j, dirs, engine.Needs)
+	var all mirroring.Needs
+	for _, o := range outcomes {
+		all.Add(o.Dir, o.Result)
+	}
+	return all, err
 }

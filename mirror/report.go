@@ -9,6 +9,19 @@ import (
 type Report struct {
 	Packages []CheckedPackage `json:"packages"`
 	Findings []Finding        `json:"findings"`
+	// Modules are the module packages, if the folder has any.
+	Modules []CheckedModule `json:"modules,omitempty"`
+}
+
+// A CheckedModule is what [Verify] learnt about one module package. Nobody signs modules,
+// so only a module lock can show that a sound one is the publisher's.
+type CheckedModule struct {
+	// Name is the source, with the version or the ref.
+	Name string      `json:"name"`
+	Hash hashes.Hash `json:"hash"`
+	Path string      `json:"path"`
+	// Sound says that the zip and its files are those that the index describes.
+	Sound bool `json:"sound"`
 }
 
 // A CheckedPackage is what [Verify] learnt about one package.
@@ -40,13 +53,16 @@ const (
 type Finding struct {
 	Code FindingCode `json:"code"`
 	// Ref has no platform, or no version either, if the finding is about a whole index.
-	Ref provider.Ref `json:"package"`
+	// It is zero if the finding is about modules.
+	Ref provider.Ref `json:"package,omitzero"`
 	// Path is the file at fault.
 	Path     string     `json:"path"`
 	Found    hashes.Set `json:"found,omitempty"`
 	Expected hashes.Set `json:"expected,omitempty"`
 	// Message gives the cause and the remedy.
 	Message string `json:"message"`
+	// Module is as in [CheckedModule.Name], if the finding is about one module package.
+	Module string `json:"module,omitempty"`
 }
 
 // A FindingCode is the stable name of a kind of [Finding].

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
@@ -23,7 +24,7 @@ import (
 // Verify checks a mirror folder, with no network and without changing it. Every
 // zip is hashed afresh, and compared with its signed sums and with its index.
 // What is wrong with the mirror is in the report; an error means that the check
-// could not be made, as for a folder that holds no provider.
+// could not be made, as for a folder that holds no provider and no module.
 func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Report, error) {
 	if verifier == nil {
 		return nil, errors.New("verifying a mirror needs a verifier")
@@ -45,7 +46,10 @@ func Verify(ctx context.Context, dir string, verifier provider.Verifier) (*Repor
 		}
 		report.Findings = append(report.Findings, checkIndexes(f, entries)...)
 	}
-	if len(checks) == 0 && len(report.Findings) == 0 {
+	if err := verifyModules(ctx, modmirror.Folder(layout.Absolute(dir)), report); err != nil {
+		return nil, err
+	}
+	if len(checks)+len(report.Modules)+len(report.Findings) == 0 {
 		return nil, fmt.Errorf("%s holds no provider to verify; "+
 			"name the folder that holds the registry hosts' folders", dir)
 	}
@@ -123,7 +127,9 @@ type packageCheck struct {
 
 func (c *packageCheck) fail(code FindingCode, name string, found, expected hashes.Set, message string) {
 	c.result.Status = StatusFailed
-	c.findings = append(c.findings, Finding{code, c.Ref, c.folder.Join(name), found, expected, text.Block(message)})
+	c.findings = append(c.findings, Finding{
+		Code: code, Ref: c.Ref, Path: c.folder.Join(name), Found: found, Expected: expected, Message: text.Block(message),
+	})
 }
 
 func (c *packageCheck) run(ctx context.Context, verifier provider.Verifier) {

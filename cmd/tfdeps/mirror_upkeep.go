@@ -36,6 +36,7 @@ func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool)
 				fmt.Fprintf(w, "- %s: %s\n", p.Ref, p.Status)
 			}
 		}
+		printCheckedModules(w, report.Modules)
 		for _, f := range report.Findings {
 			fmt.Fprintf(w, "[%s] %s: %s\n", f.Code, text.Line(f.Path), text.Line(f.Message))
 		}
@@ -59,12 +60,12 @@ func (a *app) verifyMirror(ctx context.Context, dir string, allowUnchecked bool)
 	return nil
 }
 
-func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRun bool) error {
+func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, opts tfdeps.PruneMirrorOptions) error {
 	client, err := a.client()
 	if err != nil {
 		return err
 	}
-	result, failure := client.PruneMirror(ctx, dir, roots, tfdeps.PruneMirrorOptions{DryRun: dryRun})
+	result, failure := client.PruneMirror(ctx, dir, roots, opts)
 	if result == nil {
 		return failure
 	}
@@ -80,7 +81,12 @@ func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, dryRu
 			fmt.Fprintf(w, "- %s (%s), %s\n", p.Release, text.Join(p.Platforms), byteSize(p.Bytes))
 			size += p.Bytes
 		}
-		fmt.Fprintf(w, "%s %s, %s.\n", removed(dryRun), text.Count(len(result.Removed), "release"), byteSize(size))
+		for _, m := range result.Modules {
+			fmt.Fprintf(w, "- module %s, %s\n", text.Line(m.String()), byteSize(m.Size))
+			size += m.Size
+		}
+		count := text.Count(len(result.Removed), "release") + andModules(len(result.Modules))
+		fmt.Fprintf(w, "%s %s, %s.\n", removed(opts.DryRun), count, byteSize(size))
 	}), failure)
 }
 
@@ -89,4 +95,19 @@ func removed(dryRun bool) string {
 		return "Would remove"
 	}
 	return "Removed"
+}
+
+func printCheckedModules(w io.Writer, checked []mirror.CheckedModule) {
+	sound := 0
+	for _, m := range checked {
+		state := "failed"
+		if m.Sound {
+			state = "sound"
+			sound++
+		}
+		fmt.Fprintf(w, "- module %s: %s\n", text.Line(m.Name), state)
+	}
+	if len(checked) > 0 {
+		fmt.Fprintf(w, "%s: %d sound.\n", text.Count(len(checked), "module"), sound)
+	}
 }

@@ -200,6 +200,20 @@ func commandRows() []row {
 			aims:  []target{speedup(10)},
 		},
 		{
+			name:  "modules-store",
+			title: "`get`, 50 locked registry modules, warm store",
+			tools: ours,
+			run:   (*tool).modulesFromStore,
+			must:  []target{noRequests()},
+		},
+		{
+			name:  "modules-mirror",
+			title: "the same from a folder mirror, empty store",
+			tools: ours,
+			run:   (*tool).modulesFromMirror,
+			must:  []target{noRequests(), timesOf(1.5, "modules-store")},
+		},
+		{
 			name:  "serve-cold",
 			title: "`serve`, 200 clients, empty folder",
 			tools: ours,

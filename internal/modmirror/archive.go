@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/h1"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/zipx"
@@ -113,52 +115,96 @@ func checkArchive(e Entry, content io.Reader) error {
 	return err
 }
 
-// unpack creates dir with the package in an entry's zip, and checks both against the entry.
-func unpack(ctx context.Context, e Entry, file, dir string) (*modstore.Tree, error) {
+// withArchive calls use with an entry's zip, if that has the right bytes and only usable names.
+func withArchive(e Entry, file string, use func(*zip.Reader) error) error {
 	f, err := limits.Open(file)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer f.Close()
 	if err := checkArchive(e, f); err != nil {
-		return nil, err
+		return err
 	}
 	z, err := zipx.Open(f)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if err := extract(ctx, z, dir); err != nil {
+	if err := checkNames(z); err != nil {
+		return err
+	}
+	return use(z)
+}
+
+// checkNames wants each entry to be in a folder that an earlier entry makes. Since unpacking
+// only creates new names, nothing can then be written through a link.
+func checkNames(z *zip.Reader) error {
+	folders := map[string]bool{".": true}
+	for _, f := range z.File {
+		name, isFolder := strings.CutSuffix(f.Name, "/")
+		_, err := filepath.Localize(strings.ToValidUTF8(name, "_")) // A package's names need not be UTF-8.
+		isGits := strings.EqualFold(path.Base(name), ".git")
+		if err != nil || isGits || !folders[path.Dir(name)] || strings.Count(name, "/") > limits.PathDepth {
+			return fmt.Errorf("%w: it has an entry named %.200q", ErrDamaged, f.Name)
+		}
+		folders[name] = isFolder
+	}
+	return nil
+}
+
+// hashArchive returns the hash that a zip's package has once it is unpacked.
+func hashArchive(ctx context.Context, z *zip.Reader) (hashes.Hash, error) {
+	var files []h1.File
+	for _, f := range z.File {
+		if strings.HasSuffix(f.Name, "/") {
+			continue
+		}
+		sum, err := sumEntry(f)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return "", err
+		}
+		files = append(files, h1.File{Name: f.Name, Sum: sum})
+	}
+	return hashes.Hash(h1.Of(files)), nil
+}
+
+func sumEntry(f *zip.File) (sum [sha256.Size]byte, err error) {
+	if target, isLink := strings.CutPrefix(f.Comment, linkComment); isLink {
+		return sha256.Sum256([]byte(target)), nil
+	}
+	content, err := f.Open()
+	if err != nil {
+		return sum, err
+	}
+	defer content.Close()
+	h := sha256.New()
+	_, err = io.Copy(h, content)
+	return [sha256.Size]byte(h.Sum(nil)), err
+}
+
+// unpack creates dir with the package in an entry's zip, and checks both against the entry.
+func unpack(ctx context.Context, e Entry, file, dir string) (*modstore.Tree, error) {
+	if err := withArchive(e, file, func(z *zip.Reader) error { return extract(ctx, z, dir) }); err != nil {
 		return nil, err
 	}
-	tree, left, err := modstore.Prune(ctx, dir)
-	if err == nil && (tree.Hash != e.Hash || len(left) > 0) {
-		return nil, fmt.Errorf("%w: its files do not have the hash that the index gives", ErrDamaged)
+	tree, leftOut, err := modstore.Prune(ctx, dir)
+	if err == nil && (tree.Hash != e.Hash || len(leftOut) > 0) {
+		return nil, ErrOtherHash
 	}
 	return tree, err
 }
 
-// extract creates dir. It writes only new names in folders that it has made itself, so
-// nothing can be written through a link.
+// extract creates dir with the files of a zip whose names have been checked.
 func extract(ctx context.Context, z *zip.Reader, dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
-	folders := map[string]bool{".": true}
 	buffer := make([]byte, 32<<10)
 	for _, f := range z.File {
-		name, isFolder := strings.CutSuffix(f.Name, "/")
-		local, err := filepath.Localize(strings.ToValidUTF8(name, "_"))
-		if err != nil || !folders[path.Dir(name)] || strings.EqualFold(path.Base(name), ".git") {
-			return fmt.Errorf("%w: it has an entry named %.200q", ErrDamaged, f.Name)
-		}
-		if runtime.GOOS != "windows" { // A name need not be UTF-8 there.
-			local = name
-		}
-		to := filepath.Join(dir, local)
+		to := filepath.Join(dir, filepath.FromSlash(f.Name))
 		target, isLink := strings.CutPrefix(f.Comment, linkComment)
+		var err error
 		switch {
-		case isFolder:
-			folders[name] = true
+		case strings.HasSuffix(f.Name, "/"):
 			err = os.Mkdir(to, 0o777)
 		case isLink:
 			err = makeLink(target, to)

@@ -1,6 +1,7 @@
 package modmirror
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -19,10 +20,11 @@ import (
 
 const (
 	// Top is the folder of a mirror that holds its modules. Its name has the format's version.
-	Top       = "modules_v1"
-	format    = 1
-	indexName = "index.json"
-	lockName  = ".tfdeps-lock"
+	Top         = "modules_v1"
+	format      = 1
+	indexName   = "index.json"
+	damagedName = "index.damaged"
+	lockName    = ".tfdeps-lock"
 )
 
 // An Index lists what a mirror has of one source.
@@ -196,9 +198,13 @@ func (e Entry) SameAs(other Entry) bool {
 
 // with returns the index with e in it. If the origin gave e, it becomes its selector's last entry.
 func (ix Index) with(e Entry) Index {
-	entries := slices.Clone(ix.Entries)
+	// An entry with this very zip and another hash is wrong.
+	entries := slices.DeleteFunc(slices.Clone(ix.Entries), func(old Entry) bool {
+		return old.Archive == e.Archive && old.Hash != e.Hash
+	})
 	if i := slices.IndexFunc(entries, e.SameAs); i >= 0 {
 		e.Tag = e.Tag || entries[i].Tag
+		e.ETag = cmp.Or(e.ETag, entries[i].ETag)
 		if len(e.Locations) == 0 {
 			e.Locations = entries[i].Locations
 		}

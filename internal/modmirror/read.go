@@ -21,6 +21,16 @@ import (
 // ErrDamaged means that a mirror's file is not as it was written. It wraps [provider.ErrUntrusted].
 var ErrDamaged error = damagedError{}
 
+// ErrOtherHash means that a zip's files are not those that its entry describes. It wraps [ErrDamaged].
+var ErrOtherHash error = otherHashError{}
+
+type otherHashError struct{}
+
+func (otherHashError) Unwrap() error { return ErrDamaged }
+func (otherHashError) Error() string {
+	return ErrDamaged.Error() + ": its files do not have the hash that the index gives"
+}
+
 type damagedError struct{}
 
 func (damagedError) Error() string { return "the module mirror is damaged" }

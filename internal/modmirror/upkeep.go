@@ -1,6 +1,7 @@
 package modmirror
 
 import (
+	"archive/zip"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
 // A Listed is the folder of one source.
@@ -44,16 +43,15 @@ func (f Folder) List() ([]Listed, error) {
 	return all, nil
 }
 
-// Check unpacks an entry's package below the folder scratch, and compares it with the entry.
-// It changes nothing in the mirror.
-func (f Folder) Check(ctx context.Context, source string, e Entry, scratch string) error {
-	dir, err := fsx.MkdirUnique(scratch)
-	if err != nil {
+// Check compares an entry's zip, and the files in it, with the entry. It writes nothing.
+func (f Folder) Check(ctx context.Context, h Held) error {
+	return withArchive(h.Entry, f.Path(ArchivePath(h.Source, h.Entry)), func(z *zip.Reader) error {
+		hash, err := hashArchive(ctx, z)
+		if err == nil && hash != h.Hash {
+			return ErrOtherHash
+		}
 		return err
-	}
-	defer func() { _ = fsx.RemoveAll(dir) }()
-	_, err = unpack(ctx, e, f.Path(ArchivePath(source, e)), filepath.Join(dir, "package"))
-	return err
+	})
 }
 
 // A Held is an entry with the source whose index has it.

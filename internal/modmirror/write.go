@@ -2,6 +2,7 @@ package modmirror
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,10 @@ func (f Folder) Add(
 	}
 	err = change(ctx, dir, func() error {
 		ix, err := readIndex(dir)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) {
+		if errors.Is(err, ErrDamaged) { // It may tell a person what else the folder held.
+			err = cmp.Or(fsx.Rename(filepath.Join(dir, indexName), filepath.Join(dir, damagedName)), fs.ErrNotExist)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
 			// The index comes first, so that a kill leaves no zip in a folder without one.
 			ix = Index{Format: format, Source: source, Entries: []Entry{}}
 			err = writeIndex(dir, ix)
@@ -43,8 +47,9 @@ func (f Folder) Add(
 				return err
 			}
 		}
-		wrote = !isHeld || !bytes.Equal(encode(ix), encode(ix.with(added)))
-		if !wrote {
+		isListed := bytes.Equal(encode(ix), encode(ix.with(added)))
+		wrote = !isHeld || !isListed
+		if isListed {
 			return nil
 		}
 		return writeIndex(dir, ix.with(added))

@@ -14,6 +14,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/mirror"
+	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -25,19 +26,35 @@ type Engine struct {
 	Platforms         []provider.Platform
 	IgnoreLock        bool
 	ConfiguredSources bool
+	// ModulesTo is the folder to mirror modules to, or empty.
+	ModulesTo string
 }
 
 // A Plan says which packages one root module needs.
 type Plan struct {
 	Root  root.Root
 	Wants []mirror.Want
+	// Modules are in the mirror already, since they had to be fetched to be read.
+	Modules []modules.Mirrored
 
 	installer *install.Installer
 }
 
 // Plan chooses one root's packages.
 func (e Engine) Plan(ctx context.Context, r root.Root) (*Plan, error) {
-	req, err := e.request(ctx, r)
+	if !e.IgnoreLock {
+		if err := r.CheckLock(); err != nil {
+			return nil, err
+		}
+	}
+	tree, mirrored, err := e.load(ctx, r, e.IgnoreLock)
+	if err != nil {
+		return nil, err
+	}
+	if tree.Empty && (r.Lock == nil || e.IgnoreLock) && len(mirrored) == 0 {
+		r.Warnings.Addf("%s has no configuration files, so there is nothing to mirror.", r.Dir)
+	}
+	req, err := e.request(r, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +67,7 @@ func (e Engine) Plan(ctx context.Context, r root.Root) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Root: r, installer: installer}
+	plan := &Plan{Root: r, Modules: mirrored, installer: installer}
 	platforms := e.platforms(r.Settings)
 	lockHasEntries := len(req.Lock.Addrs()) > 0
 	var unlocked []provider.Addr
@@ -80,17 +97,10 @@ func (e Engine) platforms(s root.Settings) []provider.Platform {
 	return []provider.Platform{s.Platform}
 }
 
-func (e Engine) request(ctx context.Context, r root.Root) (install.Request, error) {
+func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error) {
 	var req install.Request
 	if !e.IgnoreLock {
-		if err := r.CheckLock(); err != nil {
-			return req, err
-		}
 		req.Lock = r.Lock
-	}
-	tree, err := e.Loader.Load(ctx, r, config.Mode{})
-	if err != nil {
-		return req, err
 	}
 	req.Partial = r.Partial
 	if !tree.Empty {
@@ -99,14 +109,11 @@ func (e Engine) request(ctx context.Context, r root.Root) (install.Request, erro
 	}
 	// With no configuration, the lock says what to mirror.
 	req.KeepUnused = true
-	if req.Lock == nil {
-		r.Warnings.Addf("%s has no configuration files, so there is nothing to mirror.", r.Dir)
-	}
 	return req, r.CheckPolicy(req.Lock.Addrs())
 }
 
-// LockedReleases returns the releases that a mirror must keep for a root.
-func LockedReleases(r root.Root) []mirror.Release {
+// lockedReleases returns the releases that a mirror must keep for a root.
+func lockedReleases(r root.Root) []mirror.Release {
 	var releases []mirror.Release
 	for _, addr := range r.Lock.Addrs() {
 		version := r.LockedVersion(addr)
