@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
@@ -70,6 +71,7 @@ type Installer struct {
 	packages *fetch.Job
 	copying  *semaphore.Weighted
 	claims   claims
+	listed   memo.Map[listing, struct{}]
 }
 
 // maxCopies is how many installed folders are hashed or filled at once.

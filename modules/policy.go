@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
@@ -77,6 +78,8 @@ func (r *Root) anyPolicy(has func(verify.ModulePolicy) bool) bool {
 	return r.opts.Rules != nil && slices.ContainsFunc(r.opts.Rules.Policies, hasRule)
 }
 
+func deniesSome(m verify.ModulePolicy) bool { return len(m.Deny) > 0 }
+
 // judge puts a call to every policy, and returns the first breach that stops it.
 func (r *Root) judge(n *node, check func(verify.Policy) error) error {
 	rules := r.opts.Rules
@@ -104,8 +107,25 @@ func (r *Root) judge(n *node, check func(verify.Policy) error) error {
 }
 
 // judgeAddress applies the lists of modules to what a call says.
-func (r *Root) judgeAddress(n *node) error {
-	return r.judge(n, func(p verify.Policy) error { return p.CheckModule(n.source.String(), r.in.dialect) })
+func (r *Root) judgeAddress(ctx context.Context, n *node) error {
+	return r.judge(n, func(p verify.Policy) error { return r.in.checkModule(ctx, p, n.source) })
+}
+
+// A listing is a source, with all that a policy's verdict on its address depends on.
+type listing struct {
+	source      modaddr.Source
+	policy      string
+	allow, deny memo.List[string]
+	allowsAll   bool
+}
+
+// checkModule compares a source with a policy's patterns once in a job, however many roots call it.
+func (in *Installer) checkModule(ctx context.Context, p verify.Policy, source modaddr.Source) error {
+	key := listing{source, p.Name, memo.ListOf(p.Modules.Allow), memo.ListOf(p.Modules.Deny), p.Modules.Allow == nil}
+	_, err := in.listed.Do(ctx, key, func() (struct{}, error) {
+		return struct{}{}, p.CheckModule(source.String(), in.dialect)
+	})
+	return err
 }
 
 func (c *remote) breach(p verify.Policy, rule verify.Rule, reason string) error {
@@ -115,7 +135,7 @@ func (c *remote) breach(p verify.Policy, rule verify.Rule, reason string) error 
 // judgeCall applies the other rules that need no version to be chosen.
 func (c *remote) judgeCall(ctx context.Context) error {
 	if !c.module.Remote {
-		return c.judgeLinks()
+		return c.judgeLinks(ctx)
 	}
 	if err := c.judgeLocking(); err != nil {
 		return err
@@ -186,6 +206,10 @@ func (c *remote) whyNotPinned(ctx context.Context) (string, error) {
 		if version := query.Get("version"); version != "" && version != "null" {
 			return "", nil
 		}
+	case "gcs":
+		if generation := t.URL().Fragment; strings.Trim(generation, "0") != "" {
+			return "", nil
+		}
 	}
 	return `nothing in the address fixes its content; name an archive, and add "checksum=sha256:SUM" to it`, nil
 }
@@ -208,10 +232,11 @@ func (c *remote) whyNotTagged(ctx context.Context, argument, ref string) (string
 // judgeLocations applies deny to where a registry and HTTP pointers lead. The call's version
 // must have been chosen.
 func (c *remote) judgeLocations(ctx context.Context) error {
-	if !c.root.anyPolicy(func(m verify.ModulePolicy) bool { return len(m.Deny) > 0 }) {
+	if !c.root.anyPolicy(deniesSome) {
 		return nil
 	}
-	err := c.root.in.packages.Locations(ctx, c.want(), c.judgeLocation)
+	visit := func(location modaddr.Source) error { return c.judgeLocation(ctx, location) }
+	err := c.root.in.packages.Locations(ctx, c.want(), visit)
 	if errors.Is(err, provider.ErrOffline) {
 		c.root.warn(c.key, "where its package comes from cannot be asked now, so deny was applied only to its own address")
 		return nil
@@ -219,10 +244,11 @@ func (c *remote) judgeLocations(ctx context.Context) error {
 	return err
 }
 
-func (c *remote) judgeLocation(location modaddr.Source) error {
+func (c *remote) judgeLocation(ctx context.Context, location modaddr.Source) error {
 	location.Subdir = path.Join(location.Subdir, c.source.Subdir)
 	return c.root.judge(c.node, func(p verify.Policy) error {
-		err := p.CheckModuleLocation(location.String())
+		p.Modules.Allow = nil // To allow a module is to let it say where its files are.
+		err := c.root.in.checkModule(ctx, p, location)
 		if breach, ok := errors.AsType[*verify.PolicyError](err); ok {
 			return c.breach(p, breach.Rule, fmt.Sprintf("it leads to %s, and %s", breach.Module, breach.Reason))
 		}
@@ -231,8 +257,8 @@ func (c *remote) judgeLocation(location modaddr.Source) error {
 }
 
 // judgeLinks applies deny to where the links in an absolute path lead.
-func (c *remote) judgeLinks() error {
-	if !c.root.anyPolicy(func(m verify.ModulePolicy) bool { return len(m.Deny) > 0 }) {
+func (c *remote) judgeLinks(ctx context.Context) error {
+	if !c.root.anyPolicy(deniesSome) {
 		return nil
 	}
 	t, err := modaddr.ParseTarget(c.source.Addr)
@@ -247,5 +273,5 @@ func (c *remote) judgeLinks() error {
 	if err != nil {
 		return err
 	}
-	return c.judgeLocation(location)
+	return c.judgeLocation(ctx, location)
 }

@@ -36,7 +36,7 @@ func (r *Root) resolveRemote(ctx context.Context, n *node, version string) error
 	if err := records.CheckKey(n.key); err != nil {
 		return err
 	}
-	if err := r.judgeAddress(n); err != nil {
+	if err := r.judgeAddress(ctx, n); err != nil {
 		return err
 	}
 	if err := r.claim(ctx); err != nil {

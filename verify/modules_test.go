@@ -80,8 +80,11 @@ func TestModulePatterns(t *testing.T) {
 			other:    []string{"git::https://example.com/all.git//new"},
 		},
 		"s3::https://s3.amazonaws.com/team/*": {
-			same:     []string{"team.s3.eu-west-1.amazonaws.com/a.zip", "s3::https://team.s3-eu-west-1.amazonaws.com/a.zip"},
-			doubtful: []string{"https://team.s3.amazonaws.com/a.zip"},
+			same: []string{"team.s3.eu-west-1.amazonaws.com/a.zip", "s3::https://team.s3-eu-west-1.amazonaws.com/a.zip"},
+			doubtful: []string{
+				"https://team.s3.amazonaws.com/a.zip", "s3::http://team.s3.aws-global.amazonaws.com/a.zip",
+				"s3::https://bucket.vpce-1.s3.us-east-1.vpce.amazonaws.com/team/a.zip",
+			},
 			other: []string{
 				"s3::https://evil.s3.amazonaws.com/team/a.zip", "s3::https://team.s3.evil.s3.amazonaws.com/a.zip",
 				"s3::https://s3-a.us-east-1.elb.amazonaws.com/team/a.zip",
@@ -90,8 +93,12 @@ func TestModulePatterns(t *testing.T) {
 		"gcs::https://www.googleapis.com/storage/v1/team/*": {
 			same:     []string{"www.googleapis.com/storage/v1/team/a.zip"},
 			doubtful: []string{"https://storage.googleapis.com/team/a.zip", "https://team.storage.googleapis.com/a.zip"},
-			other:    []string{"www.googleapis.com/storage/v1/evil/team/a.zip"},
+			other: []string{
+				"www.googleapis.com/storage/v1/evil/team/a.zip", "www.googleapis.com/storage/v1%2Fevil/team/a.zip",
+				"gcs::https://team.storage.googleapis.com/storage/v1/evil/a.zip",
+			},
 		},
+		"gcs::https://www.googleapis.com/*": {same: []string{"www.googleapis.com/storage/v1/team/a.zip"}},
 		"/opt/modules/*": {
 			same:     []string{"/opt/modules/a", "file:///opt/x/../modules/a", "/opt//modules/a"},
 			doubtful: []string{"git::file:///opt/modules/a"},

@@ -115,7 +115,7 @@ func (p Pattern) isWithin(names, outer []string) bool {
 func (p Pattern) Denies(at Place) bool {
 	return len(p.places) == 0 || slices.ContainsFunc(p.places, func(named Place) bool {
 		samePort := named.port == at.port || named.port == "" || at.port == "" && named.scheme != at.scheme
-		if !samePort || looseHost(named.host) != looseHost(at.host) {
+		if !samePort || named.looseHost() != at.looseHost() {
 			return false
 		}
 		denied := looseNames(strings.Join(slices.Concat(named.names, named.subdir), "/"))
@@ -148,13 +148,16 @@ func mayStartWith(names, subdir, start []string) bool {
 	return true
 }
 
-// looseHost gives one name to the hosts that serve the same repositories.
-func looseHost(host string) string {
-	switch host {
+// looseHost gives one name to the hosts that serve the same repositories or buckets.
+func (p Place) looseHost() string {
+	if strings.HasSuffix(p.host, ".vpce.amazonaws.com") {
+		return s3Host
+	}
+	switch p.host {
 	case "ssh.github.com", "codeload.github.com":
 		return "github.com"
 	case "altssh.gitlab.com", "altssh.bitbucket.org":
-		return strings.TrimPrefix(host, "altssh.")
+		return strings.TrimPrefix(p.host, "altssh.")
 	}
-	return strings.TrimPrefix(host, "www.")
+	return strings.TrimPrefix(p.host, "www.")
 }

@@ -145,7 +145,7 @@ const (
 
 var (
 	s3Hosts = lazyregexp.New(`^(?:(.+)\.)?s3(?:-fips|-accelerate|-external-1|-website)?(?:\.dualstack)?` +
-		`(?:[.-][a-z]{2}(?:-[a-z]+)+-[0-9]+)?\.amazonaws\.com$`)
+		`(?:[.-][a-z0-9-]+)?\.amazonaws\.com$`)
 	s3Regions = lazyregexp.New(`^[^.]+\.amazonaws\.com$`)
 )
 
@@ -156,7 +156,6 @@ func (p Place) withoutAliases() Place {
 		p.names = slices.Concat(splitPath(bucket), key)
 	}
 	s3 := s3Hosts.FindStringSubmatch(p.host)
-	isGoogle := strings.HasSuffix(p.host, ".googleapis.com")
 	switch {
 	case p.scheme == "s3" && !strings.HasSuffix(p.host, ".amazonaws.com"):
 		p.scheme = "https"
@@ -165,10 +164,12 @@ func (p Place) withoutAliases() Place {
 		inBucket(s3Host, s3[1], p.names)
 	case p.getter == "s3" && s3Regions.MatchString(p.host):
 		p.host = s3Host
+	case p.getter == "gcs" && strings.HasSuffix(p.host, ".googleapis.com"):
+		// Only the decoded path names the bucket, after "storage" and a version.
+		names := splitPath(strings.Join(p.names, "/"))
+		inBucket(gcsHost, "", names[min(2, len(names)):])
 	case strings.HasSuffix(p.host, "."+gcsHost):
 		inBucket(gcsHost, strings.TrimSuffix(p.host, "."+gcsHost), p.names)
-	case isGoogle && len(p.names) > 2 && (p.getter == "gcs" || p.names[0] == "storage"):
-		inBucket(gcsHost, "", p.names[2:]) // The path starts with "storage" and a version.
 	}
 	if p.getter != "git" || len(p.names) == 0 {
 		return p

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfdeps/tfdeps/internal/e2e"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry/registrytest"
@@ -171,6 +172,24 @@ func TestRequirePinnedAsksTheRepository(t *testing.T) {
 	call("git::" + server.URL + "//net?ref=stable")
 	w.Script(0, "tfdeps init")
 	w.Script(0, "tfdeps -offline init")
+}
+
+func TestDenySeesThroughLinksToFolders(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.Write("../old/main.tf", "# old")
+	w.Script(0, "ln -s old ../new")
+	w.Write("main.tf", e2e.Calling("net", filepath.ToSlash(w.Path("../new"))))
+	w.Write(".tfdeps.hcl", forModules("require_lock = true", "require_pinned = true", `deny = ["/elsewhere/*"]`))
+	w.Script(0, "tfdeps get")
+	w.Write(".tfdeps.hcl", forModules(fmt.Sprintf("deny = [%q]", filepath.ToSlash(fsx.Resolve(w.Path("../old"))))))
+	w.Script(1, "tfdeps get", "it leads to", "modules.deny")
+}
+
+func TestMigrateRefusesADeniedVersion(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.Script(0, "tfdeps lock")
+	w.Write(".tfdeps.hcl", `policy { deny = ["registry.opentofu.org/acme/widget@1.0.0"] }`)
+	w.Script(1, "tfdeps migrate -to=tofu", "widget 1.0.0 by its rule deny")
 }
 
 func TestBadModuleRulesAreErrors(t *testing.T) {
