@@ -91,7 +91,7 @@ func (p *plan) wantProviders(ctx context.Context, u *unit) error {
 				return "", nil
 			}
 			if denial := u.CheckDenied(addr, v); denial != nil {
-				return denial.Error() + ".", nil //nolint:nilerr // A denial is a reason, and no failure.
+				return denial.Error() + ".", nil
 			}
 			return p.Pool.ProviderTooYoung(ctx, u.Settings, addr, v)
 		}
