@@ -27,7 +27,16 @@ func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Repor
 	if err != nil {
 		return nil, err
 	}
-	return mirror.Verify(ctx, r.Path(target), j.pool.MirrorVerifier(r.Settings))
+	report, err := mirror.Verify(ctx, r.Path(target), j.pool.MirrorVerifier(r.Settings))
+	if err != nil {
+		return nil, err
+	}
+	denied, err := mirroring.DeniedModules(r.Settings, r.Path(target))
+	if err != nil {
+		return nil, err
+	}
+	report.Findings = append(report.Findings, denied...)
+	return report, nil
 }
 
 // PruneMirrorOptions adjust [Client.PruneMirror].

@@ -172,6 +172,27 @@ func TestRequirePinnedAsksTheRepository(t *testing.T) {
 	call("git::" + server.URL + "//net?ref=stable")
 	w.Script(0, "tfdeps init")
 	w.Script(0, "tfdeps -offline init")
+
+	// A mirror knows which of its refs were tags, and where a registry led.
+	archive, _, _ := strings.Cut(w.publishCalling("acme/dns/any", "# dns"), "?")
+	w.Write("dns.tf", e2e.Calling("dns", "acme/dns/any", `version = "1.0.0"`))
+	w.Remove(lockfile.ModulesName)
+	w.Script(0, "tfdeps mirror -modules ../m")
+	call("git::" + server.URL + "//net?ref=v1.0.0")
+	w.Script(0, "mv .tfdeps.hcl off && tfdeps mirror -modules ../m && mv off .tfdeps.hcl")
+	server.Close()
+	w.Remove(".terraform")
+	w.Registry.ResetRequests()
+	w.Export("TFDEPS_MODULE_MIRROR", w.Path("../m"))
+	w.Script(1, "tfdeps get", "modules.require_pinned")
+	call("git::" + server.URL + "//net?ref=stable")
+	w.Script(0, "tfdeps get && tfdeps mirror -verify ../m")
+	for _, denied := range []string{archive, "git::" + server.URL} {
+		w.Write(".tfdeps.hcl", forModules(fmt.Sprintf("deny = [%q]", denied)))
+		w.Script(1, "tfdeps get", "modules.deny")
+		w.Script(2, "tfdeps mirror -verify ../m", "modules.deny")
+	}
+	w.noRequests()
 }
 
 func TestDenySeesThroughLinksToFolders(t *testing.T) {
