@@ -17,6 +17,8 @@ const (
 	oras        = "oras.land/oras-go"
 	hcl1        = "github.com/hashicorp/hcl/hcl"
 	progressBar = "github.com/vbauerster/mpb"
+	awsSDK      = "github.com/aws"
+	googleLogin = "golang.org/x/oauth2"
 	inflater    = module + "/internal/inflate"
 )
 
@@ -68,6 +70,11 @@ func TestLightPackagesStayLight(t *testing.T) {
 		"requirements": network,
 		"install":      network,
 		"cache":        network,
+		// The command registers these fetchers, and an embedder may.
+		"":        {awsSDK, googleLogin, module + "/modules/s3", module + "/modules/gcs", module + "/modules/hg"},
+		"modules": {awsSDK, googleLogin},
+		// The initialisers of these would slow every start.
+		"cmd/tfdeps": {awsSDK + "/aws-sdk-go-v2/config", awsSDK + "/aws-sdk-go-v2/service", "golang.org/x/net/html"},
 	}
 	all := listPackages(t)
 	for name, heavy := range forbidden {
@@ -87,6 +94,8 @@ func TestHeavyLibrariesHaveFewImporters(t *testing.T) {
 		openPGP:     {"verify", "registry/registrytest"},
 		oras:        {"mirror/oci", "internal/ocitest"},
 		hcl1:        {"cliconfig"},
+		awsSDK:      {"modules/s3", "modules/internal/awscreds"},
+		googleLogin: {"modules/gcs"},
 		progressBar: {"cmd/tfdeps"},
 	}
 	for _, p := range listPackages(t) {

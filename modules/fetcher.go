@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
@@ -37,6 +38,12 @@ type FetchRequest struct {
 	// The fetcher should get that, wherever a tag or a branch points by now. It
 	// comes from a file that others can edit, so check its form.
 	Commit string
+	// Offline says that the fetcher may make no request. It is then asked only for file:// URLs.
+	Offline bool
+	// Retries, Timeout and DownloadRetries are those of the installer's [Options].
+	Retries         int
+	Timeout         time.Duration
+	DownloadRetries int
 }
 
 // A FetchResult is what a [Fetcher] knows about the package that it fetched.
@@ -55,9 +62,12 @@ func (f FetcherFunc) Fetch(ctx context.Context, req FetchRequest) (FetchResult, 
 }
 
 // sourceOf lets an embedder's Fetcher stand beside the built-in sources.
-func sourceOf(fetcher Fetcher) fetch.Source {
+func sourceOf(fetcher Fetcher, opts Options) fetch.Source {
 	return fetch.Source{Download: func(ctx context.Context, t modaddr.Target, _, path string) (modstore.Facts, error) {
-		req := FetchRequest{URL: t.URL(), Commit: t.Commit}
+		req := FetchRequest{
+			URL: t.URL(), Commit: t.Commit, Offline: opts.Offline,
+			Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries,
+		}
 		if t.IsArchive() {
 			req.File = path
 		} else {

@@ -96,7 +96,7 @@ func New(opts Options) *Installer {
 	sources := fetch.BuiltIn(runner, client)
 	for getter, fetcher := range opts.Fetchers {
 		if fetcher != nil {
-			sources[getter] = sourceOf(fetcher)
+			sources[getter] = sourceOf(fetcher, opts)
 		}
 	}
 	packages := fetch.New(fetch.Options{

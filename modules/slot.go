@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
@@ -36,6 +38,11 @@ func (c *remote) scanSlot(ctx context.Context) (*modstore.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(c.source.Addr, "hg::") {
+		// The real tools keep Mercurial's history, which is no more part of a package than .git is.
+		present = present.Without(func(name string) bool { return strings.Contains("/"+name, "/.hg/") })
+		present.Ignored = nil
+	}
 	return c.asInstalled(present), nil
 }
 
@@ -43,6 +50,10 @@ func (c *remote) scanSlot(ctx context.Context) (*modstore.Tree, error) {
 // The module is at subdir within p, and present is what scanSlot returned.
 func (c *remote) install(ctx context.Context, p *fetch.Package, subdir string, present *modstore.Tree) error {
 	c.warnOfPackage(p)
+	if !c.detached && modaddr.HasSecretKey(c.source.Addr) {
+		c.root.warn(c.key, "its address holds a secret key, which the real tools need in modules.json too. "+
+			"Move the key to the environment or to an AWS profile")
+	}
 	found := c.describeContent(present, p)
 	if judgeContent(found) == editedContent {
 		var unpruned bool

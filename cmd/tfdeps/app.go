@@ -104,6 +104,7 @@ func (a *app) client() (*tfdeps.Client, error) {
 		}
 		opts.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 	}
+	opts.Fetchers = fetchers(opts.Logger)
 	if !a.json && !a.quiet {
 		opts.Progress = a.onEvent
 	}

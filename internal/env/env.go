@@ -78,3 +78,11 @@ func (l List) Programs(name string) iter.Seq[string] {
 		}
 	}
 }
+
+// Home returns the user's home folder, or "" if the list names none.
+func (l List) Home() string {
+	if profile := l.Get("USERPROFILE"); profile != "" && runtime.GOOS == "windows" {
+		return profile
+	}
+	return l.Get("HOME")
+}

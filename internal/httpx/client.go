@@ -129,6 +129,8 @@ type Request struct {
 	// port of TokenOrigin, and on no other.
 	Token       string
 	TokenOrigin *url.URL
+	// Sign, if set, adds credentials to those same hops, in place of Token.
+	Sign func(*http.Request) error
 	// Header is sent on every hop, so it must hold no credentials.
 	Header http.Header
 	// Limit is the largest body that is accepted. The default is limits.Reply for

@@ -120,8 +120,11 @@ func (c *Client) exchange(
 	header := http.Header{"User-Agent": {c.userAgent}}
 	maps.Copy(header, req.Header)
 	maps.Copy(header, extra)
-	first := (&http.Request{Method: http.MethodGet, URL: req.URL, Header: header}).WithContext(ctx)
+	first := (&http.Request{Method: http.MethodGet, URL: req.URL, Header: header.Clone()}).WithContext(ctx)
 	cred.apply(first)
+	if err := req.sign(first, header); err != nil {
+		return nil, err
+	}
 
 	last := first
 	client := *c.http
@@ -129,6 +132,9 @@ func (c *Client) exchange(
 		last = hop
 		hop.Header.Del("Referer") // It would repeat the last hop's query, which may hold a secret.
 		cred.apply(hop)
+		if err := req.sign(hop, header); err != nil {
+			return err
+		}
 		return c.checkRedirect(hop, via)
 	}
 	resp, err := client.Do(first)
@@ -141,6 +147,22 @@ func (c *Client) exchange(
 		return nil, statusError(resp)
 	}
 	return resp, nil
+}
+
+// sign applies [Request.Sign] to a hop. The hop first gets the unsigned header again,
+// since a redirect copies what the last signature added.
+func (r Request) sign(hop *http.Request, unsigned http.Header) error {
+	if r.Sign == nil {
+		return nil
+	}
+	hop.Header = unsigned.Clone()
+	if !SameOrigin(hop.URL, r.TokenOrigin) {
+		return nil
+	}
+	if err := r.Sign(hop); err != nil {
+		return permanent{err}
+	}
+	return nil
 }
 
 func (c *Client) checkRedirect(hop *http.Request, via []*http.Request) error {

@@ -104,3 +104,6 @@ func ReadAll(r io.Reader, what string, limit int64) ([]byte, error) {
 
 // DatePages is how many pages of release dates are read for one provider or module.
 const DatePages = 100
+
+// BucketPages is how many pages of a bucket's listing are read for one module.
+const BucketPages = 10_000

@@ -67,6 +67,7 @@ func scrubAddress(s string) string {
 	if strings.Contains(query, "@") { // The question mark may be in a password.
 		return "..."
 	}
+	head = awsSecret.ReplaceAllString(head, "...")
 	return anyUserinfo.ReplaceAllString(head, "$1...@")
 }
 
@@ -99,4 +100,15 @@ func ScrubError(err error, u *url.URL) error {
 		}
 	}
 	return &scrubbedError{text.Block(message), err}
+}
+
+// misplacedKey matches an AWS key that does not start an argument of the query, as after a second "?".
+var misplacedKey = lazyregexp.New(`(?is)(?:^[^?]*|\?.*[^&])aws_access_(?:key_secret|token)=`)
+
+// awsSecret matches the argument for an AWS secret key or session token, and all that follows it.
+var awsSecret = lazyregexp.New(`(?is)aws_access_(?:key_secret|token)=.*`)
+
+// HasSecretKey reports whether an address holds an AWS secret key or session token.
+func HasSecretKey(addr string) bool {
+	return strings.Contains(addr, "aws_access_") && awsSecret.MatchString(addr)
 }

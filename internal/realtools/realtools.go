@@ -67,6 +67,9 @@ func Env(home string) []string {
 		"HTTPS_PROXY=http://127.0.0.1:1",
 		"HTTP_PROXY=http://127.0.0.1:1",
 		"NO_PROXY=127.0.0.1,localhost",
+		// With these two, nothing asks a cloud's metadata server for credentials.
+		"AWS_EC2_METADATA_DISABLED=true",
+		"GOOGLE_OAUTH_ACCESS_TOKEN=dummy",
 	}
 	if runtime.GOOS == "windows" {
 		environ = append(environ,

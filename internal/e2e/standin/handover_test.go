@@ -81,7 +81,7 @@ func TestAnOldReleaseGetsTheWholeCommand(t *testing.T) {
 
 func TestAModuleSourceThatTfdepsLacksIsHandedOver(t *testing.T) {
 	m := fake(t, "")
-	m.Write("calls.tf", e2e.Calling("net", "hg::http://127.0.0.1:1/net"))
+	m.Write("calls.tf", e2e.Calling("net", "svn::http://127.0.0.1:1/net"))
 	m.handsOver(0, "init", "net")
 	m.handsOver(0, "get", "net")
 	equal(t, "the calls", m.Read(m.home("calls")), "init\nget\n")

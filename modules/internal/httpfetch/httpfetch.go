@@ -3,16 +3,15 @@
 package httpfetch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"html"
 	"net/url"
 	"strings"
 
-	"golang.org/x/net/html"
-
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/modules/internal/archive"
 )
@@ -45,7 +44,7 @@ func ReadPointer(ctx context.Context, client *httpx.Client, t modaddr.Target) (m
 	if err != nil {
 		return modaddr.Target{}, "", err
 	}
-	location := strings.TrimSpace(cmp.Or(reply.Header.Get("X-Terraform-Get"), metaLocation(reply.Body)))
+	location := strings.TrimSpace(cmp.Or(reply.Header.Get("X-Terraform-Get"), metaLocation(string(reply.Body))))
 	if location == "" {
 		return modaddr.Target{}, "", fmt.Errorf(`%s gave no X-Terraform-Get header and no terraform-get meta tag. `+
 			`If it is an archive, add an argument such as "archive=zip"; `+
@@ -71,24 +70,45 @@ func absolute(base *url.URL, location string) string {
 	return u.String()
 }
 
+// These find the few parts of a page that matter. The tables of an HTML parser would slow every start.
+var (
+	// markup matches a comment, an element whose content is not markup, or a start tag.
+	markup = lazyregexp.New(`(?is)<!--.*?(?:-->|$)` +
+		`|<script\b.*?(?:</script|$)|<style\b.*?(?:</style|$)|<title\b.*?(?:</title|$)` +
+		`|<([a-z][^\s/>]*)((?:=\s*"[^"]*(?:"|$)|=\s*'[^']*(?:'|$)|[^>])*)`)
+	attribute = lazyregexp.New(`([^\s/=]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*))`)
+)
+
 // metaLocation finds <meta name="terraform-get" content="..."> before the body.
-func metaLocation(page []byte) string {
-	tokens := html.NewTokenizer(bytes.NewReader(page))
-	for tokens.Next() != html.ErrorToken {
-		token := tokens.Token()
-		if token.Type != html.StartTagToken && token.Type != html.SelfClosingTagToken {
+func metaLocation(page string) string {
+	for {
+		at := markup.FindStringSubmatchIndex(page)
+		if at == nil {
+			return ""
+		}
+		var tag, rest string
+		if at[2] >= 0 {
+			tag, rest = strings.ToLower(page[at[2]:at[3]]), page[at[4]:at[5]]
+		}
+		page = page[at[1]:]
+		if tag == "body" {
+			return ""
+		}
+		if tag != "meta" {
 			continue
 		}
 		attributes := map[string]string{}
-		for _, a := range token.Attr {
-			attributes[a.Key] = a.Val
+		for _, m := range attribute.FindAllStringSubmatch(rest, maxAttributes) {
+			attributes[strings.ToLower(m[1])] = m[2] + m[3] + m[4]
 		}
-		if token.Data == "body" {
-			break
-		}
-		if token.Data == "meta" && attributes["name"] == "terraform-get" {
-			return attributes["content"]
+		if attributes["name"] == "terraform-get" {
+			return characterReference.ReplaceAllStringFunc(attributes["content"], html.UnescapeString)
 		}
 	}
-	return ""
 }
+
+// maxAttributes is how many attributes of a meta tag are looked at.
+const maxAttributes = 100
+
+// characterReference needs its semicolon, so that "&region=" in a URL is not read as "&reg".
+var characterReference = lazyregexp.New(`&#?\w+;`)

@@ -22,6 +22,7 @@ import (
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -228,7 +229,12 @@ func (l *Ledger) writeManifest(records map[string]Record) error {
 	if err := os.MkdirAll(l.Dir, 0o777); err != nil {
 		return err
 	}
-	if err := fsx.WriteFileUnflushed(filepath.Join(l.Dir, manifestName), data, 0o666); err != nil {
+	// The real tools refuse to plan unless a record has its whole address, secret keys included.
+	mode := os.FileMode(0o666)
+	if modaddr.HasSecretKey(string(data)) {
+		mode = 0o600
+	}
+	if err := fsx.WriteFileUnflushed(filepath.Join(l.Dir, manifestName), data, mode); err != nil {
 		return err
 	}
 	l.written = data
