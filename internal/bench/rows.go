@@ -211,6 +211,7 @@ func commandRows() []row {
 			title: "the same from a folder mirror, empty store",
 			tools: ours,
 			run:   (*tool).modulesFromMirror,
+			after: "modules-store",
 			must:  []target{noRequests(), timesOf(1.5, "modules-store")},
 		},
 		{
