@@ -6,14 +6,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/text"
 )
 
 // Add puts a package in the mirror, and returns its entry with the hash, the archive and the
@@ -87,6 +90,9 @@ func putArchive(ctx context.Context, dir string, tree *modstore.Tree) (name stri
 
 // change runs edit under the lock of a source's folder, which it creates. A mirror at rest holds no lock's file.
 func change(ctx context.Context, dir string, edit func() error) error {
+	if checkout.IsLink(dir) { // The files that it leads to may be anyone's.
+		return fmt.Errorf("%s is a link, where the mirror needs a folder of its own; remove the link", text.Line(dir))
+	}
 	lock := filepath.Join(dir, lockName)
 	unlock, err := fsx.MkdirAndLock(ctx, lock)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
+	"github.com/tfdeps/tfdeps/internal/lazyregexp"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
@@ -145,11 +146,15 @@ func (j *Job) CopyTo(ctx context.Context, w Want, p *Package, folder modmirror.F
 	})
 }
 
+// signedName matches a part of a path that is longer than a SHA-256 sum. Some registries
+// put a download's credentials there.
+var signedName = lazyregexp.New(`/[^/?]{72,}`)
+
 // knownLocations returns all that [Job.Locations] visits, or nothing if that fails.
 func (j *Job) knownLocations(ctx context.Context, w Want) []string {
 	var locations []string
 	err := j.Locations(ctx, w, func(location modaddr.Source) error {
-		locations = append(locations, location.Redacted())
+		locations = append(locations, signedName.ReplaceAllString(location.Redacted(), "/_"))
 		return nil
 	})
 	if err != nil {
