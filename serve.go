@@ -12,13 +12,14 @@ import (
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/mirror"
+	"github.com/tfdeps/tfdeps/provider"
 )
 
 // MirrorHandler returns a pull-through network mirror, which the caller must
 // close. It fills in what opts leaves empty from the Client: the sources of the
-// CLI configuration, the verifier, the store and the logger. The default Dir is
-// inside the store. The Client's policies, and those of the starting folder,
-// apply on top of any Verifier.
+// CLI configuration, the registries of modules, the verifier, the store and the
+// logger. The default Dir is inside the store. The Client's policies, and those of
+// the starting folder, apply to modules and on top of any Verifier.
 func (c *Client) MirrorHandler(ctx context.Context, opts mirror.HandlerOptions) (*mirror.Handler, error) {
 	if err := c.completeHandlerOptions(ctx, &opts); err != nil {
 		return nil, err
@@ -68,10 +69,38 @@ func (c *Client) completeHandlerOptions(ctx context.Context, opts *mirror.Handle
 	} else {
 		opts.Verifier = wiring.UnderPolicies(r.Settings, opts.Verifier)
 	}
+	opts.Modules = j.pool.ServedModules(r.Settings, opts.Modules)
 	if opts.Cache == nil {
 		opts.Cache = c.wiring.Cache
 	}
 	return nil
+}
+
+// MirrorCLIConfigOptions configure [Client.MirrorCLIConfig]. URL is required.
+type MirrorCLIConfigOptions struct {
+	// URL is where clients reach the handler.
+	URL string
+	// Hosts and Token are those of [mirror.HandlerOptions].
+	Hosts []provider.Host
+	Token string
+	// Discover allows a request to each host that is neither a public registry nor has
+	// a host block. Without it, the block for such a host has only its modules.
+	Discover bool
+}
+
+// MirrorCLIConfig returns the CLI configuration that makes terraform and tofu get their
+// providers and registry modules from a handler. Its host blocks repeat the other services
+// of each host, which they would otherwise hide. With a Token the result is a secret. It does
+// not hold the token itself, which clients need in a credentials block for providers.
+func (c *Client) MirrorCLIConfig(ctx context.Context, opts MirrorCLIConfigOptions) (string, error) {
+	j := c.newJob(Inputs{})
+	defer j.close()
+	r, err := j.openForBothTools(ctx)
+	if err != nil {
+		return "", err
+	}
+	opts.Discover = opts.Discover && !c.wiring.Offline
+	return mirroring.ClientConfig(ctx, j.pool, r.Settings, mirroring.ClientOptions(opts))
 }
 
 // handlerDir returns the folder in which a handler keeps its mirror.

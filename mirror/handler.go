@@ -6,8 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tfdeps/tfdeps/mirror/internal/pull"
 	"github.com/tfdeps/tfdeps/mirror/internal/serve"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/registry"
+	"github.com/tfdeps/tfdeps/verify"
 )
 
 // HandlerOptions configure [NewHandler]. Dir and Verifier are required, and so
@@ -30,9 +33,12 @@ type HandlerOptions struct {
 	// default is [os.TempDir].
 	TempDir string
 
-	// Hosts are the registries whose providers Source may be asked about. Nil
+	// Modules say where registry modules come from, and which may be served.
+	Modules ModuleOptions
+
+	// Hosts are the registries whose providers and modules may be asked for. Nil
 	// means registry.terraform.io and registry.opentofu.org, and an empty list
-	// none. Providers of other hosts are served only from Dir.
+	// none. Those of other hosts are served only from Dir.
 	Hosts []provider.Host
 	// Offline serves Dir alone, and never writes to it.
 	Offline bool
@@ -51,7 +57,8 @@ type HandlerOptions struct {
 	URLLifetime time.Duration
 	// Loopback says that only this machine's users can reach the handler, which is
 	// not so behind a proxy. Without it or a Token, providers that were ever
-	// fetched with credentials are refused.
+	// fetched with credentials are refused, and so are all modules but those that a
+	// public registry gives without a token.
 	Loopback bool
 
 	// MaxSize, unless zero, is how many bytes Dir may hold. Beyond it, the archives
@@ -66,6 +73,36 @@ type HandlerOptions struct {
 	Metrics http.Handler
 	// Logger gets a record of each request, without its query, and of each failure.
 	Logger *slog.Logger
+}
+
+// ModuleOptions configure a [Handler] for modules. With the zero value it serves
+// those that are in its folder, and fetches none.
+type ModuleOptions struct {
+	// Registry is asked for the modules of [HandlerOptions.Hosts].
+	Registry *registry.Client
+	// Mirror, unless empty, is the folder or the HTTPS URL of a module mirror that
+	// is asked in place of Registry.
+	Mirror string
+	// Sources are, for each registry, further hosts that its packages may come from.
+	// The registry's own host always counts, and GitHub does for the public ones.
+	// A location, pointer, redirect or submodule that leads elsewhere is refused.
+	Sources map[provider.Host][]provider.Host
+	// Policies must all allow a module, and none may deny where its files are.
+	Policies []verify.Policy
+
+	// HTTPClient fetches archives, and Credentials must be those of Registry. Env is
+	// git's environment, and locates .netrc. The packages of a public registry are
+	// fetched without the logins that it leads to.
+	HTTPClient  *http.Client
+	Credentials provider.Credentials
+	Env         []string
+}
+
+// ModulesPath returns the path, from a [Handler]'s own, that a host block must give as
+// "modules.v1" for a registry. The real clients send that registry's token there, and never
+// the handler's. So if the handler has a token, the path holds a key and is a secret.
+func ModulesPath(host provider.Host, token string) string {
+	return serve.ModulesPath(host, token)
 }
 
 // A HandlerEvent is one thing that a [Handler] did. Its strings come from the
@@ -107,6 +144,10 @@ type HandlerEvent struct {
 //	/HOST/NAMESPACE/TYPE/VERSION.json
 //	/HOST/NAMESPACE/TYPE/VERSION.evidence
 //	/HOST/NAMESPACE/TYPE/terraform-provider-TYPE_VERSION_OS_ARCH.zip
+//	/MODULES/NAMESPACE/NAME/SYSTEM/versions, where MODULES is a [ModulesPath]
+//	/MODULES/NAMESPACE/NAME/SYSTEM/VERSION/download
+//	/MODULES/NAMESPACE/NAME/SYSTEM/VERSION/module.zip
+//	/modules_v1/..., the files of a module mirror
 //	/healthz and /readyz, which need no token
 //	/metrics
 //
@@ -136,7 +177,7 @@ func (o HandlerOptions) internal() serve.Options {
 		Cache: o.Cache, Scope: o.Scope, TempDir: o.TempDir,
 		Hosts: o.Hosts, Offline: o.Offline, TTL: o.TTL, MaxFetches: o.MaxFetches,
 		Token: o.Token, URLLifetime: o.URLLifetime, Loopback: o.Loopback,
-		MaxSize: o.MaxSize, Metrics: o.Metrics, Logger: o.Logger,
+		Modules: pull.Options(o.Modules), MaxSize: o.MaxSize, Metrics: o.Metrics, Logger: o.Logger,
 	}
 	if o.Observe != nil {
 		opts.Observe = func(e serve.Event) { o.Observe(HandlerEvent(e)) }

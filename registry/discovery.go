@@ -55,17 +55,42 @@ func (c *Client) Origin(addr provider.Addr) string {
 	return block.from
 }
 
+// Services returns the absolute URL of each service that a host offers, by names such as
+// "modules.v1". They come from [Options.Hosts], or else from discovery. A service that is
+// not given by an HTTP URL is left out.
+func (c *Client) Services(ctx context.Context, host provider.Host) (map[string]string, error) {
+	token, _ := c.http.Token(ctx, host) // Discovery seldom needs one, and says so if it does.
+	s, err := c.servicesOf(ctx, cmp.Or(c.aliases[host], host), token)
+	if err != nil {
+		return nil, err
+	}
+	urls := map[string]string{}
+	for name := range s.urls {
+		if u, err := s.find(name); err == nil {
+			urls[name] = u.String()
+		}
+	}
+	return urls, nil
+}
+
+func (c *Client) servicesOf(ctx context.Context, host provider.Host, token string) (*services, error) {
+	if block := c.hostBlock(host); block != nil {
+		return block, nil
+	}
+	s, err := c.discovered.Do(ctx, discoveryKey{host, token}, func() (*services, error) {
+		return c.discover(ctx, host, token)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("discovering the services of %s: %w", host, err)
+	}
+	return s, nil
+}
+
 func (c *Client) endpoint(ctx context.Context, host provider.Host, service, token string) (endpoint, error) {
 	host = cmp.Or(c.aliases[host], host)
-	s := c.hostBlock(host)
-	if s == nil {
-		var err error
-		s, err = c.discovered.Do(ctx, discoveryKey{host, token}, func() (*services, error) {
-			return c.discover(ctx, host, token)
-		})
-		if err != nil {
-			return endpoint{}, fmt.Errorf("discovering the services of %s: %w", host, err)
-		}
+	s, err := c.servicesOf(ctx, host, token)
+	if err != nil {
+		return endpoint{}, err
 	}
 	base, err := s.find(service)
 	return endpoint{host: host, base: base, token: token}, err

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,17 +26,20 @@ func serveCommand() command {
 		args:    "[DIR]",
 		summary: "Run a verifying pull-through network mirror",
 		help: `
-Serves the network mirror protocol, for unmodified terraform and tofu. It fetches
-from the sources of its own CLI configuration when a client first asks, verifies
-signature and policy, and keeps archives in DIR, which is an ordinary mirror
-folder and by default inside the store. The real clients need HTTPS: give a
-certificate, or put a proxy in front. /healthz and /readyz are for health checks,
-and /metrics is for Prometheus. Logs go to standard error. SIGHUP reloads the
-certificate, the token file, the policies and the CLI configuration.
+Serves providers and registry modules to unmodified terraform and tofu, and prints
+the CLI configuration for them. It fetches from the sources of its own CLI
+configuration when a client first asks, verifies signature and policy, and keeps
+archives in DIR, which is an ordinary mirror folder and by default inside the
+store. The real clients need HTTPS: give a certificate, or put a proxy in front.
+
+/healthz and /readyz are for health checks, and /metrics is for Prometheus. Logs
+go to standard error. SIGHUP reloads the certificate, the token file, the policies
+and the CLI configuration.
 
 To require a bearer token, set TFDEPS_SERVE_TOKEN or give -token-file. Without
-one, providers that were fetched with credentials are offered only on a loopback
-address, so set one too if a proxy on this machine passes requests on.`,
+one, what may have been fetched with credentials is offered only on a loopback
+address, so set one too if a proxy on this machine passes requests on. With one,
+the clients' configuration holds a key, and only -print-config shows it.`,
 		setup: setupServe,
 	}
 }
@@ -45,6 +48,8 @@ type server struct {
 	handler           mirror.HandlerOptions
 	listen, cert, key string
 	tokenFile         string
+	url               string
+	printConfig       bool
 	drain             time.Duration
 
 	logger      *slog.Logger
@@ -55,6 +60,7 @@ type server struct {
 func setupServe(a *app, f *flag.FlagSet) action {
 	s := &server{}
 	s.handler.Hosts = []provider.Host{provider.Terraform.DefaultHost(), provider.Tofu.DefaultHost()}
+	s.handler.Modules.Sources = map[provider.Host][]provider.Host{}
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8443", "Listen on `ADDRESS`. The default is 127.0.0.1:8443.")
 	f.StringVar(&s.cert, "tls-cert", "", "Serve HTTPS with the certificate chain in `FILE`.")
 	f.StringVar(&s.key, "tls-key", "", "Read the certificate's private key from `FILE`.")
@@ -66,12 +72,16 @@ func setupServe(a *app, f *flag.FlagSet) action {
 		return nil
 	})
 	f.Func("allow",
-		"Look providers up on the registry `HOST` too, beside the two public ones. Repeatable.",
+		"Look providers and modules up on the registry `HOST` too. Repeatable.",
 		func(name string) error {
 			host, err := provider.ParseHost(name)
 			s.handler.Hosts = append(s.handler.Hosts, host)
 			return err
 		})
+	f.Func("allow-source",
+		"Let a registry's modules be fetched from another host, given as `REGISTRY=HOST`. Repeatable.", s.allowSource)
+	f.StringVar(&s.url, "url", "", "Name `URL` in the clients' configuration, in place of the address of -listen.")
+	f.BoolVar(&s.printConfig, "print-config", false, "Only print the CLI configuration for clients.")
 	f.DurationVar(&s.handler.TTL, "ttl", 5*time.Minute,
 		"Use a version list for `DURATION` before asking again. The default is 5m.")
 	f.IntVar(&s.handler.MaxFetches, "max-fetches", 8,
@@ -108,6 +118,17 @@ func setupServe(a *app, f *flag.FlagSet) action {
 	}
 }
 
+func (s *server) allowSource(pair string) error {
+	left, right, ok := strings.Cut(pair, "=")
+	if !ok {
+		return errors.New("give a registry and a host, as in registry.example.com=git.example.com")
+	}
+	registry, registryErr := provider.ParseHost(left)
+	source, sourceErr := provider.ParseHost(right)
+	s.handler.Modules.Sources[registry] = append(s.handler.Modules.Sources[registry], source)
+	return errors.Join(registryErr, sourceErr)
+}
+
 func (s *server) run(ctx context.Context, a *app) error {
 	// From here on SIGHUP does not end the process.
 	hangups := make(chan os.Signal, 1)
@@ -127,6 +148,9 @@ func (s *server) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if s.printConfig {
+		return s.printCLIConfig(ctx, a, client)
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with -listen", err)
@@ -139,7 +163,7 @@ func (s *server) run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer handler.Close()
-	if err := s.announce(a, listener.Addr()); err != nil {
+	if err := s.announce(ctx, a, client, listener.Addr().String()); err != nil {
 		return err
 	}
 
@@ -154,18 +178,6 @@ func (s *server) run(ctx context.Context, a *app) error {
 			return s.stop(context.WithoutCancel(ctx), web, handler)
 		}
 	}
-}
-
-// announce prints where the server is.
-func (s *server) announce(a *app, address net.Addr) error {
-	url := "http://" + address.String() + "/"
-	if s.cert != "" {
-		url = "https://" + address.String() + "/"
-	}
-	started := struct {
-		URL string `json:"url"`
-	}{url}
-	return show(a, started, nil, func(w io.Writer) { fmt.Fprintf(w, "Serving the network mirror at %s\n", url) })
 }
 
 // start serves requests in the background. The channel gets the error that ends that.

@@ -26,6 +26,11 @@ var sshHost = lazyregexp.New(`^(?:ssh|git|git\+ssh|ssh\+git)://(?:[^/@]*@)?([^/]
 // server falls silent, so it should be asked to print its progress. It is repeated
 // if the server drops the connection, as a busy one does.
 func (f *Fetcher) Connect(ctx context.Context, repo Repo, args ...string) (string, error) {
+	if f.admit != nil {
+		if err := f.admit(repo.Remote); err != nil {
+			return "", err
+		}
+	}
 	if match := sshHost.FindStringSubmatch(repo.Remote); match != nil {
 		leave, err := f.hosts.Enter(ctx, strings.ToLower(match[1]+match[2]))
 		if err != nil {

@@ -33,6 +33,8 @@ type FetchOptions struct {
 	Interactive bool
 	// Timeout is how long a server may be silent. The default is [limits.Silence].
 	Timeout time.Duration
+	// Admit, if set, is asked about each remote before git connects to it.
+	Admit func(remote string) error
 }
 
 // A Fetcher runs git in throwaway repositories. It is safe for concurrent use.
@@ -42,6 +44,7 @@ type Fetcher struct {
 	settings    []string // as arguments: "-c", "name=value"
 	interactive bool
 	patience    time.Duration
+	admit       func(remote string) error
 	// terminal is held by the one run that may prompt.
 	terminal *semaphore.Weighted
 	hosts    turns.PerHost
@@ -74,6 +77,7 @@ func NewFetcher(opts FetchOptions) *Fetcher {
 		environ = environ.Without("GIT_ALLOW_PROTOCOL")
 	}
 	f := &Fetcher{env: environ, interactive: opts.Interactive, patience: patience, terminal: semaphore.NewWeighted(1)}
+	f.admit = opts.Admit
 	f.hosts.Limit = connectionsPerHost
 	f.program = sync.OnceValues(func() (string, error) { return find(environ, "this module") })
 	for _, setting := range settings {

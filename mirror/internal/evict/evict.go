@@ -40,6 +40,8 @@ const (
 type Item struct {
 	// Name is the one that [Keeper.Use] is given.
 	Name string
+	// Group, unless empty, is another name by which the item can be pinned.
+	Group string
 	// Kind is the caller's own word for the item.
 	Kind    string
 	Size    int64
@@ -155,7 +157,7 @@ func (k *Keeper) Trim(ctx context.Context) (Result, error) {
 		if result.Size-leaving <= k.limit || ctx.Err() != nil {
 			continue
 		}
-		if pinned[key] {
+		if pinned[key] || pinned[keyOf(item.Group)] {
 			if item.Size > k.limit {
 				leaving += item.Size
 			}

@@ -91,18 +91,18 @@ func (f Folder) Has(name string) bool {
 func (f Folder) MarkPrivate(ctx context.Context) error {
 	const note = "This provider was fetched with credentials. While this file exists, tfdeps\n" +
 		"serves it only to clients that have a token or are on the same machine.\n"
-	return f.Change(ctx, func() error { return f.Write(privateName, []byte(note)) })
+	return f.Change(ctx, func() error { return f.Write(PrivateName, []byte(note)) })
 }
 
 // RemoveIfEmpty removes a folder that holds nothing but its mark of privacy,
 // and then the namespace's and the host's if they are empty.
 func (f Folder) RemoveIfEmpty(ctx context.Context) {
-	if f.Has(privateName) {
+	if f.Has(PrivateName) {
 		_ = f.Change(ctx, func() error {
 			if files, err := os.ReadDir(f.Path); err != nil || len(files) != 2 { // the mark and the lock
 				return err
 			}
-			return f.Remove(privateName)
+			return f.Remove(PrivateName)
 		})
 	}
 	dir := f.Path

@@ -20,7 +20,7 @@ const (
 	DocumentSuffix = ".json"
 	EvidenceSuffix = ".evidence"
 	archiveSuffix  = ".zip"
-	privateName    = "tfdeps.private"
+	PrivateName    = "tfdeps.private"
 	digestsName    = ".tfdeps-digests"
 	LockName       = ".tfdeps-lock"
 )
@@ -42,7 +42,7 @@ func (f Folder) Join(name string) string { return filepath.Join(f.Path, name) }
 // IsPrivate reports whether the provider was fetched with credentials. If that
 // cannot be told, it errs on the side of secrecy.
 func (f Folder) IsPrivate() bool {
-	_, err := os.Lstat(f.Join(privateName))
+	_, err := os.Lstat(f.Join(PrivateName))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 

@@ -47,10 +47,14 @@ func (h *Handler) serveArchive(w *countingWriter, r *http.Request, ref provider.
 		return err
 	}
 	h.markUsed(itemName(ref))
-	w.Header().Set("Content-Type", "application/zip")
-	w.Header().Set("ETag", `"`+seen.Digests.ZH.Digest()+`"`)
-	http.ServeContent(w, r, "", time.Time{}, file)
+	sendZip(w, r, file, seen)
 	return nil
+}
+
+func sendZip(w http.ResponseWriter, r *http.Request, file *os.File, m layout.Measurement) {
+	w.Header().Set("Content-Type", "application/zip")
+	w.Header().Set("ETag", `"`+m.Digests.ZH.Digest()+`"`)
+	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
 // openCleared opens the zip if it is the very file that passed the checks, and

@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/tfdeps/tfdeps/provider"
@@ -48,7 +49,6 @@ const (
 )
 
 func outcomeOf(err error) string {
-	_, damaged := errors.AsType[*provider.ChecksumError](err)
 	switch {
 	case err == nil:
 		return okOutcome
@@ -58,7 +58,7 @@ func outcomeOf(err error) string {
 		return tokenOutcome
 	case errors.Is(err, errPrivate):
 		return privateOutcome
-	case errors.Is(err, provider.ErrUntrusted) && !damaged:
+	case isRefusal(err):
 		return policyOutcome
 	case errors.Is(err, provider.ErrNotFound):
 		return notFoundOutcome
@@ -67,7 +67,7 @@ func outcomeOf(err error) string {
 }
 
 // observeRequest reports how a client's request ended.
-func (h *Handler) observeRequest(to route, reply *countingWriter, took time.Duration, err error) {
+func (h *Handler) observeRequest(r *http.Request, to route, reply *countingWriter, took time.Duration, err error) {
 	e := Event{
 		Kind: requestEvent, Subject: to.subject(), Archive: to.isArchive(), Outcome: outcomeOf(err),
 		Status: reply.status, Bytes: reply.bytes, Duration: took,
@@ -75,7 +75,7 @@ func (h *Handler) observeRequest(to route, reply *countingWriter, took time.Dura
 	switch {
 	case err == nil && reply.fetched:
 		e.Outcome = missOutcome
-	case err == nil && e.Archive:
+	case err == nil && e.Archive && r.Method == http.MethodGet: // The clients send a HEAD before the GET of a module.
 		e.Outcome = hitOutcome
 	}
 	h.opts.Observe(e)

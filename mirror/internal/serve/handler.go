@@ -9,10 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/mirror/internal/evict"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/pull"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -28,6 +30,11 @@ type Handler struct {
 	downloads  *flights[provider.Ref, struct{}]
 	// cleared are the zips that passed every check. Each may be served while its stamp holds.
 	cleared recent[provider.Ref, layout.Measurement]
+
+	modules         *pull.Source
+	moduleLists     lookups[modaddr.Module, moduleVersions]
+	moduleLocations lookups[moduleRelease, subdir]
+	moduleDownloads *flights[moduleRelease, struct{}]
 }
 
 // shared is what a Handler passes on to the one that replaces it.
@@ -44,6 +51,9 @@ type shared struct {
 	// inspections are what this process has computed from the zips in the folder.
 	inspections recent[provider.Ref, layout.Measurement]
 	hashings    *flights[hashing, layout.Measurement]
+	// These are the same for the zips of modules, by their paths in the mirror.
+	moduleInspections recent[string, layout.Measurement]
+	moduleHashings    *flights[string, layout.Measurement]
 
 	keeper   *evict.Keeper // It is nil if the folder may have any size.
 	tooLarge chan struct{}
@@ -66,8 +76,13 @@ func NewHandler(opts Options) (*Handler, error) {
 	hashingSlots := &turns.PerHost{Limit: 2 * runtime.GOMAXPROCS(0)}
 	noHost := func(hashing) (none provider.Host) { return none } // All hashing shares the processors.
 	s.hashings = newFlights[hashing, layout.Measurement](s.background, hashingSlots, noHost)
+	noModuleHost := func(string) (none provider.Host) { return none }
+	s.moduleHashings = newFlights[string, layout.Measurement](s.background, hashingSlots, noModuleHost)
 
-	h := s.newHandler(opts)
+	h, err := s.newHandler(opts)
+	if err != nil {
+		return nil, err
+	}
 	if opts.MaxSize > 0 {
 		s.keeper = evict.New(opts.Dir, opts.MaxSize, h.survey)
 		s.background.start(func() {
@@ -78,16 +93,25 @@ func NewHandler(opts Options) (*Handler, error) {
 	return h, nil
 }
 
-func (s *shared) newHandler(opts Options) *Handler {
+func (s *shared) newHandler(opts Options) (*Handler, error) {
+	modules, err := pull.New(opts.Modules, opts.Logger)
+	if err != nil {
+		return nil, err
+	}
+	hostOfModule := func(module modaddr.Module) provider.Host { return module.Host }
+	hostOfVersion := func(rel moduleRelease) provider.Host { return rel.Host }
 	hostOfAddr := func(addr provider.Addr) provider.Host { return addr.Host }
 	hostOfRelease := func(rel layout.Release) provider.Host { return rel.Addr.Host }
 	hostOfRef := func(ref provider.Ref) provider.Host { return ref.Addr.Host }
 
-	h := &Handler{shared: s, opts: opts}
+	h := &Handler{shared: s, opts: opts, modules: modules}
 	h.catalogues.flights = newFlights[provider.Addr, catalogue](s.background, s.lookupSlots, hostOfAddr)
 	h.releases.flights = newFlights[layout.Release, offers](s.background, s.lookupSlots, hostOfRelease)
 	h.downloads = newFlights[provider.Ref, struct{}](s.background, s.downloadSlots, hostOfRef)
-	return h
+	h.moduleLists.flights = newFlights[modaddr.Module, moduleVersions](s.background, s.lookupSlots, hostOfModule)
+	h.moduleLocations.flights = newFlights[moduleRelease, subdir](s.background, s.lookupSlots, hostOfVersion)
+	h.moduleDownloads = newFlights[moduleRelease, struct{}](s.background, s.downloadSlots, hostOfVersion)
+	return h, nil
 }
 
 // Reloaded returns a handler with other options. Closing either one closes both.
@@ -99,7 +123,7 @@ func (h *Handler) Reloaded(opts Options) (*Handler, error) {
 	if err := opts.complete(); err != nil {
 		return nil, err
 	}
-	return h.newHandler(opts), nil
+	return h.newHandler(opts)
 }
 
 // Close stops the downloads and lookups that are still running, and waits for them.
@@ -118,7 +142,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(reply, r, err)
 	}
 	took := time.Since(began)
-	h.observeRequest(to, reply, took, err)
+	h.observeRequest(r, to, reply, took, err)
 	h.logRequest(r, to, reply, took, err)
 }
 
@@ -135,7 +159,7 @@ func (h *Handler) logRequest(r *http.Request, to route, reply *countingWriter, t
 	}
 	attrs := []slog.Attr{
 		slog.String("method", fmt.Sprintf("%.20s", r.Method)),
-		slog.String("path", text.Line(fmt.Sprintf("%.1024s", r.URL.Path))),
+		slog.String("path", text.Line(withoutKey(fmt.Sprintf("%.1024s", r.URL.Path)))),
 		slog.Int("status", reply.status),
 		slog.Int64("bytes", reply.bytes),
 		slog.Duration("duration", took),
@@ -165,6 +189,11 @@ func (h *Handler) serve(w *countingWriter, r *http.Request, to route) error {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		return errToken
 	}
+	if to.module.Host != "" {
+		if err := h.admitModule(r.Context(), to.module.key().Source); err != nil {
+			return err
+		}
+	}
 	switch to.kind {
 	case metricsRoute:
 		h.opts.Metrics.ServeHTTP(w, r)
@@ -177,6 +206,14 @@ func (h *Handler) serve(w *countingWriter, r *http.Request, to route) error {
 		return h.serveEvidence(w, r, layout.ReleaseOf(to.ref))
 	case archiveRoute:
 		return h.serveArchive(w, r, to.ref)
+	case moduleVersionsRoute:
+		return h.serveModuleVersions(w, r, to.module)
+	case moduleDownloadRoute:
+		return h.serveModuleLocation(w, r, to)
+	case moduleArchiveRoute:
+		return h.serveModuleArchive(w, r, to.module)
+	case moduleFileRoute:
+		return h.serveModuleFile(w, r, to.file)
 	}
 	return provider.ErrNotFound
 }

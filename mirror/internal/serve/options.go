@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
+	"github.com/tfdeps/tfdeps/mirror/internal/pull"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -33,6 +34,7 @@ type Options struct {
 	URLLifetime time.Duration
 	Loopback    bool
 
+	Modules pull.Options
 	MaxSize int64
 
 	Observe func(Event)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -16,7 +17,6 @@ const statusHungUp = 499
 // internal hosts and paths, are for the log.
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := http.StatusBadGateway, "the mirror could not get a sound copy of this; its log says why"
-	_, damaged := errors.AsType[*provider.ChecksumError](err)
 	switch {
 	case errors.Is(err, context.Canceled) && r.Context().Err() != nil:
 		status = statusHungUp
@@ -30,12 +30,18 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 		status, message = http.StatusServiceUnavailable, errClosed.Error()
 	case errors.Is(err, errUnhealthy):
 		status, message = http.StatusServiceUnavailable, errUnhealthy.Error()
-	case errors.Is(err, provider.ErrUntrusted) && !damaged:
+	case isRefusal(err):
 		status, message = http.StatusForbidden, "a signature check or a policy refused this; the mirror's log says why"
 	case errors.Is(err, provider.ErrNotFound):
 		status, message = http.StatusNotFound, "not found"
 	}
 	http.Error(w, message, status)
+}
+
+// isRefusal reports whether a signature or a rule kept something out. Damage is a failure instead.
+func isRefusal(err error) bool {
+	_, damaged := errors.AsType[*provider.ChecksumError](err)
+	return errors.Is(err, provider.ErrUntrusted) && !damaged && !errors.Is(err, modmirror.ErrDamaged)
 }
 
 // A countingWriter notes the status and size of a reply, for the log and for events.

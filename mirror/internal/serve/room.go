@@ -79,6 +79,10 @@ func (h *Handler) keepRoom(ctx context.Context) {
 
 // survey lists all that can be evicted.
 func (h *Handler) survey(ctx context.Context) (items []evict.Item, size int64, err error) {
+	items, size, err = h.surveyModules()
+	if err != nil {
+		return nil, 0, err
+	}
 	folders, err := layout.Folders(h.opts.Dir)
 	if err != nil {
 		return nil, 0, err

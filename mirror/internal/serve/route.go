@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -22,6 +23,10 @@ const (
 	documentRoute
 	evidenceRoute
 	archiveRoute
+	moduleVersionsRoute
+	moduleDownloadRoute
+	moduleArchiveRoute
+	moduleFileRoute
 )
 
 // A route is what a request's path asks for. Only parsed values reach the file
@@ -29,17 +34,26 @@ const (
 type route struct {
 	kind routeKind
 	ref  provider.Ref
+	// module and key are set for the module registry protocol, and file for the stored format of modules.
+	module moduleRelease
+	key    string
+	file   string
 }
 
 // subject says what the request is about, for events.
 func (r route) subject() string {
-	if r.ref.Addr != (provider.Addr{}) {
+	switch {
+	case r.ref.Addr != (provider.Addr{}):
 		return providerSubject
+	case r.module.Host != "" || r.file != "":
+		return moduleSubject
 	}
 	return otherSubject
 }
 
-func (r route) isArchive() bool { return r.kind == archiveRoute }
+func (r route) isArchive() bool {
+	return r.kind == archiveRoute || r.kind == moduleArchiveRoute || strings.HasSuffix(r.file, ".zip")
+}
 
 // serviceRoute returns the kind of a path that has one segment.
 func serviceRoute(name string) routeKind {
@@ -56,7 +70,14 @@ func serviceRoute(name string) routeKind {
 
 // parseRoute takes a path with or without the first slash, as [http.StripPrefix] may leave it.
 func parseRoute(path string) route {
-	parts := strings.SplitN(strings.TrimPrefix(path, "/"), "/", 5)
+	path = strings.TrimPrefix(path, "/")
+	if len(path) <= 2*maxSegment && modmirror.IsPath(path) {
+		return route{kind: moduleFileRoute, file: strings.Clone(path)}
+	}
+	parts := strings.SplitN(path, "/", 5)
+	if rest, ok := strings.CutPrefix(path, modulesPrefix); ok && len(parts) == 5 {
+		return parseModuleRoute(rest)
+	}
 	if len(parts) == 1 {
 		return route{kind: serviceRoute(parts[0])}
 	}
@@ -77,10 +98,10 @@ func parseRoute(path string) route {
 
 func parseFileRoute(addr provider.Addr, name string) route {
 	if name == layout.IndexName {
-		return route{indexRoute, provider.Ref{Addr: addr}}
+		return route{kind: indexRoute, ref: provider.Ref{Addr: addr}}
 	}
 	if ref, ok := layout.ParseArchiveName(addr, name); ok && ref.Filename() == name {
-		return route{archiveRoute, ref}
+		return route{kind: archiveRoute, ref: ref}
 	}
 	kind := documentRoute
 	stem, ok := strings.CutSuffix(name, layout.DocumentSuffix)
@@ -89,7 +110,7 @@ func parseFileRoute(addr provider.Addr, name string) route {
 		stem, ok = strings.CutSuffix(name, layout.EvidenceSuffix)
 	}
 	if v, err := provider.ParseVersion(stem); ok && err == nil {
-		return route{kind, provider.Ref{Addr: addr, Version: v}}
+		return route{kind: kind, ref: provider.Ref{Addr: addr, Version: v}}
 	}
 	return route{}
 }

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/tfdeps/tfdeps"
+)
+
+// A serverAddress is the JSON document of serve.
+type serverAddress struct {
+	URL       string `json:"url"`
+	CLIConfig string `json:"cli_config,omitempty"`
+}
+
+// urlAt returns the URL of a server that listens on an address.
+func (s *server) urlAt(address string) string {
+	if s.cert != "" {
+		return "https://" + address + "/"
+	}
+	return "http://" + address + "/"
+}
+
+// announce prints where the server is. It makes no request, so a server starts while its registries are down.
+func (s *server) announce(ctx context.Context, a *app, client *tfdeps.Client, address string) error {
+	started := serverAddress{URL: s.urlAt(address)}
+	opts := tfdeps.MirrorCLIConfigOptions{URL: cmp.Or(s.url, started.URL), Hosts: s.handler.Hosts}
+	config, err := client.MirrorCLIConfig(ctx, opts)
+	if err != nil {
+		return err
+	}
+	if s.handler.Token == "" { // Otherwise it needs the key, and a server's output usually ends in a log.
+		started.CLIConfig = config
+	}
+	return show(a, started, nil, func(w io.Writer) {
+		fmt.Fprintf(w, "Serving the network mirror at %s\n\n", started.URL)
+		if started.CLIConfig == "" {
+			fmt.Fprintln(w, "The clients' CLI configuration holds a key. To see it, run this command with -print-config.")
+		} else {
+			fmt.Fprintf(w, "Put this in the clients' CLI configuration:\n\n%s", config)
+		}
+	})
+}
+
+// printCLIConfig does the job of -print-config.
+func (s *server) printCLIConfig(ctx context.Context, a *app, client *tfdeps.Client) error {
+	opts := tfdeps.MirrorCLIConfigOptions{
+		URL: cmp.Or(s.url, s.urlAt(s.listen)), Hosts: s.handler.Hosts, Token: s.handler.Token, Discover: true,
+	}
+	config, err := client.MirrorCLIConfig(ctx, opts)
+	if err != nil {
+		return err
+	}
+	return show(a, serverAddress{opts.URL, config}, nil, func(w io.Writer) { fmt.Fprint(w, config) })
+}
