@@ -66,8 +66,10 @@ func TestModuleRoutes(t *testing.T) {
 	opts.Loopback = true
 	h := handlerOf(t, opts)
 	wantStatus(t, h, http.StatusNotFound,
-		"v1/modules/unlisted.example/acme/net/aws/versions", "v1/modules/unlisted.example/acme/net/aws/1.0.0/module.zip",
-		"v1/modules/registry.terraform.io/../net/aws/versions", "v1/modules/registry.terraform.io/acme/net/aws%3Fx/versions",
+		"v1/modules/unlisted.example/acme/net/aws/versions",
+		"v1/modules/unlisted.example/acme/net/aws/1.0.0/module.zip",
+		"v1/modules/registry.terraform.io/../net/aws/versions",
+		"v1/modules/registry.terraform.io/acme/net/aws%3Fx/versions",
 		netPath+"/../download", netPath+"/latest/download", netPath+"/1.0.0/other.zip", netPath+"/1.0.0", netZip+"/x",
 		"modules_v1/../index.json")
 	equal(t, "requests for what is no module of ours", len(reg.Requests()), 0)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
+	"os"
 
 	"github.com/tfdeps/tfdeps"
 )
@@ -23,10 +25,21 @@ func (s *server) urlAt(address string) string {
 	return "http://" + address + "/"
 }
 
+// urlForClients is like urlAt, but heeds -url. For an address that stands for all
+// of the machine's, it gives the machine's name.
+func (s *server) urlForClients(address string) string {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		name, _ := os.Hostname()
+		address = net.JoinHostPort(cmp.Or(name, "localhost"), port)
+	}
+	return cmp.Or(s.url, s.urlAt(address))
+}
+
 // announce prints where the server is. It makes no request, so a server starts while its registries are down.
 func (s *server) announce(ctx context.Context, a *app, client *tfdeps.Client, address string) error {
 	started := serverAddress{URL: s.urlAt(address)}
-	opts := tfdeps.MirrorCLIConfigOptions{URL: cmp.Or(s.url, started.URL), Hosts: s.handler.Hosts}
+	opts := tfdeps.MirrorCLIConfigOptions{URL: s.urlForClients(address), Hosts: s.handler.Hosts}
 	config, err := client.MirrorCLIConfig(ctx, opts)
 	if err != nil {
 		return err
@@ -47,7 +60,7 @@ func (s *server) announce(ctx context.Context, a *app, client *tfdeps.Client, ad
 // printCLIConfig does the job of -print-config.
 func (s *server) printCLIConfig(ctx context.Context, a *app, client *tfdeps.Client) error {
 	opts := tfdeps.MirrorCLIConfigOptions{
-		URL: cmp.Or(s.url, s.urlAt(s.listen)), Hosts: s.handler.Hosts, Token: s.handler.Token, Discover: true,
+		URL: s.urlForClients(s.listen), Hosts: s.handler.Hosts, Token: s.handler.Token, Discover: true,
 	}
 	config, err := client.MirrorCLIConfig(ctx, opts)
 	if err != nil {

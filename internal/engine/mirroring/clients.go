@@ -28,7 +28,7 @@ type ClientOptions struct {
 // ClientConfig returns the CLI configuration that sends the real tools to a server.
 func ClientConfig(ctx context.Context, pool *wiring.Pool, s root.Settings, opts ClientOptions) (string, error) {
 	base, err := url.Parse(strings.TrimSuffix(opts.URL, "/") + "/")
-	isHTTP := err == nil && (base.Scheme == "https" || base.Scheme == "http") && base.Host != ""
+	isHTTP := err == nil && (base.Scheme == "https" || base.Scheme == "http") && base.Hostname() != ""
 	if !isHTTP || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
 		return "", errors.New(`the server's URL must be like "https://mirror.example.com/", with no user or query`)
 	}

@@ -31,7 +31,7 @@ import (
 )
 
 const (
-	folderName = ".tfdeps-used"
+	folderName = ".tfdeps-used-v1"
 	lockName   = "lock"
 	pinSuffix  = ".pin"
 )
