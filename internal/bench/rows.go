@@ -147,6 +147,22 @@ func commandRows() []row {
 			must:  []target{timesOf(12, "roots-warm"), manyRoots},
 		},
 		{
+			name:  "list-1000",
+			title: "`list` of 1,000 locked roots, warm store",
+			tools: ours,
+			run:   inventory(1000, "list"),
+			after: "roots-1000",
+			must:  []target{timesOf(1, "roots-1000"), noRequests(), manyRoots},
+		},
+		{
+			name:  "sbom-1000",
+			title: "`sbom` of 1,000 locked roots, warm store",
+			tools: ours,
+			run:   inventory(1000, "sbom"),
+			after: "roots-1000",
+			must:  []target{timesOf(1, "roots-1000"), noRequests(), manyRoots},
+		},
+		{
 			name:  "audit-one",
 			title: "`audit` of one installed root, warm store",
 			tools: ours,

@@ -87,6 +87,8 @@ func (b blocks) outermostCall(key string) place {
 // finding returns the place that a finding of an audit is about.
 func (l *locator) finding(f audit.Finding) place {
 	switch {
+	case f.File != "":
+		return place{file: fsx.From(l.dir, filepath.FromSlash(f.File)), line: f.Line}
 	case f.Module != "":
 		return l.moduleFinding(f)
 	case f.Addr == provider.Addr{}:
