@@ -23,6 +23,8 @@ type ListOptions struct {
 	// Fetch gets the modules that are neither installed nor in the store, in order to read them.
 	// Without it no request is made.
 	Fetch bool
+	// NoStore neither reads nor writes the store, so that the result depends on the roots' folders alone.
+	NoStore bool
 }
 
 // A ListResult is an inventory. Each release is in it once, however many root modules use it.
@@ -109,7 +111,7 @@ func (c *Client) List(ctx context.Context, paths []string, opts ListOptions) (*L
 			return nil, err
 		}
 	}
-	j := c.newReport(opts.Inputs)
+	j := EvidenceOptions{Fresh: opts.NoStore}.client(c).newReport(opts.Inputs)
 	defer j.close()
 	engine := &inventory.Engine{Loader: j.loader, Dir: j.chooser.Dir, Name: opts.Name, Fetch: opts.Fetch}
 	outcomes, err := runAll(ctx, j, paths, engine.Run)

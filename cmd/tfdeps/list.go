@@ -47,7 +47,8 @@ warns of what these do not tell. It makes no request unless given -fetch.`,
 // inventoryFlags are those that list and sbom share.
 func (a *app) inventoryFlags(f *flag.FlagSet) *tfdeps.ListOptions {
 	var opts tfdeps.ListOptions
-	f.BoolVar(&opts.Fetch, "fetch", false, "Fetch the modules that are neither installed nor in the store, to read them.")
+	f.BoolVar(&opts.Fetch, "fetch", false, "Fetch and read the modules that are neither installed nor in the store.")
+	f.BoolVar(&opts.NoStore, "no-store", false, "Leave the store out, with the signers and modules that only it has.")
 	inputFlags(f, &opts.Inputs)
 	a.recursiveFlag(f)
 	a.offlineFlag(f)
@@ -168,7 +169,8 @@ func sought(name string) string {
 	if name == "" {
 		return "provider or remote module"
 	}
-	if source, err := modules.ParseSource(name, provider.Terraform); err == nil && source.Kind() == modules.PackageSource {
+	source, err := modules.ParseSource(name, provider.Terraform)
+	if err == nil && source.Kind() == modules.PackageSource {
 		name = source.Redacted()
 	}
 	return "use of " + text.Line(name)

@@ -110,7 +110,8 @@ func (s *codeScan) write(ctx context.Context, inputs tfdeps.Inputs) error {
 		if err != nil {
 			return tfdeps.ListedRoot{}
 		}
-		result, _ := client.List(ctx, []string{dir}, tfdeps.ListOptions{Inputs: inputs}) // The command reported any fault.
+		opts := tfdeps.ListOptions{Inputs: inputs, NoStore: true}
+		result, _ := client.List(ctx, []string{dir}, opts) // The command reported any fault.
 		if result == nil || len(result.Roots) == 0 {
 			return tfdeps.ListedRoot{}
 		}

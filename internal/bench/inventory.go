@@ -25,7 +25,8 @@ func inventory(count int, command string) func(*tool, context.Context) (measurem
 		printed := string(p.output())
 		m.wrote = files{"the output": printed}
 		for _, release := range t.published {
-			if !strings.Contains(printed, release.Addr.String()) || !strings.Contains(printed, release.Version.String()) {
+			hasAddr := strings.Contains(printed, release.Addr.String())
+			if !hasAddr || !strings.Contains(printed, release.Version.String()) {
 				return m, fmt.Errorf("the output lacks %s %s", release.Addr, release.Version)
 			}
 		}

@@ -67,7 +67,8 @@ func (f *files) uri(path string) string {
 		rel = filepath.Base(path)
 	}
 	segments := lists.Map(strings.Split(filepath.ToSlash(rel), "/"), url.PathEscape)
-	return strings.ReplaceAll(strings.Join(segments, "/"), ":", "%3A") // A colon could be taken for the end of a scheme.
+	// A colon could be taken for the end of a scheme.
+	return strings.ReplaceAll(strings.Join(segments, "/"), ":", "%3A")
 }
 
 // lineAt returns the text that a place means, and its region.

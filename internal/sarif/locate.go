@@ -50,27 +50,46 @@ func newLocator(run Run, r Root) *locator {
 	}
 	l.providerLock = index(lockfile.Name, "provider")
 	l.moduleLock = index(lockfile.ModulesName, "module")
-	l.configuration = sync.OnceValue(func() blocks { return findBlocks(r.Dir, run.Configuration(r.Dir)) })
+	l.configuration = sync.OnceValue(func() blocks { return findBlocks(r, run.Configuration(r.Dir)) })
 	return l
 }
 
 // findBlocks places what is inside a remote module at the call that brings that module in, since the
 // module's own files are not in the repository.
-func findBlocks(dir string, r tfdeps.ListedRoot) blocks {
+func findBlocks(r Root, listed tfdeps.ListedRoot) blocks {
 	found := blocks{calls: map[string]place{}, providers: map[provider.Addr]place{}}
-	for _, c := range r.Calls {
-		found.calls[c.Key] = place{file: fsx.From(dir, filepath.FromSlash(c.File)), line: c.Line}
+	for _, c := range listed.Calls {
+		found.calls[c.Key] = placeIn(r.Dir, c.File, c.Line)
 	}
-	for _, req := range r.Requirements {
+	for _, req := range listed.Requirements {
 		if _, known := found.providers[req.Addr]; !known && req.ModuleSource == "" && req.File != "" {
-			found.providers[req.Addr] = place{file: fsx.From(dir, filepath.FromSlash(req.File)), line: req.Line}
+			found.providers[req.Addr] = placeIn(r.Dir, req.File, req.Line)
 		}
 	}
-	for _, req := range r.Requirements {
-		key := strings.TrimPrefix(strings.ReplaceAll("."+req.Module, ".module.", "."), ".")
-		found.providers[req.Addr] = cmp.Or(found.providers[req.Addr], found.outermostCall(key))
+	for _, req := range listed.Requirements {
+		found.addRequirer(req.Addr, req.Module)
+	}
+	// The audit may have read a module that is not installed. Then only its message says who asks.
+	for _, f := range cmp.Or(r.Report, &audit.Report{}).Findings {
+		if match := requirer.FindStringSubmatch(f.Message); f.Code == audit.NotLocked && match != nil {
+			found.addRequirer(f.Addr, match[1])
+		}
 	}
 	return found
+}
+
+// requirer matches the start of [provider.Requirement.String].
+var requirer = lazyregexp.New(`(\S+) requires `)
+
+// addRequirer places a provider, unless it has a place, at the call that leads to a module such as "module.a.module.b".
+func (b blocks) addRequirer(addr provider.Addr, module string) {
+	key := strings.NewReplacer(".module.", ".", ".run.", ".").Replace("." + module)[1:]
+	b.providers[addr] = cmp.Or(b.providers[addr], b.outermostCall(key))
+}
+
+// placeIn returns the place of a line in a file that is named from a root module.
+func placeIn(dir, file string, line int) place {
+	return place{file: fsx.From(dir, filepath.FromSlash(file)), line: line}
 }
 
 // outermostCall returns the place of the first remote call on the way to a key.
@@ -88,7 +107,7 @@ func (b blocks) outermostCall(key string) place {
 func (l *locator) finding(f audit.Finding) place {
 	switch {
 	case f.File != "":
-		return place{file: fsx.From(l.dir, filepath.FromSlash(f.File)), line: f.Line}
+		return placeIn(l.dir, f.File, f.Line)
 	case f.Module != "":
 		return l.moduleFinding(f)
 	case f.Addr == provider.Addr{}:

@@ -13,7 +13,9 @@ import (
 // StoredSigner returns who signed a locked release, by the evidence that the store keeps for a
 // package with one of the entry's hashes. It makes no request, and is zero if nothing shows a signer.
 // The signature is verified again, but no policy is applied.
-func (p *Pool) StoredSigner(ctx context.Context, s root.Settings, addr provider.Addr, e lockfile.Entry) provider.Signer {
+func (p *Pool) StoredSigner(
+	ctx context.Context, s root.Settings, addr provider.Addr, e lockfile.Entry,
+) provider.Signer {
 	if p.opts.Cache == nil || len(e.Hashes) == 0 {
 		return provider.Signer{}
 	}

@@ -39,7 +39,8 @@ func scan(m *e2e.Machine, status int, script string) (results []string, successf
 				*rule.ShortDescription.Text != "" && *rule.FullDescription.Text != "" && *rule.Help.Text != ""
 		}
 		fingerprint := r.PartialFingerprints["primaryLocationLineHash"]
-		if !slices.ContainsFunc(run.Tool.Driver.Rules, describes) || *r.Message.Text == "" || fingerprints[fingerprint] {
+		hasRule := slices.ContainsFunc(run.Tool.Driver.Rules, describes)
+		if !hasRule || *r.Message.Text == "" || fingerprints[fingerprint] {
 			m.Errorf("a result lacks its rule, its message or a fingerprint of its own:\n%s", document)
 		}
 		fingerprints[fingerprint] = true
@@ -100,6 +101,10 @@ func TestAuditPointsAtTheConfiguration(t *testing.T) {
 		`not_locked envs/a/versions.tf widget = { source = "acme/widget" }`)
 
 	m.Script(0, "cd envs/a && tfdeps lock -modules && tfdeps init")
+	m.Write("../deny.hcl", "policy {\nmodules {\ndeny = [\"registry.terraform.io/acme/dns/*\"]\n}\n}\n")
+	results, _ = scan(m, 2, `tfdeps audit envs/a -policy=../deny.hcl -sarif="$OUT"`)
+	expect(t, "a denied module", results[:1], `policy_breach modules/common/main.tf module "net" {`)
+
 	m.Write("envs/a/.terraform/modules/common.net.dns/main.tf", "# edited")
 	results, _ = scan(m, 2, `tfdeps audit envs/a -sarif="$OUT"`)
 	_, entry, _ := strings.Cut(m.Read("envs/a/"+moduleLock), `"common.net.dns"`)

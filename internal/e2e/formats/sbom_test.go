@@ -119,6 +119,9 @@ func TestSBOMOfManyRoots(t *testing.T) {
 	expect(t, "net from the lock", cold.graph[net], dns)
 	expect(t, "incomplete", cold.incomplete, "root:envs/prod", dns, net)
 	expect(t, "signer", cold.property(gadget, "signer"))
+	if got := m.Script(0, "tfdeps sbom -no-store envs/prod"); got != cold.text {
+		t.Errorf("-no-store gives\n%s\nwant\n%s", got, cold.text)
+	}
 	m.Script(0, `TFDEPS_CACHE_DIR="$HOME/empty" tfdeps list -recursive`, "acme/dns/aws")
 	if requests := m.Registry.Requests(); len(requests) > 0 {
 		t.Errorf("there were requests: %v", requests)
@@ -164,7 +167,8 @@ func TestSBOMOfOddInput(t *testing.T) {
 	expect(t, "purl", []string{b.components[locked].PackageURL},
 		"pkg:terraform/acme/widget@1.0.0?repository_url=registry.opentofu.org")
 	for _, printed := range []string{b.text, m.Script(0, "tfdeps list -json odd 2>&1")} {
-		if strings.Contains(printed, "s3cret") || strings.Contains(printed, "czNjcmV0") || !strings.Contains(printed, "a%20b") {
+		hasSecret := strings.Contains(printed, "s3cret") || strings.Contains(printed, "czNjcmV0")
+		if hasSecret || !strings.Contains(printed, "a%20b") {
 			t.Errorf("a secret is shown, or its source is not:\n%s", printed)
 		}
 	}

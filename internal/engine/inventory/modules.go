@@ -80,10 +80,10 @@ func (g *graph) addCalled(c call, m Module, isLocked bool) {
 	case isAbsent && isLocked:
 		// The locks have all that it leads to. Only which of the providers it needs is unknown.
 	case isAbsent:
-		g.Warnings.Addf("Module %s (%s) is neither locked nor installed, so what it calls and requires may be missing. "+
+		g.Warnings.Addf("Module %s (%s) is neither locked nor installed, so what it needs may be missing. "+
 			"Lock, install or fetch the modules.", c.Key, c.Source)
 	case c.unread != nil:
-		g.Warnings.Addf("Module %s was not read, so what it calls and requires may be missing: %s",
+		g.Warnings.Addf("Module %s was not read, so what it needs may be missing: %s",
 			c.Key, firstLine(c.unread))
 	}
 }
@@ -116,7 +116,8 @@ func (c call) unlockedModule(commit string, dialect provider.Dialect) Module {
 	if m.Commit == "" && modaddr.IsFullCommit(m.Ref) {
 		m.Commit = strings.ToLower(m.Ref)
 	}
-	if constraint, err := modaddr.ParseConstraint(c.Constraint, dialect); err == nil && m.Version == "" && constraint.Exact {
+	constraint, err := modaddr.ParseConstraint(c.Constraint, dialect)
+	if err == nil && m.Version == "" && constraint.Exact {
 		m.Version, _, _ = constraint.Newest([]string{strings.Trim(c.Constraint, "= ")})
 	}
 	if m.Version == "" {
