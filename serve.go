@@ -69,6 +69,13 @@ func (c *Client) completeHandlerOptions(ctx context.Context, opts *mirror.Handle
 	} else {
 		opts.Verifier = wiring.UnderPolicies(r.Settings, opts.Verifier)
 	}
+	if own := opts.Deny; own == nil {
+		opts.Deny = r.CheckDenied
+	} else {
+		opts.Deny = func(addr provider.Addr, v provider.Version) error {
+			return cmp.Or(r.CheckDenied(addr, v), own(addr, v))
+		}
+	}
 	opts.Modules = j.pool.ServedModules(r.Settings, opts.Modules)
 	if opts.Cache == nil {
 		opts.Cache = c.wiring.Cache

@@ -25,7 +25,10 @@ type HandlerOptions struct {
 	Source provider.Source
 	// Verifier judges the source's evidence, and that of what is already in Dir.
 	Verifier provider.Verifier
-	Dialect  provider.Dialect
+	// Deny, if not nil, keeps the versions for which it fails out of a provider's list,
+	// so that clients choose another. It is the Verifier that must refuse them.
+	Deny    func(provider.Addr, provider.Version) error
+	Dialect provider.Dialect
 	// Cache, if not nil, supplies and gains facts about archives, within Scope.
 	Cache provider.Cache
 	Scope string
@@ -173,7 +176,7 @@ func NewHandler(opts HandlerOptions) (*Handler, error) {
 
 func (o HandlerOptions) internal() serve.Options {
 	opts := serve.Options{
-		Dir: o.Dir, Source: o.Source, Verifier: o.Verifier, Dialect: o.Dialect,
+		Dir: o.Dir, Source: o.Source, Verifier: o.Verifier, Deny: o.Deny, Dialect: o.Dialect,
 		Cache: o.Cache, Scope: o.Scope, TempDir: o.TempDir,
 		Hosts: o.Hosts, Offline: o.Offline, TTL: o.TTL, MaxFetches: o.MaxFetches,
 		Token: o.Token, URLLifetime: o.URLLifetime, Loopback: o.Loopback,

@@ -126,7 +126,8 @@ func TestPrivateModules(t *testing.T) {
 
 	// The folder remembers, for a later server that has neither token.
 	later := handlerOf(t, mirror.HandlerOptions{Dir: opts.Dir, Offline: true})
-	wantStatus(t, later, http.StatusForbidden, append(stored, netZip, "v1/modules/example.com/acme/net/aws/versions")...)
+	wantStatus(t, later, http.StatusForbidden, stored...)
+	wantStatus(t, later, http.StatusForbidden, netZip, "v1/modules/example.com/acme/net/aws/versions")
 }
 
 func TestModulePolicyAppliesToTheFolder(t *testing.T) {

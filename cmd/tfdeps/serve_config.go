@@ -50,7 +50,7 @@ func (s *server) announce(ctx context.Context, a *app, client *tfdeps.Client, ad
 	return show(a, started, nil, func(w io.Writer) {
 		fmt.Fprintf(w, "Serving the network mirror at %s\n\n", started.URL)
 		if started.CLIConfig == "" {
-			fmt.Fprintln(w, "The clients' CLI configuration holds a key. To see it, run this command with -print-config.")
+			fmt.Fprintln(w, "The clients' configuration holds a key. To see it, add -print-config to this command.")
 		} else {
 			fmt.Fprintf(w, "Put this in the clients' CLI configuration:\n\n%s", config)
 		}

@@ -45,7 +45,8 @@ func newGitHost(m e2e.Machine) *gitHost {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		case strings.HasPrefix(r.URL.Path, "/moved"):
-			http.Redirect(w, r, fmt.Sprint(g.movedTo.Load(), strings.TrimPrefix(r.RequestURI, "/moved")), http.StatusFound)
+			rest := strings.TrimPrefix(r.RequestURI, "/moved")
+			http.Redirect(w, r, fmt.Sprint(g.movedTo.Load(), rest), http.StatusFound)
 		default:
 			backend.ServeHTTP(w, r)
 		}
@@ -56,7 +57,8 @@ func newGitHost(m e2e.Machine) *gitHost {
 
 func (g *gitHost) host() string { return g.Listener.Addr().String() }
 
-// publish makes a repository. If submodule is not empty, the repository has one from that URL.
+// publish makes a repository. If submodule is not empty, the repository has one from that URL,
+// at the commit of the repository "plain".
 func (g *gitHost) publish(name string, files map[string]string, submodule string) (url string) {
 	m := g.machine
 	m.Dir = m.Home + "/" + name
@@ -65,7 +67,8 @@ func (g *gitHost) publish(name string, files map[string]string, submodule string
 	if submodule != "" {
 		m.Write(".gitmodules", fmt.Sprintf("[submodule \"sub\"]\npath = sub\nurl = %s\n", submodule))
 		m.Must(os.Mkdir(m.Path("sub"), 0o755))
-		m.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.TrimSpace(m.Git("rev-parse", "HEAD"))+",sub")
+		commit := strings.TrimSpace(m.Git("-C", m.Home+"/plain", "rev-parse", "HEAD"))
+		m.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+",sub")
 		m.Commit("second")
 	}
 	return g.URL + "/" + name

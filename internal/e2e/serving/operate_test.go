@@ -231,3 +231,17 @@ func TestBadFlags(t *testing.T) {
 	m.Script(1, "tfdeps serve -max-size=lots", "-max-size")
 	m.Script(1, "tfdeps serve -max-size=1GB -offline .", "leave out -max-size")
 }
+
+func TestDeniedVersionIsNotListed(t *testing.T) {
+	t.Parallel()
+	m := e2e.NewMachine(t, e2e.Options{})
+	publish(m, "1.0.0")
+	denied, _ := publish(m, "2.0.0")
+	m.Write("policy.hcl", "policy {\n  deny = [\"acme/widget@2.0.0\"]\n}\n")
+	s := startServer(m, "-policy=policy.hcl", "mirror")
+	index := s.want(http.StatusOK, "registry.terraform.io/acme/widget/index.json", "")
+	if !strings.Contains(index, "1.0.0") || strings.Contains(index, "2.0.0") {
+		t.Errorf("the index is %s", index)
+	}
+	s.want(http.StatusForbidden, denied, "")
+}

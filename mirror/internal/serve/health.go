@@ -43,7 +43,7 @@ func (h *Handler) probeFolder() error {
 	if _, err := os.ReadDir(h.opts.Dir); err != nil || h.opts.Offline {
 		return err
 	}
-	_, release, err := fsx.StageUnswept(h.opts.Dir)
+	_, release, err := fsx.Stage(h.opts.Dir)
 	if err == nil {
 		release()
 	}

@@ -49,7 +49,11 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 	}
 	ix := layout.Index{Versions: map[string]struct{}{}}
 	for v := range c.versions {
-		ix.Versions[v.String()] = struct{}{}
+		if err := h.opts.Deny(addr, v); err != nil {
+			heldErr = err
+		} else {
+			ix.Versions[v.String()] = struct{}{}
+		}
 	}
 	for v, refs := range zips {
 		if c.versions[v] != nil {

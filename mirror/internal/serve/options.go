@@ -20,6 +20,7 @@ type Options struct {
 	Dir      string
 	Source   provider.Source
 	Verifier provider.Verifier
+	Deny     func(provider.Addr, provider.Version) error
 	Dialect  provider.Dialect
 	Cache    provider.Cache
 	Scope    string
@@ -71,6 +72,9 @@ func (o *Options) complete() error {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Metrics == nil {
 		o.Metrics = http.NotFoundHandler()
+	}
+	if o.Deny == nil {
+		o.Deny = func(provider.Addr, provider.Version) error { return nil }
 	}
 	if o.Observe == nil {
 		o.Observe = func(Event) {}

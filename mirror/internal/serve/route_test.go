@@ -19,7 +19,8 @@ func FuzzRoute(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, path string) {
 		to := parseRoute(path)
-		if name := to.module.path(); to.module.Host != "" && (!filepath.IsLocal(name) || strings.Count(name, "/") != 4) {
+		name := to.module.path()
+		if to.module.Host != "" && (!filepath.IsLocal(name) || strings.Count(name, "/") != 4) {
 			t.Errorf("%q names the module %q", path, name)
 		}
 		if to.subject() != providerSubject {
