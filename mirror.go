@@ -90,7 +90,8 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 	}
 	written, err := engine.Write(ctx, to, plans)
 
-	result := &MirrorResult{Packages: written.Packages, Warnings: written.Warnings, Modules: mirroring.Distinct(mirrored)}
+	result := &MirrorResult{Packages: written.Packages, Warnings: written.Warnings}
+	result.Modules = mirroring.Distinct(mirrored)
 	for _, o := range planned {
 		outcome := Outcome[MirroredRoot]{Dir: o.Dir, Err: cmp.Or(o.Err, written.Failed[o.Result])}
 		if outcome.Err == nil {

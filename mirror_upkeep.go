@@ -86,7 +86,8 @@ func (c *Client) PruneMirror(
 	if len(needs.Releases) == 0 && len(needs.Modules) > 0 {
 		result.Warnings = append(result.Warnings, "No root module locks a provider, so no provider was pruned.")
 	} else if len(needs.Releases) > 0 || needs.ModulesErr == nil {
-		removed, err := mirror.Prune(ctx, string(folder), mirror.PruneOptions{Keep: needs.Releases, DryRun: opts.DryRun})
+		prune := mirror.PruneOptions{Keep: needs.Releases, DryRun: opts.DryRun}
+		removed, err := mirror.Prune(ctx, string(folder), prune)
 		result.Removed = lists.OrEmpty(removed)
 		if err != nil && len(removed) == 0 {
 			return nil, err

@@ -128,7 +128,8 @@ type packageCheck struct {
 func (c *packageCheck) fail(code FindingCode, name string, found, expected hashes.Set, message string) {
 	c.result.Status = StatusFailed
 	c.findings = append(c.findings, Finding{
-		Code: code, Ref: c.Ref, Path: c.folder.Join(name), Found: found, Expected: expected, Message: text.Block(message),
+		Code: code, Ref: c.Ref, Path: c.folder.Join(name), Found: found, Expected: expected,
+		Message: text.Block(message),
 	})
 }
 

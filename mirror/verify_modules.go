@@ -48,7 +48,8 @@ func verifyModules(ctx context.Context, folder modmirror.Folder, report *Report)
 		}
 		report.Modules = append(report.Modules, checked)
 		if !checked.Sound {
-			report.Findings = append(report.Findings, moduleFinding(checked.Name, checked.Path, codeOf(faults[i]), faults[i]))
+			finding := moduleFinding(checked.Name, checked.Path, codeOf(faults[i]), faults[i])
+			report.Findings = append(report.Findings, finding)
 		}
 	}
 	return nil

@@ -44,7 +44,8 @@ func resolveOnce(t *testing.T, opts modules.Options, mirrorTo, source string) (s
 func TestAMirrorStandsInForAFetcher(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	fetcher := modules.FetcherFunc(func(_ context.Context, req modules.FetchRequest) (modules.FetchResult, error) {
-		return modules.FetchResult{Commit: digest}, os.WriteFile(filepath.Join(req.Dir, "main.tf"), []byte("# a"), 0o644)
+		err := os.WriteFile(filepath.Join(req.Dir, "main.tf"), []byte("# a"), 0o644)
+		return modules.FetchResult{Commit: digest}, err
 	})
 	dir := t.TempDir()
 	withFetcher := modules.Options{Fetchers: map[string]modules.Fetcher{"oci": fetcher}}

@@ -80,7 +80,8 @@ func (g *moduleGate) Admit(ctx context.Context, addr registry.ModuleAddr, versio
 	release := age.Release{Addr: addr.String(), Version: version}
 	return age.Check(ctx, g.rules, release, g.pool.started, func() (time.Time, error) {
 		if g.pool.HasModuleMirror() {
-			return time.Time{}, errors.New("a module mirror has no dates; lock the module where its registry can be reached")
+			return time.Time{}, errors.New("a module mirror has no dates; " +
+				"lock the module where its registry can be reached")
 		}
 		client, err := g.pool.registry(ctx, g.settings)
 		if err != nil {

@@ -149,7 +149,8 @@ func TestAnUnseenRootFindsItsModules(t *testing.T) {
 	respelled := strings.Replace(s.git("//sub?depth=1&ref=v1.0.0"), ".git", "", 1)
 	m.Write("main.tf", e2e.Calling("x", "registry.opentofu.org/ACME/app/any")+e2e.Calling("y", respelled)+
 		e2e.Calling("z", s.git("?ref="+s.commitOf("v1.0.0")[:8])))
-	m.Script(0, "tfdeps get && cd .terraform/modules && cat x/main.tf y/sub/main.tf z/main.tf", `"1.1.0"`, `"sub"`, `"one"`)
+	m.Script(0, "tfdeps get && cd .terraform/modules && cat x/main.tf y/sub/main.tf z/main.tf",
+		`"1.1.0"`, `"sub"`, `"one"`)
 	m.Script(0, "tfdeps outdated", "v1.1.0")
 
 	m.Write("main.tf", callingApp("x", ">= 2"))
