@@ -7,7 +7,8 @@
 // [Root.Finish], which writes modules.json and returns the new module lock.
 //
 // Registries, git, HTTP and local paths are built in. Any other kind of address
-// needs a [Fetcher]. [ParseSource] reads an address without fetching it.
+// needs a [Fetcher], such as those of the packages s3, gcs and hg below this one.
+// [ParseSource] reads an address without fetching it.
 package modules
 
 // This package installs. Addresses are read by internal/modaddr, and packages are

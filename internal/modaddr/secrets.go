@@ -103,7 +103,7 @@ func ScrubError(err error, u *url.URL) error {
 }
 
 // misplacedKey matches an AWS key that does not start an argument of the query, as after a second "?".
-var misplacedKey = lazyregexp.New(`(?is)(?:^[^?]*|\?.*[^&])aws_access_(?:key_secret|token)=`)
+var misplacedKey = lazyregexp.New(`(?is)(?:^[^?]*|\?.*[^&])aws_access_\w+=`)
 
 // awsSecret matches the argument for an AWS secret key or session token, and all that follows it.
 var awsSecret = lazyregexp.New(`(?is)aws_access_(?:key_secret|token)=.*`)

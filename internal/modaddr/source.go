@@ -86,7 +86,8 @@ func parseSource(s string, dialect provider.Dialect) (Source, error) {
 // parsePackage parses an address that is neither local nor in a registry.
 func parsePackage(s string) (Source, error) {
 	if HasSecretKey(s) && misplacedKey.MatchString(s) { // It would be shown as part of a path or a version.
-		return Source{}, errors.New(`its AWS key is not an argument; put "?" before the first argument, and "&" before others`)
+		return Source{}, errors.New(`its AWS key is not an argument; ` +
+			`put "?" before the first argument, and "&" before others`)
 	}
 	addr, subdir := splitSubdir(s)
 	addr, inner, err := expandShorthand(addr)

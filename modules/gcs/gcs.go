@@ -20,7 +20,6 @@ package gcs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -95,10 +94,12 @@ func parseAddress(u *url.URL) (name, key string, err error) {
 		m = pathSyntax.FindStringSubmatch(u.Path)
 	}
 	if m == nil {
-		return "", "", errors.New("invalid GCS address; write it as gcs::https://www.googleapis.com/storage/v1/BUCKET/KEY")
+		return "", "", errors.New("invalid GCS address; " +
+			"write it as gcs::https://www.googleapis.com/storage/v1/BUCKET/KEY")
 	}
 	if _, err := strconv.ParseUint(u.Fragment, 10, 63); u.Fragment != "" && err != nil {
-		return "", "", errors.New(`invalid GCS address; what follows "#" must be the number of a generation, and come last`)
+		return "", "", errors.New(`invalid GCS address; ` +
+			`what follows "#" must be the number of a generation, and come last`)
 	}
 	return m[1], m[2], nil
 }
@@ -109,7 +110,7 @@ func emulatorURL(host string) (*url.URL, error) {
 	}
 	u, err := url.Parse(host)
 	if err != nil || u.Host == "" {
-		return nil, fmt.Errorf("STORAGE_EMULATOR_HOST is not valid; write it as %q or as a URL", "HOST:PORT")
+		return nil, errors.New("STORAGE_EMULATOR_HOST is not valid; write it as HOST:PORT or as a URL")
 	}
 	return &url.URL{Scheme: u.Scheme, Host: u.Host}, nil
 }

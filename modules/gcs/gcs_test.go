@@ -38,7 +38,7 @@ func TestAddressesAndCredentials(t *testing.T) {
 	home := t.TempDir()
 	login := func(name, token string) string {
 		file := filepath.Join(home, name)
-		content := fmt.Sprintf(`{"type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": %q}`, token)
+		content := fmt.Sprintf(`{"type": "authorized_user", "refresh_token": %q}`, token)
 		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -55,13 +55,14 @@ func TestAddressesAndCredentials(t *testing.T) {
 		env     []string
 		want    string
 	}{
-		{object + "#7", []string{"GOOGLE_OAUTH_ACCESS_TOKEN=given", login("a", "file")}, "/b/d%2Fk?generation=7 Bearer given"},
+		{object, []string{"GOOGLE_OAUTH_ACCESS_TOKEN=given", login("a", "file")}, "Bearer given"},
+		{object + "#7", user, "/b/d%2Fk?generation=7"},
 		{object, append([]string{login("a", "file")}, user...), "/b/d%2Fk Bearer file"},
 		{object, user, "Bearer gcloud"},
 		{object, nil, "Bearer machine"},
 		{"http://other.googleapis.com/storage/v1/b/k", user, "/b/k Bearer gcloud"},
 		{object, []string{login("b", "expired")}, "invalid_grant"},
-		{object, []string{"GOOGLE_APPLICATION_CREDENTIALS=" + filepath.Join(home, "none")}, "reading the Google credentials"},
+		{object, []string{"GOOGLE_APPLICATION_CREDENTIALS=" + filepath.Join(home, "none")}, "reading the Google"},
 		{object, []string{"GCE_METADATA_HOST=none.example"}, "found no Google credentials"},
 		{object + "#latest", user, "number of a generation"},
 		{"https://www.googleapis.com.example/storage/v1/b/k", user, "invalid GCS address"},

@@ -21,7 +21,8 @@ type address struct {
 // parseAddress refuses what hg would read as an option or as a variable. A locked changeset replaces the rev.
 func parseAddress(u *url.URL, locked string) (address, error) {
 	if u == nil || u.Opaque != "" || !slices.Contains([]string{"https", "http", "ssh", "file"}, u.Scheme) {
-		return address{}, errors.New("invalid Mercurial address; its URL must start with https://, http://, ssh:// or file://")
+		return address{}, errors.New("invalid Mercurial address; " +
+			"its URL must start with https://, http://, ssh:// or file://")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	remote := *u
@@ -42,11 +43,13 @@ func parseAddress(u *url.URL, locked string) (address, error) {
 		return address{}, errors.New(`hg would read the "$" in the address as a variable; use a path without it`)
 	}
 	if password, has := u.User.Password(); has && strings.Contains(password, "$") {
-		return address{}, errors.New(`hg would read the "$" in the password as a variable; put it in ~/.hgrc, under [auth]`)
+		return address{}, errors.New(`hg would read the "$" in the password as a variable; ` +
+			`put it in ~/.hgrc, under [auth]`)
 	}
 	if locked != "" {
 		if !modaddr.IsFullCommit(locked) {
-			return address{}, fmt.Errorf("the module lock has %.100q, which is not a changeset; lock the module again", locked)
+			return address{}, fmt.Errorf("the module lock has %.100q, which is not a changeset; "+
+				"lock the module again", locked)
 		}
 		a.rev = locked
 	}

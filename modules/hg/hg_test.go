@@ -27,7 +27,8 @@ func TestAddresses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = hg.New(hg.Options{}).Fetch(t.Context(), modules.FetchRequest{URL: u, Commit: c.locked, Dir: t.TempDir()})
+		req := modules.FetchRequest{URL: u, Commit: c.locked, Dir: t.TempDir()}
+		_, err = hg.New(hg.Options{}).Fetch(t.Context(), req)
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}

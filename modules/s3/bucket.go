@@ -56,7 +56,8 @@ func (b *signedBucket) List(ctx context.Context, prefix, token string) ([]bucket
 		NextContinuationToken string
 	}
 	if xml.Unmarshal(text.TrimBOM(reply.Body), &page) != nil {
-		return nil, "", fmt.Errorf("%s did not answer with a listing; check that it is an S3 server", text.URL(reply.URL))
+		return nil, "", fmt.Errorf("%s did not answer with a listing; check that it is an S3 server",
+			text.URL(reply.URL))
 	}
 	if !page.IsTruncated {
 		return page.Contents, "", nil
@@ -97,7 +98,8 @@ func (b *signedBucket) sign(req *http.Request) error {
 func (b *signedBucket) explain(err error) error {
 	refusal, ok := errors.AsType[*httpx.StatusError](err)
 	if ok && (refusal.Status == http.StatusMovedPermanently || refusal.Status == http.StatusBadRequest) {
-		return fmt.Errorf("%w; check that the bucket is in the region %q, and that the credentials are current", err, b.region)
+		return fmt.Errorf("%w; check that the bucket is in the region %q, and that the credentials are current",
+			err, b.region)
 	}
 	return err
 }

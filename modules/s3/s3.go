@@ -19,7 +19,7 @@ package s3
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -87,7 +87,9 @@ func (f *fetcher) Fetch(ctx context.Context, req modules.FetchRequest) (modules.
 
 // open works out where a bucket is, and how to sign for it.
 func (f *fetcher) open(ctx context.Context, a address, session bucket.Session) (*signedBucket, error) {
-	chain, err := awscreds.Chain{Env: f.env, Logins: session.Logins, Metadata: session.Metadata, Region: a.region}.Load()
+	chain, err := awscreds.Chain{
+		Env: f.env, Logins: session.Logins, Metadata: session.Metadata, Region: a.region,
+	}.Load()
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +97,10 @@ func (f *fetcher) open(ctx context.Context, a address, session bucket.Session) (
 	if a.profile != "" {
 		b.region = cmp.Or(chain.Setting(a.profile, "region"), a.region)
 	}
-	b.endpoint, err = url.Parse(cmp.Or(a.endpoint, chain.Endpoint(a.profile, "s3"), awscreds.ServiceURL("s3", b.region)))
+	endpoint := cmp.Or(a.endpoint, chain.Endpoint(a.profile, "s3"), awscreds.ServiceURL("s3", b.region))
+	b.endpoint, err = url.Parse(endpoint)
 	if err != nil || b.endpoint.Host == "" {
-		return nil, fmt.Errorf("the endpoint for S3 in %q is not a URL; correct AWS_ENDPOINT_URL or endpoint_url", b.region)
+		return nil, errors.New("the endpoint for S3 is not a URL; correct AWS_ENDPOINT_URL, or the profile")
 	}
 	b.credentials = func(ctx context.Context) (aws.Credentials, error) {
 		if a.profile == "" && a.keys.HasKeys() {

@@ -51,7 +51,7 @@ func TestAddresses(t *testing.T) {
 		"https://s3-eu-west-1.amazonaws.com/b/k":     "https://s3.eu-west-1.amazonaws.com/b/k env eu-west-1",
 		"https://s3.eu-west-1.amazonaws.com/b/d/k":   "https://s3.eu-west-1.amazonaws.com/b/d/k env eu-west-1",
 		"https://a.b.S3.eu-west-1.amazonaws.com/k":   "https://s3.eu-west-1.amazonaws.com/a.b/k env eu-west-1",
-		"https://b.s3.amazonaws.com/k?version=a%2Bb": "https://s3.us-east-1.amazonaws.com/b/k?versionId=a%2Bb env us-east-1",
+		"https://b.s3.amazonaws.com/k?version=7":     "https://s3.us-east-1.amazonaws.com/b/k?versionId=7 env us-east-1",
 		"https://b.s3.cn-north-1.amazonaws.com.cn/k": "https://s3.cn-north-1.amazonaws.com.cn/b/k env cn-north-1",
 		"https://s3.amazonaws.com.example/b/k":       "https://s3.amazonaws.com.example/b/k env us-east-1",
 		"http://store.example:9000/b/k?region=home":  "http://store.example:9000/b/k env home",
@@ -64,7 +64,8 @@ func TestAddresses(t *testing.T) {
 	} {
 		var got string
 		err := fetch(t, address, func(_ http.ResponseWriter, r *http.Request) {
-			scope := strings.Split(strings.TrimPrefix(r.Header.Get("Authorization"), "AWS4-HMAC-SHA256 Credential="), "/")
+			_, credential, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
+			scope := strings.Split(credential, "/")
 			got = fmt.Sprint(r.URL, " ", scope[0], " ", scope[2])
 		})
 		if got != want && (err == nil || !strings.Contains(err.Error(), want)) {

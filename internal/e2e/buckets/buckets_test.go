@@ -32,7 +32,8 @@ func objects() map[string]string {
 
 // calls returns a call of each kind of package in a bucket.
 func calls(bucket string) string {
-	return e2e.Calling("archive", fmt.Sprintf("%s/net.zip//sub?checksum=sha256:%x", bucket, sha256.Sum256([]byte(netZip)))) +
+	sum := sha256.Sum256([]byte(netZip))
+	return e2e.Calling("archive", fmt.Sprintf("%s/net.zip//sub?checksum=sha256:%x", bucket, sum)) +
 		e2e.Calling("odd", bucket+"/odd%20name+(1)=%C3%A9.zip//sub") +
 		e2e.Calling("packed", bucket+"/packed//sub?archive=zip") +
 		e2e.Calling("folder", bucket+"/folder") +
@@ -106,7 +107,8 @@ func TestOnlyTheFolderIsFetched(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, provider.Terraform)
 	server := serve(t, &buckettest.Server{Objects: map[string]string{
-		"vpc/main.tf": "", "vpc/dir/": "", "vpc-old/o.tf": "", "vpc/../up.tf": "", "vpc/a/../../../far.tf": "", "one.tf": "",
+		"vpc/main.tf": "", "vpc/dir/": "", "vpc-old/o.tf": "",
+		"vpc/../up.tf": "", "vpc/a/../../../far.tf": "", "one.tf": "",
 	}})
 	m.Export("STORAGE_EMULATOR_HOST", server)
 	for _, bucket := range []string{"s3::" + server + "/b", "www.googleapis.com/storage/v1/b"} {
@@ -132,7 +134,9 @@ func TestSecretKeys(t *testing.T) {
 				t.Errorf("%s shows the key:\n%s", command, output)
 			}
 		}
-		for _, failing := range []string{"none.zip?", "net.zip//none?", "net.zip&", "net.zip?version=1?", "net.zip?%zz&"} {
+		for _, failing := range []string{
+			"none.zip?", "net.zip//none?", "net.zip&", "net.zip?version=1?", "net.zip?%zz&",
+		} {
 			m.Write("main.tf", e2e.Calling("m", bucket+failing+keys))
 			run(1, "init -verbose")
 			run(1, "init -json")
@@ -140,7 +144,9 @@ func TestSecretKeys(t *testing.T) {
 
 		m.Write("main.tf", e2e.Calling("m", bucket+"net.zip//sub?"+keys))
 		m.Script(0, "tfdeps get", "holds a secret key")
-		for _, command := range []string{"init -upgrade -verbose", "lock -modules", "init -upgrade -json", "providers", "audit"} {
+		for _, command := range []string{
+			"init -upgrade -verbose", "lock -modules", "init -upgrade -json", "providers", "audit", "list", "sbom",
+		} {
 			run(0, command)
 		}
 		for name, content := range filesBelow(m, m.Home) {

@@ -28,7 +28,8 @@ func withRepository(t *testing.T, dialect provider.Dialect) *e2e.Machine {
 // serveRepository returns the URL of ~/net on loopback.
 func serveRepository(t *testing.T, m *e2e.Machine) string {
 	log := m.Home + "/serve.log"
-	server := m.Start(m.Command("/bin/sh", "-c", "exec hg serve -R ~/net -a 127.0.0.1 -p 0 --print-url -A /dev/null >"+log))
+	script := "exec hg serve -R ~/net -a 127.0.0.1 -p 0 --print-url -A /dev/null >" + log
+	server := m.Start(m.Command("/bin/sh", "-c", script))
 	var printed []byte
 	server.Reaches(func() bool {
 		time.Sleep(50 * time.Millisecond)

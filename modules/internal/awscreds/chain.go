@@ -87,7 +87,8 @@ func (c *Chain) ofEnvironment() aws.Credentials {
 func (c *Chain) ofProfile(ctx context.Context, name string, askers []string) (aws.Credentials, error) {
 	p := c.files["profile "+name]
 	if p == nil {
-		return aws.Credentials{}, fmt.Errorf("there is no AWS profile %q; add it to ~/.aws/config or name another", name)
+		return aws.Credentials{}, fmt.Errorf("there is no AWS profile %q; "+
+			"add it to ~/.aws/config or name another", name)
 	}
 	// A source profile with keys gives those and not its role, so a profile may be its own source.
 	if keys := p.keys(); keys.HasKeys() && len(askers) > 0 {

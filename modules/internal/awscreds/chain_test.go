@@ -27,7 +27,8 @@ func services(w http.ResponseWriter, r *http.Request) {
 		}
 		fmt.Fprintf(w, "<R><%[1]sResult><Credentials><AccessKeyId>%[2]s</AccessKeyId>"+
 			"<SecretAccessKey>dummy</SecretAccessKey></Credentials></%[1]sResult></R>",
-			r.FormValue("Action"), signer+r.FormValue("WebIdentityToken")+"+"+r.FormValue("RoleArn")+r.FormValue("ExternalId"))
+			r.FormValue("Action"),
+			signer+r.FormValue("WebIdentityToken")+"+"+r.FormValue("RoleArn")+r.FormValue("ExternalId"))
 	case "/token":
 		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), `"refreshToken":"first"`) {
 			fmt.Fprint(w, `{"accessToken": "renewed", "refreshToken": "second", "expiresIn": 3600}`)
@@ -95,7 +96,7 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 	home := t.TempDir()
 	for name, content := range map[string]string{
 		".aws/config":      config,
-		".aws/credentials": "\ufeff[keys]\r\nAWS_ACCESS_KEY_ID=file # a comment\r\n\r\naws_secret_access_key: dummy\r\n",
+		".aws/credentials": "\ufeff[keys]\r\nAWS_ACCESS_KEY_ID=file # note\r\n\r\naws_secret_access_key: dummy\r\n",
 		"token":            "jwt\n",
 		fmt.Sprintf(".aws/sso/cache/%x.json", sha1.Sum([]byte("work"))): `{"refreshToken": "first"}`,
 	} {
@@ -120,7 +121,8 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		{profile: "sso", want: "renewed+reader"},
 		{profile: "sso", want: "renewed+reader"},
 		{
-			vars: "AWS_CONTAINER_CREDENTIALS_FULL_URI=" + server.URL + "/container,AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=" + token,
+			vars: "AWS_CONTAINER_CREDENTIALS_FULL_URI=" + server.URL + "/container," +
+				"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=" + token,
 			want: "container+jwt",
 		},
 		{vars: "AWS_EC2_METADATA_DISABLED=false", want: "instance"},

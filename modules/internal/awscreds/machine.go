@@ -86,7 +86,8 @@ func (c *Chain) ofInstance(ctx context.Context) (aws.Credentials, error) {
 		return aws.Credentials{}, errNone
 	}
 	standard := "http://169.254.169.254"
-	mode := cmp.Or(c.Env.Get("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"), c.Setting("", "ec2_metadata_service_endpoint_mode"))
+	mode := cmp.Or(c.Env.Get("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"),
+		c.Setting("", "ec2_metadata_service_endpoint_mode"))
 	if strings.EqualFold(mode, "IPv6") {
 		standard = "http://[fd00:ec2::254]"
 	}

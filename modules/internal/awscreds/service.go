@@ -19,7 +19,8 @@ import (
 // Endpoint returns the URL that the user has put in place of a service such as "s3", or "".
 // The profile is as for [Chain.Setting].
 func (c *Chain) Endpoint(profile, service string) string {
-	ignore := cmp.Or(c.Env.Get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"), c.Setting(profile, "ignore_configured_endpoint_urls"))
+	ignore := cmp.Or(c.Env.Get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"),
+		c.Setting(profile, "ignore_configured_endpoint_urls"))
 	if strings.EqualFold(ignore, "true") {
 		return ""
 	}

@@ -22,7 +22,8 @@ import (
 func (c *Chain) ofSSO(ctx context.Context, p section) (aws.Credentials, error) {
 	region := cmp.Or(c.files["sso-session "+p["sso_session"]]["sso_region"], p["sso_region"])
 	if region == "" || p["sso_account_id"] == "" || p["sso_role_name"] == "" {
-		return aws.Credentials{}, errors.New(`it lacks sso_region, sso_account_id or sso_role_name; run "aws configure sso"`)
+		return aws.Credentials{}, errors.New(`it lacks sso_region, sso_account_id or sso_role_name; ` +
+			`run "aws configure sso"`)
 	}
 	token, err := c.ssoToken(ctx, cmp.Or(p["sso_session"], p["sso_start_url"]), region)
 	if err != nil {

@@ -46,7 +46,9 @@ func (c *Chain) assumeWithToken(ctx context.Context, p section) (aws.Credentials
 }
 
 // askSTS asks for the role of p. The request is signed if signer has keys.
-func (c *Chain) askSTS(ctx context.Context, p section, form url.Values, signer aws.Credentials) (aws.Credentials, error) {
+func (c *Chain) askSTS(
+	ctx context.Context, p section, form url.Values, signer aws.Credentials,
+) (aws.Credentials, error) {
 	form.Set("Version", "2011-06-15")
 	form.Set("RoleArn", p["role_arn"])
 	form.Set("RoleSessionName", cmp.Or(p["role_session_name"], fmt.Sprintf("tfdeps-%d", time.Now().UnixNano())))

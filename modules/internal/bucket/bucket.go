@@ -71,7 +71,8 @@ func (c *Client) Fetch(ctx context.Context, b Bucket, key, version string, req m
 	}
 	if len(keys) == 0 {
 		return fmt.Errorf("%w: the bucket has no object below %q. Name a folder of the bucket, or an archive; "+
-			`if the archive's name lacks its ending, add an argument such as "archive=zip"`, provider.ErrNotFound, prefix)
+			`if the archive's name lacks its ending, add an argument such as "archive=zip"`,
+			provider.ErrNotFound, prefix)
 	}
 	return download(ctx, b, keys, req.Dir)
 }
