@@ -20,11 +20,11 @@ func (a *Auditor) Changes(ctx context.Context, changes []lockfile.Change, t Trus
 	}
 	report := gather(changes, func(c lockfile.Change) *Report {
 		e := a.newEntry(t, c.Addr, c.New)
-		sameRelease := c.Old.Version == c.New.Version && c.Kind != lockfile.Moved
+		sameRelease := keepsRelease(c)
 		if sameRelease {
 			e.focus = c.AddedHashes
 		}
-		if c.Kind == lockfile.Removed || sameRelease && len(e.focus) == 0 {
+		if !bringsIn(c) {
 			return &Report{}
 		}
 		e.account(ctx)
@@ -37,6 +37,27 @@ func (a *Auditor) Changes(ctx context.Context, changes []lockfile.Change, t Trus
 		return nil, err
 	}
 	return report, nil
+}
+
+// Breaches returns those findings of [Auditor.Changes] that need no evidence: the changes
+// that bring in an address or a version which a policy refuses. It does no I/O.
+func (t Trust) Breaches(changes []lockfile.Change) []Finding {
+	var report Report
+	for _, c := range changes {
+		if bringsIn(c) {
+			report.checkRelease(t, c.Addr, c.New.Version)
+		}
+	}
+	return report.Findings
+}
+
+func keepsRelease(c lockfile.Change) bool {
+	return c.Old.Version == c.New.Version && c.Kind != lockfile.Moved
+}
+
+// bringsIn reports whether a change makes the lock accept a package that it did not.
+func bringsIn(c lockfile.Change) bool {
+	return c.Kind != lockfile.Removed && (!keepsRelease(c) || len(c.AddedHashes) > 0)
 }
 
 func (e *entry) compareSigners(ctx context.Context, addr provider.Addr, version provider.Version) {

@@ -52,10 +52,7 @@ func (e *entry) about(code Code, concerned ...hashes.Hash) Finding {
 
 // account finds out whose each hash is.
 func (e *entry) account(ctx context.Context) {
-	if e.report.checkAllowed(e.trust, e.addr) {
-		for _, policy := range e.trust.rules() {
-			e.report.breach(e.about(PolicyBreach), policy.CheckVersion(e.addr, e.version))
-		}
+	if e.report.checkRelease(e.trust, e.addr, e.version) {
 		e.release = e.auditor.find(ctx, e.trust, e.addr, e.version)
 	} else {
 		e.release = &release{

@@ -22,12 +22,13 @@ type Finding struct {
 	Version  provider.Version  `json:"version,omitzero"`
 	Platform provider.Platform `json:"platform,omitzero"`
 	Hashes   hashes.Set        `json:"hashes,omitempty"`
-	// Module is the key of a module call.
+	// Module is the key of a module call. For [NotLocked], it is the remote module that asks, if one does.
 	Module string `json:"module,omitempty"`
 	// Path is the folder at fault.
 	Path string `json:"path,omitempty"`
 	// File and Line place the module block at fault or, if that is in a fetched module, the
-	// block of the repository that leads to it. File is relative to the root module.
+	// block of the repository that leads to it. For [Unreadable], they place the fault.
+	// File is relative to the root module, or absolute.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	// Message and Remedy are for people, and each is one line.

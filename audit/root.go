@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/lists"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/provider"
@@ -69,8 +70,12 @@ func (r *Report) checkUnlocked(req Request, asked map[provider.Addr]provider.Req
 	for _, addr := range req.Requirements.Addrs() {
 		if !isLocked[addr] {
 			r.checkAllowed(req.Trust, addr)
-			r.find(Finding{Code: NotLocked, Addr: addr}.saying("%s is not locked, and %s",
-				addr, asked[addr][0]))
+			first := asked[addr][0]
+			f := Finding{Code: NotLocked, Addr: addr}
+			if first.ModuleSource != "" {
+				f.Module = modaddr.CallKey(first.Module)
+			}
+			r.find(f.saying("%s is not locked, and %s", addr, first))
 		}
 	}
 }
@@ -98,6 +103,17 @@ func (r *Report) checkAllowed(t Trust, addr provider.Addr) bool {
 		r.breach(Finding{Code: PolicyBreach, Addr: addr}, p.CheckAddr(addr))
 	}
 	return len(r.Findings) == before
+}
+
+// checkRelease is checkAllowed, and also reports a version that a policy denies.
+func (r *Report) checkRelease(t Trust, addr provider.Addr, version provider.Version) bool {
+	if !r.checkAllowed(t, addr) {
+		return false
+	}
+	for _, p := range t.rules() {
+		r.breach(Finding{Code: PolicyBreach, Addr: addr, Version: version}, p.CheckVersion(addr, version))
+	}
+	return true
 }
 
 // breach adds f unless err is nil.

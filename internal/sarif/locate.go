@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
-	"github.com/tfdeps/tfdeps/internal/lazyregexp"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -69,22 +68,12 @@ func findBlocks(r Root, listed tfdeps.ListedRoot) blocks {
 	for _, req := range listed.Requirements {
 		found.addRequirer(req.Addr, req.Module)
 	}
-	// The audit may have read a module that is not installed. Then only its message says who asks.
-	for _, f := range cmp.Or(r.Report, &audit.Report{}).Findings {
-		if match := requirer.FindStringSubmatch(f.Message); f.Code == audit.NotLocked && match != nil {
-			found.addRequirer(f.Addr, match[1])
-		}
-	}
 	return found
 }
 
-// requirer matches the start of [provider.Requirement.String].
-var requirer = lazyregexp.New(`(\S+) requires `)
-
 // addRequirer places a provider, unless it has a place, at the call that leads to a module such as "module.a.module.b".
 func (b blocks) addRequirer(addr provider.Addr, module string) {
-	key := strings.NewReplacer(".module.", ".", ".run.", ".").Replace("." + module)[1:]
-	b.providers[addr] = cmp.Or(b.providers[addr], b.outermostCall(key))
+	b.providers[addr] = cmp.Or(b.providers[addr], b.outermostCall(modaddr.CallKey(module)))
 }
 
 // placeIn returns the place of a line in a file that is named from a root module.
@@ -106,12 +95,14 @@ func (b blocks) outermostCall(key string) place {
 // finding returns the place that a finding of an audit is about.
 func (l *locator) finding(f audit.Finding) place {
 	switch {
+	case f.Code == audit.Unreadable && f.File != "":
+		return l.fault(f.File, f.Line)
 	case f.File != "":
 		return placeIn(l.dir, f.File, f.Line)
 	case f.Module != "":
 		return l.moduleFinding(f)
 	case f.Addr == provider.Addr{}:
-		return l.orAnywhere(l.quoted(f.Message))
+		return l.orAnywhere(place{})
 	}
 	switch f.Code {
 	case audit.ConstraintMismatch, audit.VersionGone, audit.SignerChanged, audit.PlatformUnavailable:
@@ -158,28 +149,14 @@ func (l *locator) module(key string) place {
 	return l.orAnywhere(cmp.Or(l.configuration().outermostCall(key), l.lockedModule(key, "")))
 }
 
-var lineNumber = lazyregexp.New(`\.(?:tf|tofu|hcl|json|tfvars)(:\d+)`)
-
-// quoted returns the first place of the form FILE:LINE in a message, if that file is one of the repository's.
-func (l *locator) quoted(message string) place {
-	at := lineNumber.FindStringSubmatchIndex(message)
-	if at == nil {
-		return place{}
+// fault returns the place of an error, or else any place in the root module.
+func (l *locator) fault(name string, line int) place {
+	at := placeIn(l.dir, name, line)
+	isInstalled := strings.Contains(filepath.ToSlash(name), ".terraform/")
+	if name == "" || isInstalled || !fsx.Within(l.top, fsx.Resolve(at.file)) || l.read(at.file) == nil {
+		return l.orAnywhere(place{})
 	}
-	line, err := strconv.Atoi(message[at[2]+1 : at[3]])
-	if err != nil {
-		return place{}
-	}
-	// A name may have spaces, so each word before the number is tried as its start.
-	const longestName = 4096
-	for name, more := message[max(0, at[2]-longestName):at[2]], true; more; _, name, more = strings.Cut(name, " ") {
-		file := fsx.From(l.dir, filepath.FromSlash(name))
-		isInstalled := strings.Contains(filepath.ToSlash(name), ".terraform/")
-		if !isInstalled && fsx.Within(l.top, fsx.Resolve(file)) && l.read(file) != nil {
-			return place{file: file, line: line}
-		}
-	}
-	return place{}
+	return at
 }
 
 // orAnywhere returns a place if one was found, and otherwise the start of a file of the root module.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/audit"
+	"github.com/tfdeps/tfdeps/internal/engine/review"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 )
@@ -107,7 +108,7 @@ func (b *builder) addRoot(l *locator, r Root) {
 
 func (b *builder) addFailure(l *locator, err error) {
 	reason := strings.Join(strings.Fields(err.Error()), " ")
-	at := l.orAnywhere(l.quoted(err.Error()))
+	at := l.fault(review.PlaceOf(err))
 	b.add(l, checkFailed, levelError, at, "The check could not be made: "+reason, "Mend that, and check again.")
 }
 

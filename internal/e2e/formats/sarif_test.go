@@ -169,3 +169,20 @@ func TestACheckThatWasNotMadeIsNotClean(t *testing.T) {
 	m.Script(1, "tfdeps audit a -sarif=a", "name a plain file")
 	m.Script(1, "tfdeps audit a -sarif=", "it is empty")
 }
+
+func TestAFaultIsPlacedWhateverItsMessageSays(t *testing.T) {
+	m := newEstate(t)
+	m.Write("a/main.tf", e2e.Requiring("acme/widget"))
+	m.Script(0, "tfdeps lock a")
+	m.Commit("Lock")
+	for _, c := range []struct{ name, content, want string }{
+		{"main.tf:1 copy.tf", "\n\nmodule {}\n", "unreadable a/main.tf%3A1%20copy.tf module {}"},
+		{moduleLock, "\n\nwrong = = true\n", "unreadable a/" + moduleLock + " wrong = = true"},
+		{".tfdeps.hcl", "\n\nwrong = true\n", "check_failed a/.tfdeps.hcl wrong = true"},
+	} {
+		m.Write("a/"+c.name, c.content)
+		results, _ := scan(m, 1, `tfdeps audit a -sarif="$OUT"`)
+		expect(t, c.name, results, c.want)
+		m.Remove("a/" + c.name)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/internal/engine/config"
+	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
@@ -121,9 +122,24 @@ func (read *reading) addUnreadable(what string, err error) {
 // Unreadable says that a lock was not compared with something, such as "the state".
 func Unreadable(what string, err error) audit.Finding {
 	reason := strings.Join(strings.Fields(err.Error()), " ")
+	file, line := PlaceOf(err)
 	return audit.Finding{
 		Code:    audit.Unreadable,
+		File:    file,
+		Line:    line,
 		Message: text.Line(fmt.Sprintf("the lock was not compared with %s, which cannot be read: %s", what, reason)),
 		Remedy:  "Mend that, and audit again.",
 	}
+}
+
+// PlaceOf returns the file and the line that an error is about, or zeros if it is about no line.
+// The file is relative to the root module, or absolute.
+func PlaceOf(err error) (file string, line int) {
+	if e, ok := errors.AsType[*requirements.Error](err); ok && e.Line > 0 {
+		return e.File, e.Line
+	}
+	if e, ok := errors.AsType[*hclx.Fault](err); ok && e.Line > 0 {
+		return e.File, e.Line
+	}
+	return "", 0
 }
