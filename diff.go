@@ -59,7 +59,7 @@ type RootDiff struct {
 	CallChanges []CallChange `json:"call_changes,omitempty"`
 	// Suspicious says that one of the changes is.
 	Suspicious bool `json:"suspicious"`
-	// Audit is nil unless Verify was set and a provider changed.
+	// Audit is nil unless Verify had something to check, or a policy refuses a change.
 	Audit    *audit.Report `json:"audit,omitempty"`
 	Warnings []string      `json:"warnings,omitempty"`
 	// Err says why the locks could not be compared or verified, and Error is its text.

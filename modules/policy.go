@@ -188,8 +188,11 @@ func (c *remote) whyNotPinned(ctx context.Context) (string, error) {
 		return `the call accepts more than one version; give it an exact one, as in version = "1.2.3"`, nil
 	}
 	t, err := modaddr.ParseTarget(c.source.Addr)
-	if err != nil || t.Pinned() {
-		return "", err
+	if err != nil {
+		return fmt.Sprintf("its address is not valid, and so fixes nothing: %v", err), nil
+	}
+	if t.Pinned() {
+		return "", nil
 	}
 	query := t.URL().Query()
 	switch t.Getter {

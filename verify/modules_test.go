@@ -65,10 +65,11 @@ func TestModulePatterns(t *testing.T) {
 			},
 		},
 		"github.com/acme/net": {
-			same: []string{"github.com/Acme/NET.git/sub?ref=v1", "git::https://github.com/acme/net/"},
+			same: []string{"github.com/Acme/NET.git/sub?ref=v1", "git::https://github.com/acme/net/",
+				"git::https://github.com/acme/net/.git"},
 			doubtful: []string{
 				"git@github.com:acme/net.git", "https://www.github.com/acme/net/archive/v1.zip",
-				"git::ssh://git@ssh.github.com:443/acme/net", "git::https://github.com/acme/net/.git",
+				"git::ssh://git@ssh.github.com:443/acme/net",
 			},
 			other: []string{"github.com/acme/net2"},
 		},

@@ -32,8 +32,8 @@ that was excluded. -changed=REV is short for -recursive -git=REV...
 It also reports a module call that was added, removed or changed, with or without
 a module lock.
 
-It exits with 2 if hashes were removed or replaced at the same version, or if
--verify finds anything.`,
+It exits with 2 if hashes were removed or replaced at the same version, if a
+policy refuses a change, or if -verify finds anything.`,
 		setup: setupDiff,
 	}
 }
@@ -117,8 +117,8 @@ func (d diffFlags) check(a *app, args []string) error {
 		return errors.New("name the OLD and the NEW lock or folder, or give -git=REV")
 	case d.markdown && a.json:
 		return errors.New("choose one of -markdown and -json")
-	case !d.Verify && (d.EvidenceOptions != tfdeps.EvidenceOptions{} || len(a.options.PolicyFiles) > 0):
-		return errors.New("-fresh, -fs-mirror, -net-mirror and -policy have no effect without -verify")
+	case !d.Verify && d.EvidenceOptions != tfdeps.EvidenceOptions{}:
+		return errors.New("-fresh, -fs-mirror and -net-mirror have no effect without -verify")
 	}
 	return nil
 }

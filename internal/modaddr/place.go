@@ -171,6 +171,9 @@ func (p Place) withoutAliases() Place {
 	case strings.HasSuffix(p.host, "."+gcsHost):
 		inBucket(gcsHost, strings.TrimSuffix(p.host, "."+gcsHost), p.names)
 	}
+	if last := len(p.names) - 1; p.getter == "git" && last >= 0 && p.names[last] == ".git" {
+		p.names = p.names[:last] // This is the repository of the folder above.
+	}
 	if p.getter != "git" || len(p.names) == 0 {
 		return p
 	}

@@ -226,3 +226,69 @@ func TestBadModuleRulesAreErrors(t *testing.T) {
 		w.Script(1, "tfdeps init", ".tfdeps.hcl:", want)
 	}
 }
+
+func TestPlainDiffReportsTheBreachesThatNeedNoRequest(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.Script(0, "tfdeps lock && mkdir ../old && touch ../old/main.tf")
+	w.Write("calls.tf", e2e.Calling("a", "acme/net/any", `version = "~> 1.0"`)+
+		e2e.Calling("b", "git::https://example.com/b.git?ref=v1")+e2e.Calling("c", "git::https://example.com/c.git"))
+	w.Registry.ResetRequests()
+	for policy, breaches := range map[string]int{
+		`policy { deny = ["acme/widget@1.0.0"] }`:            1,
+		`policy { deny = ["acme/widget@2.0.0"] }`:            0,
+		`policy { allow = ["acme/*"] }`:                      1,
+		forModules(`allow = ["acme/*"]`):                     2,
+		forModules(`deny = ["git::ssh://example.com/b"]`):    1,
+		forModules(`deny = ["git::https://example.com/no"]`): 0,
+		forModules("require_lock = true"):                    3,
+		forModules("require_pinned = true"):                  2, // Only its repository knows what v1 is.
+	} {
+		untidy := "\ufeff\r\n" + strings.ReplaceAll(policy, "\n", "\r\n\r\n")
+		upper := strings.NewReplacer("acme", "ACME", "example", "EXAMPLE").Replace(policy)
+		for _, variant := range []string{policy, untidy, upper} {
+			w.Write("../policy.hcl", variant)
+			out := w.Script(min(2*breaches, 2), "tfdeps diff -policy=../policy.hcl ../old .")
+			if strings.Count(out, "[policy_breach]") != breaches || strings.Contains(out, "Unchecked") {
+				t.Errorf("want %d breaches of %q, got:\n%s", breaches, variant, out)
+			}
+		}
+	}
+	w.noRequests()
+
+	w.Write(".tfdeps.hcl", forModules(`allow = []`))
+	w.Script(0, "tfdeps diff . .", "No changes")
+	w.Script(2, "tfdeps diff -markdown ../old .", "modules.allow")
+}
+
+func TestRequirePinnedForArchivesAndArtifacts(t *testing.T) {
+	w := newWorld(t, provider.Tofu)
+	w.Script(0, "cp -r . ../old")
+	w.Write(".tfdeps.hcl", forModules("require_pinned = true"))
+	sum := strings.Repeat("ab", 32)
+	for source, isPinned := range map[string]bool{
+		"https://example.com/net.zip":                          false,
+		"https://example.com/net-1.0.0.zip?version=1":          false,
+		"https://example.com/net.zip?checksum=md5:" + sum[:32]: false,
+		"https://example.com/net.zip?checksum=sha256:" + sum:   true,
+		"https://example.com/net?checksum=sha256:" + sum:       false, // Only an archive can have one.
+		"oci://example.com/acme/net":                           false,
+		"oci://example.com/acme/net?tag=latest":                false,
+		"oci://example.com/acme/net?tag=1.0.0":                 true,
+		"oci://example.com/acme/net?digest=sha256:" + sum:      true,
+	} {
+		w.Write("net.tf", e2e.Calling("net", source))
+		for _, command := range []string{"diff ../old .", "get"} {
+			stdout, stderr, _ := w.Shell("tfdeps -dialect=tofu -offline " + command)
+			if strings.Contains(stdout+stderr, "modules.require_pinned") == isPinned {
+				t.Errorf("%s, with %s: %s%s", command, source, stdout, stderr)
+			}
+		}
+	}
+}
+
+func TestAPatternIsNotMetByItsOwnFoldersRepository(t *testing.T) {
+	w := newWorld(t, provider.Terraform)
+	w.Write(".tfdeps.hcl", forModules(`allow = ["git::https://example.com/platform/*"]`))
+	w.Write("main.tf", e2e.Calling("net", "git::https://example.com/platform/.git"))
+	w.Script(1, "tfdeps -offline get", "modules.allow")
+}

@@ -120,8 +120,13 @@ func (e Engine) compareSides(ctx context.Context, old, current *side, only *scop
 	}
 	roots := make([]Root, len(dirs))
 	fleet.Each(e.Roots.Options, len(dirs), func(i int) {
-		roots[i] = e.compareRoot(ctx, current.place(dirs[i]), old.roots[dirs[i]], current.roots[dirs[i]])
-		e.verifyModules(ctx, current.place(dirs[i]), &roots[i])
+		place, now := current.place(dirs[i]), current.roots[dirs[i]]
+		roots[i] = e.compareRoot(ctx, place, old.roots[dirs[i]], now)
+		if e.Verify {
+			e.verifyModules(ctx, place, &roots[i])
+		} else {
+			e.findBreaches(ctx, place, now.providers, &roots[i])
+		}
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -163,8 +168,7 @@ func (e Engine) compareRoot(ctx context.Context, place root.Place, old, current 
 	}
 	result.CallChanges = notInLock(current.calls.changes, result.ModuleChanges)
 	// A root that is gone has nothing to verify. One that has only lost its lock does.
-	_, statErr := os.Stat(fsx.From(e.Roots.StartDir, place.Dir))
-	mustVerify := e.Verify && len(result.Changes) > 0 && statErr == nil
+	mustVerify := e.Verify && len(result.Changes) > 0 && !e.isGone(place)
 	if !anyAdded && !mustVerify {
 		return result
 	}
@@ -180,6 +184,11 @@ func (e Engine) compareRoot(ctx context.Context, place root.Place, old, current 
 		result.Err = fmt.Errorf("verifying the changes in %s: %w", place.Dir, err)
 	}
 	return result
+}
+
+func (e Engine) isGone(place root.Place) bool {
+	_, err := os.Stat(fsx.From(e.Roots.StartDir, place.Dir))
+	return err != nil
 }
 
 // open takes the dialect from the lock that is compared, which may have any name or be nil.

@@ -4,27 +4,64 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/audit"
 	"github.com/tfdeps/tfdeps/internal/engine/review"
-	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
+// findBreaches reports the changes that a policy refuses, as far as that is known without a request.
+// It leaves the result without a report if there are none. Lock is the newer provider lock, and may be nil.
+func (e Engine) findBreaches(ctx context.Context, place root.Place, lock *lockfile.File, result *Root) {
+	hasChanges := len(result.Changes) > 0 || result.changesModules()
+	if result.Err != nil || !hasChanges || e.isGone(place) {
+		return
+	}
+	report := newReport()
+	r, err := e.open(ctx, place, lock)
+	if err == nil {
+		changes := lists.Map(result.Changes, func(c Change) lockfile.Change { return c.Change })
+		report.Findings = audit.Trust{Policies: r.Policies}.Breaches(changes)
+	}
+	if err == nil && result.changesModules() && len(r.ModulePolicies()) > 0 {
+		err = e.checkModuleRules(ctx, r, result, report)
+	}
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		result.Warnings = append(result.Warnings, "The changes were not checked against a policy: "+text.Line(reason))
+	}
+	if len(report.Findings) > 0 {
+		result.Audit = report
+	}
+}
+
+func (r *Root) changesModules() bool { return len(r.ModuleChanges)+len(r.CallChanges) > 0 }
+
+func newReport() *audit.Report {
+	return &audit.Report{Providers: []audit.Provider{}, Findings: []audit.Finding{}, Unchecked: []audit.Finding{}}
+}
+
+func (e Engine) checkModuleRules(ctx context.Context, r root.Root, result *Root, report *audit.Report) error {
+	change := review.ModuleChanges{
+		Keys:    lists.Map(result.CallChanges, func(c CallChange) string { return c.Key }),
+		Locked:  result.ModuleChanges,
+		NoFetch: !e.Verify,
+	}
+	return review.CheckModulePolicies(ctx, e.Loader, r, change, report)
+}
+
 // verifyModules reports the changed calls that a policy refuses, and the module releases that
 // came in before the policies' minimum age.
 func (e Engine) verifyModules(ctx context.Context, place root.Place, result *Root) {
-	if !e.Verify || result.Err != nil || len(result.ModuleChanges)+len(result.CallChanges) == 0 {
+	if result.Err != nil || !result.changesModules() || e.isGone(place) {
 		return
-	}
-	if _, err := os.Stat(fsx.From(e.Roots.StartDir, place.Dir)); err != nil {
-		return // A root that is gone has nothing to verify.
 	}
 	r, err := e.Roots.Open(ctx, place)
 	if err == nil {
@@ -39,11 +76,10 @@ func (e Engine) applyModulePolicies(ctx context.Context, r root.Root, result *Ro
 	hasRules := len(r.ModulePolicies()) > 0
 	hasAges := len(r.AgePolicies()) > 0
 	if result.Audit == nil && (hasRules || hasAges) {
-		result.Audit = &audit.Report{Providers: []audit.Provider{}, Findings: []audit.Finding{}, Unchecked: []audit.Finding{}}
+		result.Audit = newReport()
 	}
 	if hasRules {
-		keys := lists.Map(result.CallChanges, func(c CallChange) string { return c.Key })
-		if err := review.CheckModulePolicies(ctx, e.Loader, r, keys, result.ModuleChanges, result.Audit); err != nil {
+		if err := e.checkModuleRules(ctx, r, result, result.Audit); err != nil {
 			return err
 		}
 	}

@@ -71,22 +71,31 @@ func breachFinding(refusal *modules.CallError, dialect provider.Dialect) audit.F
 	return f
 }
 
-// CheckModulePolicies adds to a report the breaches of the calls that a change touches: those
-// with these keys, and the calls below them. It also judges the new entries of the module lock,
+// ModuleChanges are what a comparison found in one root module.
+type ModuleChanges struct {
+	// Keys are those of the calls that changed.
+	Keys   []string
+	Locked []lockfile.ModuleChange
+	// NoFetch makes no request, and passes over what cannot be read or judged without one.
+	NoFetch bool
+}
+
+// CheckModulePolicies adds to a report the breaches of the calls that changed, and of the
+// calls below them. It also judges the new entries of the module lock,
 // which are all there is to go by where the configuration is missing or cannot be read.
 func CheckModulePolicies(
-	ctx context.Context, loader config.Loader, r root.Root, keys []string, locked []lockfile.ModuleChange,
-	report *audit.Report,
+	ctx context.Context, loader config.Loader, r root.Root, changes ModuleChanges, report *audit.Report,
 ) error {
 	var found breaches
-	if _, err := loader.Load(ctx, r, config.Mode{Report: found.add}); err != nil {
+	_, err := loader.Load(ctx, r, config.Mode{Report: found.add, NoFetch: changes.NoFetch})
+	if err != nil && !changes.NoFetch {
 		read := &reading{}
 		read.addLoadError(err)
 		report.Findings = append(report.Findings, read.findings...)
 		report.Unchecked = append(report.Unchecked, read.unchecked...)
 	}
-	isChanged := lists.Set(keys)
-	for _, change := range locked {
+	isChanged := lists.Set(changes.Keys)
+	for _, change := range changes.Locked {
 		isChanged[change.Key] = true
 	}
 	found.all = slices.DeleteFunc(found.all, func(refusal *modules.CallError) bool {
@@ -96,7 +105,7 @@ func CheckModulePolicies(
 	report.Findings = append(report.Findings, findings...)
 
 	isReported := lists.Set(lists.Map(findings, func(f audit.Finding) string { return f.Module }))
-	for _, change := range locked {
+	for _, change := range changes.Locked {
 		if change.New.Source == "" || isReported[change.Key] {
 			continue
 		}
