@@ -67,7 +67,8 @@ type ListedModule struct {
 	// the only one that the call allows. Constraint is set if there is none of these.
 	Version    string `json:"version,omitempty"`
 	Constraint string `json:"constraint,omitempty"`
-	// Ref is the branch, tag or commit in a git address, and Commit is what it stands for, if that is known.
+	// Ref is the branch, tag, commit or digest in the address of a repository or an OCI artifact.
+	// Commit is what it stands for, if that is known.
 	Ref    string `json:"ref,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	// Hashes has the h1 from the module locks. It has several only if they disagree.

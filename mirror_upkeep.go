@@ -31,11 +31,11 @@ func (c *Client) VerifyMirror(ctx context.Context, target string) (*mirror.Repor
 	if err != nil {
 		return nil, err
 	}
-	denied, err := mirroring.DeniedModules(r.Settings, r.Path(target))
+	refused, err := mirroring.RefusedModules(r.Settings, r.Path(target))
 	if err != nil {
 		return nil, err
 	}
-	report.Findings = append(report.Findings, denied...)
+	report.Findings = append(report.Findings, refused...)
 	return report, nil
 }
 

@@ -102,6 +102,20 @@ func (p Pattern) Allows(at Place) bool {
 	})
 }
 
+// AllowsSomeOf reports whether the pattern allows the package at a place, or any folder in it.
+func (p Pattern) AllowsSomeOf(at Place) bool {
+	return p.Allows(at) || slices.ContainsFunc(p.places, func(named Place) bool {
+		inside := at
+		inside.subdir = named.subdir
+		if at.getter == "file" && len(at.names) <= len(named.names) { // It has its subdirectory among its names.
+			inside.names = slices.Concat(at.names, named.names[len(at.names):], []string{filler})
+		} else if p.open {
+			inside.subdir = slices.Concat(named.subdir, []string{filler})
+		}
+		return p.Allows(inside)
+	})
+}
+
 // isWithin reports whether names starts with outer, and goes on if the pattern ends in "*".
 func (p Pattern) isWithin(names, outer []string) bool {
 	if len(names) < len(outer) || p.open && len(names) == len(outer) {

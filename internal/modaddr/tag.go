@@ -1,6 +1,7 @@
 package modaddr
 
 import (
+	"cmp"
 	"strings"
 
 	goversion "github.com/hashicorp/go-version"
@@ -43,6 +44,25 @@ func (s Source) GitRef() (ref string, isGit bool) {
 		return "", false
 	}
 	return u.Query().Get("ref"), true
+}
+
+var refArguments = map[string][]string{"git": {"ref"}, "hg": {"rev"}, "oci": {"tag", "digest"}}
+
+// RefArguments returns the arguments by which a getter's addresses name a ref. A later one wins.
+func RefArguments(getter string) []string { return refArguments[getter] }
+
+// Ref returns the tag, branch or commit of a repository, or the tag or digest of an OCI artifact.
+// It is empty if the address names none.
+func (s Source) Ref() string {
+	getter, u, err := splitGetter(s.Addr)
+	if s.Kind != Package || err != nil {
+		return ""
+	}
+	var ref string
+	for _, name := range refArguments[getter] {
+		ref = cmp.Or(u.Query().Get(name), ref)
+	}
+	return ref
 }
 
 var commitSyntax = lazyregexp.New(`^[0-9a-fA-F]{7,64}$`)

@@ -104,6 +104,9 @@ func parseIndex(data []byte, folder string) (Index, error) {
 		if !e.isValid() {
 			return Index{}, fmt.Errorf("%w: its entry number %d is not valid", ErrDamaged, i+1)
 		}
+		if e.Checksum == ":" { // Some indexes say so that the address had none.
+			ix.Entries[i].Checksum = ""
+		}
 	}
 	return ix, nil
 }

@@ -48,15 +48,12 @@ func KeyOf(source modaddr.Source, version string) (Key, error) {
 	return TargetKey(t), nil
 }
 
-// refArguments has the arguments that give a [Selector.Ref], by getter. A later one wins.
-var refArguments = map[string][]string{"git": {"ref"}, "hg": {"rev"}, "oci": {"tag", "digest"}}
-
 // TargetKey returns the key of a package that is not in a registry.
 func TargetKey(t modaddr.Target) Key {
 	u := t.URL()
 	key := Key{Source: t.Getter + "::" + placeOf(t.Getter, u)}
 	query := u.Query()
-	for _, name := range refArguments[t.Getter] {
+	for _, name := range modaddr.RefArguments(t.Getter) {
 		if ref := query.Get(name); ref != "" {
 			key.Ref = ref
 		}
@@ -69,7 +66,8 @@ func TargetKey(t modaddr.Target) Key {
 		key.Ref = ""
 	}
 	key.Query = digestOfArguments(key.Source, query, u.Fragment)
-	if _, isListed := t.Checksum.List(); !isListed { // The address of a list may hold secrets.
+	_, isListed := t.Checksum.List() // The address of a list may hold secrets.
+	if !isListed && t.Checksum != (modaddr.Checksum{}) {
 		key.Checksum = t.Checksum.String()
 	}
 	return key
@@ -92,10 +90,12 @@ func placeOf(getter string, u *url.URL) string {
 // credential matches the names of arguments that give access to a package, and do not choose
 // one. The short ones are those of Azure's signed URLs.
 var credential = lazyregexp.New(`(?i)token|secret|passw|signature|credential|(ssh|api|access)[-_]?key|` +
-	`^(x-amz-|x-goog-|aws_)|^(auth|expires|googleaccessid|key-pair-id|policy|sig|s[eprtv]|spr)$`)
+	`^(x-amz-|x-goog-|aws_)|^(auth|authorization|jwt|pass|passphrase|pw|pwd)$|` +
+	`^(expires|googleaccessid|key-pair-id|policy|sig|s[eiprstv]|sip|spr|srt|sk[estv]|sk[ot]id)$`)
 
 // digestOfArguments returns "" if no argument may choose a package. One of an unknown name
-// may do so, and may also be a secret. So only a digest is kept, too short to recover a key from.
+// may do so, and may also be a secret. So only a digest is kept. It is too short to single out a
+// random key, though it would confirm the guess of a weak one. A shorter one would mix packages up.
 func digestOfArguments(source string, query url.Values, fragment string) string {
 	for name := range query {
 		if credential.MatchString(name) || name == "region" {

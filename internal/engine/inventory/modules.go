@@ -105,14 +105,14 @@ func (g *graph) lockedModule(key string, entry lockfile.Module) Module {
 		g.Warnings.Addf("The source of module %s in %s is not shown: %s", key, lockfile.ModulesName, firstLine(err))
 		return m.named("(invalid source)")
 	}
-	m.Ref, _ = addr.GitRef()
+	m.Ref = addr.Ref()
 	return m.named(addr.Redacted())
 }
 
 // unlockedModule describes a call by what is installed or was fetched, or else by its own words.
 func (c call) unlockedModule(commit string, dialect provider.Dialect) Module {
 	m := Module{Version: c.Version, Commit: commit}
-	m.Ref, _ = c.Addr.GitRef()
+	m.Ref = c.Addr.Ref()
 	if m.Commit == "" && modaddr.IsFullCommit(m.Ref) {
 		m.Commit = strings.ToLower(m.Ref)
 	}

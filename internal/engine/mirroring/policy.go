@@ -1,19 +1,23 @@
 package mirroring
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/mirror"
+	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
-// DeniedModules returns a finding for each module package in a mirror's folder that a policy
-// denies. An index keeps no scheme and no call's subdirectory, so allow cannot be applied to it.
-func DeniedModules(s root.Settings, dir string) ([]mirror.Finding, error) {
+// RefusedModules returns a finding for each module package in a mirror's folder that a policy
+// denies, or would allow to no call.
+func RefusedModules(s root.Settings, dir string) ([]mirror.Finding, error) {
 	policies := s.ModulePolicies()
 	if len(policies) == 0 {
 		return nil, nil
@@ -25,8 +29,11 @@ func DeniedModules(s root.Settings, dir string) ([]mirror.Finding, error) {
 	}
 	var findings []mirror.Finding
 	for _, l := range listed {
+		address := addressOf(l.Source, "https")
+		unlisted := firstUnlisted(policies, l.Source)
 		for _, e := range l.Entries {
-			breach := firstDenial(policies, append([]string{addressOf(l.Source)}, e.Locations...))
+			denied := firstDenial(policies, append([]string{address}, e.Locations...))
+			breach := cmp.Or(denied, unlisted)
 			if breach == nil {
 				continue
 			}
@@ -53,14 +60,45 @@ func firstDenial(policies []verify.Policy, addresses []string) *verify.PolicyErr
 	return nil
 }
 
+// firstUnlisted returns the breach of the first policy whose allow list has no part of a source.
+func firstUnlisted(policies []verify.Policy, source string) *verify.PolicyError {
+	covers := func(pattern string) bool { return mayAllow(pattern, source) }
+	for _, policy := range policies {
+		if slices.ContainsFunc(policy.Modules.Allow, covers) {
+			continue
+		}
+		err := policy.CheckModule(addressOf(source, "https"), provider.Terraform)
+		if breach, ok := errors.AsType[*verify.PolicyError](err); ok {
+			return breach
+		}
+	}
+	return nil
+}
+
+// mayAllow tries each scheme and subdirectory, since an index keeps neither.
+func mayAllow(written, source string) bool {
+	pattern, err := modaddr.ParsePattern(written)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc([]string{"https", "http", "ssh", "git", "oci", "s3"}, func(scheme string) bool {
+		addr, err := modaddr.Parse(addressOf(source, scheme), provider.Terraform)
+		if err != nil {
+			return false
+		}
+		place, err := addr.Place()
+		return err == nil && pattern.AllowsSomeOf(place)
+	})
+}
+
 // addressOf puts a scheme back in the source of an index. A denial holds for every scheme.
-func addressOf(source string) string {
+func addressOf(source, scheme string) string {
 	getter, place, isPackage := strings.Cut(source, "::")
 	if !isPackage {
 		return source
 	}
 	host, path, _ := strings.Cut(place, "/")
-	u := url.URL{Scheme: "https", Host: host, Path: "/" + path}
+	u := url.URL{Scheme: scheme, Host: host, Path: "/" + path}
 	if host == "" {
 		u.Scheme = "file"
 	}

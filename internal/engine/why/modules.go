@@ -50,11 +50,10 @@ func Matches(c config.ModuleCall, wanted modaddr.Source, rootDir string) bool {
 	if wanted.Kind == modaddr.Local {
 		return c.Addr == wanted || fsx.Same(c.Dir, filepath.Join(rootDir, wanted.Addr))
 	}
-	ref, _ := c.Addr.GitRef()
-	wantedRef, _ := wanted.GitRef()
-	sameRef := wantedRef == "" || wantedRef == ref
+	sameRef := wanted.Ref() == "" || wanted.Ref() == c.Addr.Ref()
 	sameSubdir := wanted.Subdir == "" || wanted.Subdir == c.Addr.Subdir
-	return c.Addr.Home() == wanted.Home() && sameRef && sameSubdir
+	// Many hosts ignore letter case, and to miss a use is worse than to show one too many.
+	return strings.EqualFold(c.Addr.Home(), wanted.Home()) && sameRef && sameSubdir
 }
 
 // A notCalledError is [install.ErrNotRequired] in words that suit a module.
