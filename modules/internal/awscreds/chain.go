@@ -15,6 +15,7 @@ package awscreds
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -33,6 +34,8 @@ type Chain struct {
 	Region string
 
 	files files
+	// named is the profile that Retrieve was given. Its endpoints serve all of a chain of roles.
+	named string
 }
 
 // Load returns c with the user's shared files read.
@@ -54,7 +57,9 @@ func (c *Chain) currentProfile() string {
 // Retrieve returns the credentials of a profile, or the default ones if the name is empty.
 func (c *Chain) Retrieve(ctx context.Context, profile string) (aws.Credentials, error) {
 	if profile != "" {
-		return c.ofProfile(ctx, profile, nil)
+		forProfile := *c
+		forProfile.named = profile
+		return forProfile.ofProfile(ctx, profile, nil)
 	}
 	if c.Env.Get("AWS_METADATA_URL") != "" {
 		return c.ofInstance(ctx)
@@ -111,6 +116,11 @@ func (c *Chain) ofProfile(ctx context.Context, name string, askers []string) (aw
 func (c *Chain) beforeRole(ctx context.Context, p section, askers []string) (aws.Credentials, error) {
 	keys := p.keys()
 	switch {
+	// To pass over either mistake would be to sign as someone else.
+	case !keys.HasKeys() && keys.AccessKeyID+keys.SecretAccessKey != "":
+		return aws.Credentials{}, errors.New("it needs both aws_access_key_id and aws_secret_access_key, or neither")
+	case p["role_arn"] == "" && p["credential_source"] != "":
+		return aws.Credentials{}, errors.New("it has credential_source, and needs a role_arn to go with that")
 	case p["source_profile"] != "":
 		return c.ofProfile(ctx, p["source_profile"], askers)
 	case keys.HasKeys():

@@ -18,7 +18,7 @@ import (
 func services(w http.ResponseWriter, r *http.Request) {
 	const rest = `"SecretAccessKey": "dummy", "Expiration": "2999-01-01T00:00:00Z", "Code": "Success"`
 	switch r.URL.Path {
-	case "/":
+	case "", "/":
 		_, signer, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
 		signer, _, _ = strings.Cut(signer, "/")
 		if r.FormValue("RoleArn") == "forbidden" {
@@ -77,6 +77,10 @@ mfa_serial = 1
 credential_process = echo '{"Version": 1, "AccessKeyId": "process", "SecretAccessKey": "dummy"}'
 [profile broken]
 credential_process = echo hush
+[profile half]
+aws_access_key_id = half
+[profile roleless]
+credential_source = Environment
 [profile sso]
 sso_session = work
 sso_account_id = 1
@@ -130,6 +134,8 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		{profile: "other", wantErr: `no AWS profile "other"`},
 		{profile: "circle", wantErr: "leads back"},
 		{profile: "forbidden", vars: keys, wantErr: "AccessDenied"},
+		{profile: "half", wantErr: "or neither"},
+		{profile: "roleless", vars: keys, wantErr: "needs a role_arn"},
 		{profile: "mfa", wantErr: "MFA"},
 		{profile: "broken", wantErr: "no valid JSON"},
 		{profile: "absent", wantErr: "aws sso login"},
@@ -149,6 +155,73 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		message := fmt.Sprint(err)
 		if got.AccessKeyID != c.want || !strings.Contains(message, c.wantErr) || strings.Contains(message, "hush") {
 			t.Errorf("%+v: got %q, %v", c, got.AccessKeyID, err)
+		}
+	}
+}
+
+func loadConfig(t *testing.T, content string, client *http.Client) *Chain {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	vars := []string{"AWS_CONFIG_FILE=" + file, "AWS_EC2_METADATA_DISABLED=true"}
+	chain, err := Chain{Env: vars, Logins: client, Metadata: client, Region: "us-east-1"}.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return chain
+}
+
+func TestTheDefaultProfile(t *testing.T) {
+	for _, content := range []string{
+		"[default]\nregion = right\n",
+		"[profile default]\nregion = right\n[default]\nregion = wrong\n",
+		"\ufeff; note\r\n[default] # note\r\n\tregion = right ; note\r\ns3 =\r\n  region = wrong\r\n",
+	} {
+		if got := loadConfig(t, content, nil).Setting("", "region"); got != "right" {
+			t.Errorf("%q: got %q", content, got)
+		}
+	}
+}
+
+// onlyAt answers the requests for one host itself, and refuses all others.
+type onlyAt string
+
+func (host onlyAt) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	if r.URL.Host == string(host) {
+		services(w, r)
+	} else {
+		w.WriteHeader(http.StatusForbidden)
+	}
+	return w.Result(), nil
+}
+
+func TestARoleIsAssumedAtItsProfilesEndpoint(t *testing.T) {
+	const content = `
+[profile role]
+role_arn = r
+source_profile = role
+aws_access_key_id = id
+aws_secret_access_key = dummy
+services = own
+[services own]
+sts =
+  endpoint_url = https://sts.example
+`
+	chain := loadConfig(t, content, &http.Client{Transport: onlyAt("sts.example")})
+	if got, err := chain.Retrieve(t.Context(), "role"); got.AccessKeyID != "id+r" {
+		t.Errorf("got %q, %v", got.AccessKeyID, err)
+	}
+}
+
+func TestAContainersTokenStaysOffTheOpenNetwork(t *testing.T) {
+	for scheme, want := range map[string]string{"https": "container+", "http": ""} {
+		chain := loadConfig(t, "", &http.Client{Transport: onlyAt("other.example")})
+		chain.Env = append(chain.Env, "AWS_CONTAINER_CREDENTIALS_FULL_URI="+scheme+"://other.example/container")
+		if got, err := chain.Retrieve(t.Context(), ""); got.AccessKeyID != want {
+			t.Errorf("%s: got %q, %v", scheme, got.AccessKeyID, err)
 		}
 	}
 }

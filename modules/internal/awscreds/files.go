@@ -55,6 +55,10 @@ func readFiles(vars env.List) (files, error) {
 			return nil, fmt.Errorf("reading the AWS %s file: %w", file.name, err)
 		}
 		all.add(string(data), file.titlePrefix)
+		// In the config file, "[default]" counts only if there is no "[profile default]".
+		if all["profile default"] == nil {
+			all["profile default"] = all["default"]
+		}
 	}
 	return all, nil
 }
@@ -91,9 +95,6 @@ func (f files) add(content, titlePrefix string) {
 }
 
 func (f files) section(title string) section {
-	if title == "default" {
-		title = "profile default"
-	}
 	if f[title] == nil {
 		f[title] = section{}
 	}

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +65,22 @@ func (c *Chain) containerURL() string {
 	return c.Env.Get("AWS_CONTAINER_CREDENTIALS_FULL_URI")
 }
 
+// isSafeForToken reports whether a container's token and credentials would stay off the open network.
+func isSafeForToken(endpoint string) bool {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return false
+	}
+	host := strings.ToLower(u.Hostname())
+	known := []string{"localhost", "169.254.170.2", "169.254.170.23", "fd00:ec2::23"}
+	return u.Scheme == "https" || slices.Contains(known, host) || net.ParseIP(host).IsLoopback()
+}
+
 func (c *Chain) ofContainer(ctx context.Context) (aws.Credentials, error) {
+	if !isSafeForToken(c.containerURL()) {
+		return aws.Credentials{}, errors.New("AWS_CONTAINER_CREDENTIALS_FULL_URI must use https, " +
+			"or name a loopback address or the endpoint of ECS or EKS")
+	}
 	token := c.Env.Get("AWS_CONTAINER_AUTHORIZATION_TOKEN")
 	if file := c.Env.Get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"); file != "" {
 		data, err := limits.ReadNamed(file, limits.HelperReply)

@@ -30,7 +30,7 @@ func (c *Chain) ofSSO(ctx context.Context, p section) (aws.Credentials, error) {
 		return aws.Credentials{}, fmt.Errorf(`%w: %w; run "aws sso login"`, provider.ErrUnauthorized, err)
 	}
 	query := url.Values{"account_id": {p["sso_account_id"]}, "role_name": {p["sso_role_name"]}}
-	endpoint := cmp.Or(c.Endpoint("", "sso"), ServiceURL("portal.sso", region))
+	endpoint := cmp.Or(c.Endpoint(c.named, "sso"), ServiceURL("portal.sso", region))
 	reply, err := c.send(ctx, http.MethodGet, endpoint+"/federation/credentials?"+query.Encode(), "",
 		func(req *http.Request) error {
 			req.Header.Set("X-Amz-Sso_bearer_token", token)
@@ -95,7 +95,7 @@ func (c *Chain) renew(ctx context.Context, saved login, region string) error {
 	if err != nil {
 		return err
 	}
-	endpoint := cmp.Or(c.Endpoint("", "sso_oidc"), ServiceURL("oidc", region))
+	endpoint := cmp.Or(c.Endpoint(c.named, "sso_oidc"), ServiceURL("oidc", region))
 	reply, err := c.send(ctx, http.MethodPost, endpoint+"/token", string(body), func(req *http.Request) error {
 		req.Header.Set("Content-Type", "application/json")
 		return nil

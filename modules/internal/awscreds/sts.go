@@ -57,7 +57,7 @@ func (c *Chain) askSTS(
 	}
 	body := form.Encode()
 	region := cmp.Or(c.Env.Get("AWS_REGION"), c.Env.Get("AWS_DEFAULT_REGION"), p["region"], c.Region)
-	endpoint := cmp.Or(c.Endpoint("", "sts"), ServiceURL("sts", region))
+	endpoint := cmp.Or(c.Endpoint(c.named, "sts"), ServiceURL("sts", region))
 	reply, err := c.send(ctx, http.MethodPost, endpoint, body, func(req *http.Request) error {
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		if !signer.HasKeys() {
