@@ -148,6 +148,14 @@ func TestModulePolicyAppliesToTheFolder(t *testing.T) {
 		opts.Modules.Policies = []verify.Policy{{Modules: rules}}
 		check(t, h.Reload(opts))
 		wantStatus(t, h, http.StatusForbidden, append(stored, netZip, netPath+"/1.0.0/download")...)
+
+		// The folder's record of the location serves where no registry is asked.
+		policies := opts.Modules.Policies
+		offline := mirror.HandlerOptions{Dir: opts.Dir, Offline: true, Modules: mirror.ModuleOptions{Policies: policies}}
+		wantStatus(t, handlerOf(t, offline), http.StatusForbidden, append(stored, netZip)...)
+		second := moduleOptions(t, reg, "")
+		second.Modules.Mirror, second.Modules.Policies = opts.Dir, policies
+		wantStatus(t, handlerOf(t, second), http.StatusForbidden, netZip, netPath+"/1.0.0/download")
 	}
 }
 

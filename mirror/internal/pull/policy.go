@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/verify"
 )
@@ -38,12 +39,22 @@ func addressesOf(source string) []string {
 	case getter == "git" || getter == "hg":
 		return []string{getter + "::ssh://" + place, getter + "::http://" + place, getter + "::https://" + place}
 	}
-	return []string{getter + "::https://" + place}
+	return []string{getter + "::http://" + place, getter + "::https://" + place}
 }
 
 // JudgesLocations reports whether a policy can refuse a module for where its files are.
 func (s *Source) JudgesLocations() bool {
 	return slices.ContainsFunc(s.opts.Policies, func(p verify.Policy) bool { return len(p.Modules.Deny) > 0 })
+}
+
+// CheckEntry refuses a mirror's entry if a policy denies a place that it came from.
+func (s *Source) CheckEntry(entry modmirror.Entry) error {
+	for _, location := range entry.Locations {
+		if err := s.checkLocation(location); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Source) checkLocation(location string) error {

@@ -98,7 +98,7 @@ func (s *Source) Locate(ctx context.Context, module modaddr.Module, version stri
 		if !found {
 			return "", cmp.Or(err, provider.ErrNotFound)
 		}
-		return entry.Subdir, nil
+		return entry.Subdir, s.CheckEntry(entry)
 	}
 	location, err := judgedRegistry{s.opts.Registry, s}.ModuleLocation(ctx, registry.ModuleAddr(module), version)
 	if err != nil || location.Direct {

@@ -34,7 +34,7 @@ func (h *Handler) serveModuleArchive(w *countingWriter, r *http.Request, rel mod
 	for range 3 {
 		var heldErr error
 		if entry, isHeld := h.heldModule(ctx, rel); isHeld {
-			if err := h.judgeLocation(ctx, rel); err != nil {
+			if err := h.judgeLocation(ctx, rel, entry); err != nil {
 				return err
 			}
 			heldErr = h.sendModuleZip(w, r, modmirror.ArchivePath(source, entry), unpinAll)
@@ -147,14 +147,20 @@ func (h *Handler) serveModuleFile(w http.ResponseWriter, r *http.Request, name s
 	if i < 0 {
 		return errNoZip
 	}
-	if parts := strings.Split(ix.Source, "/"); len(parts) == 4 {
-		if module, ok := parseModule(parts); ok {
-			if err := h.judgeLocation(r.Context(), moduleRelease{module, ix.Entries[i].Version}); err != nil {
-				return err
-			}
-		}
+	if err := h.judgeEntry(r.Context(), ix.Source, ix.Entries[i]); err != nil {
+		return err
 	}
 	return h.sendModuleZip(w, r, name, func() {})
+}
+
+// judgeEntry is judgeLocation for a source of any kind.
+func (h *Handler) judgeEntry(ctx context.Context, source string, entry modmirror.Entry) error {
+	if parts := strings.Split(source, "/"); len(parts) == 4 {
+		if module, ok := parseModule(parts); ok {
+			return h.judgeLocation(ctx, moduleRelease{module, entry.Version}, entry)
+		}
+	}
+	return h.modules.CheckEntry(entry)
 }
 
 // indexBeside reads the index in the folder of a file of the stored format.

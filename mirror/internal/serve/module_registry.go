@@ -89,10 +89,13 @@ func (h *Handler) heldModule(ctx context.Context, rel moduleRelease) (modmirror.
 }
 
 // judgeLocation refuses a release in the folder if a policy denies the place that it is
-// published at. The folder does not record that, so only a source that answers can show it.
-func (h *Handler) judgeLocation(ctx context.Context, rel moduleRelease) error {
+// published at: the one that its entry records, or the one that its source gives now.
+func (h *Handler) judgeLocation(ctx context.Context, rel moduleRelease, entry modmirror.Entry) error {
 	if !h.modules.JudgesLocations() {
 		return nil
+	}
+	if err := h.modules.CheckEntry(entry); err != nil {
+		return err
 	}
 	if _, err := h.locateModule(ctx, rel, true); isRefusal(err) {
 		return err
@@ -131,7 +134,7 @@ func (h *Handler) serveModuleLocation(w http.ResponseWriter, r *http.Request, to
 	dir := subdir(entry.Subdir)
 	var err error
 	if isHeld {
-		err = h.judgeLocation(r.Context(), rel)
+		err = h.judgeLocation(r.Context(), rel, entry)
 	} else {
 		dir, err = h.locateModule(r.Context(), rel, false)
 	}
