@@ -205,12 +205,12 @@ func (c *remote) whyNotPinned(ctx context.Context) (string, error) {
 			return "", nil
 		}
 		return `it follows the tag "latest"; name another tag or a digest`, nil
-	case "s3":
-		if version := query.Get("version"); version != "" && version != "null" {
+	case "s3": // A version or a generation is one object's, and is ignored for a folder.
+		if version := query.Get("version"); t.IsArchive() && version != "" && version != "null" {
 			return "", nil
 		}
 	case "gcs":
-		if generation := t.URL().Fragment; strings.Trim(generation, "0") != "" {
+		if generation := t.URL().Fragment; t.IsArchive() && strings.Trim(generation, "0") != "" {
 			return "", nil
 		}
 	}
