@@ -1,20 +1,33 @@
 package gcs_test
 
 import (
-	"log"
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"net/url"
 	"os"
+	"path/filepath"
 
-	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/internal/buckettest"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/modules/gcs"
 )
 
-// A client installs gcs:: modules once it has the fetcher.
+// A program usually gives os.Environ() as Env, and puts the fetcher in the client's
+// Fetchers under the name "gcs". This one calls it directly, for a bucket on a test server.
 func ExampleNew() {
-	_, err := tfdeps.New(tfdeps.Options{
-		Fetchers: map[string]modules.Fetcher{"gcs": gcs.New(gcs.Options{Env: os.Environ()})},
-	})
-	if err != nil {
-		log.Fatal(err)
+	server := httptest.NewServer(&buckettest.Server{Objects: map[string]string{"net/main.tf": "# a network"}})
+	defer server.Close()
+	dir, _ := os.MkdirTemp("", "module")
+	defer os.RemoveAll(dir)
+
+	fetcher := gcs.New(gcs.Options{Env: []string{"STORAGE_EMULATOR_HOST=" + server.URL}})
+	address, _ := url.Parse("https://www.googleapis.com/storage/v1/b/net")
+	if _, err := fetcher.Fetch(context.Background(), modules.FetchRequest{URL: address, Dir: dir}); err != nil {
+		fmt.Println(err)
+		return
 	}
+	content, _ := os.ReadFile(filepath.Join(dir, "main.tf"))
+	fmt.Println(string(content))
+	// Output: # a network
 }

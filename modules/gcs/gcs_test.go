@@ -1,6 +1,10 @@
 package gcs_test
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -25,6 +29,8 @@ func (google) RoundTrip(r *http.Request) (*http.Response, error) {
 		fmt.Fprint(w, r.URL.RequestURI(), " ", r.Header.Get("Authorization"))
 	case r.URL.Host == "machine.example" && r.Header.Get("Metadata-Flavor") == "Google":
 		fmt.Fprint(w, `{"access_token": "machine", "expires_in": 3600}`)
+	case r.URL.Host == "oauth2.googleapis.com" && r.FormValue("assertion") != "":
+		fmt.Fprint(w, `{"access_token": "account", "expires_in": 3600}`)
 	case r.URL.Host == "oauth2.googleapis.com" && r.FormValue("refresh_token") != "expired":
 		fmt.Fprintf(w, `{"access_token": %q, "expires_in": 3600}`, r.FormValue("refresh_token"))
 	default:
@@ -32,6 +38,22 @@ func (google) RoundTrip(r *http.Request) (*http.Response, error) {
 		fmt.Fprint(w, `{"error": "invalid_grant"}`)
 	}
 	return w.Result(), nil
+}
+
+// serviceAccount returns a file with a new key.
+func serviceAccount(t *testing.T) string {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoded := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	content := fmt.Sprintf("\ufeff"+`{"type": "service_account", "private_key": %q}`, encoded)
+	file := filepath.Join(t.TempDir(), "account.json")
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
 }
 
 func TestAddressesAndCredentials(t *testing.T) {
@@ -59,6 +81,7 @@ func TestAddressesAndCredentials(t *testing.T) {
 		{object + "#7", user, "/b/d%2Fk?generation=7"},
 		{object, append([]string{login("a", "file")}, user...), "/b/d%2Fk Bearer file"},
 		{object, user, "Bearer gcloud"},
+		{object, []string{"GOOGLE_APPLICATION_CREDENTIALS=" + serviceAccount(t)}, "Bearer account"},
 		{object, nil, "Bearer machine"},
 		{"http://other.googleapis.com/storage/v1/b/k", user, "/b/k Bearer gcloud"},
 		{object, []string{login("b", "expired")}, "invalid_grant"},

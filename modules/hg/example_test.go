@@ -1,20 +1,21 @@
 package hg_test
 
 import (
-	"log"
-	"os"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
 
-	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/modules/hg"
 )
 
-// A client installs hg:: modules once it has the fetcher.
+// A program usually gives os.Environ() as Env, and puts the fetcher in the client's
+// Fetchers under the name "hg". This one gives no PATH, and so learns that hg is missing.
 func ExampleNew() {
-	_, err := tfdeps.New(tfdeps.Options{
-		Fetchers: map[string]modules.Fetcher{"hg": hg.New(hg.Options{Env: os.Environ()})},
-	})
-	if err != nil {
-		log.Fatal(err)
-	}
+	fetcher := hg.New(hg.Options{Env: nil})
+	address, _ := url.Parse("https://example.com/network?rev=v1.2.0")
+	_, err := fetcher.Fetch(context.Background(), modules.FetchRequest{URL: address, Dir: "network"})
+	fmt.Println(errors.Is(err, modules.ErrNoFetcher))
+	// Output: true
 }

@@ -1,6 +1,7 @@
 package s3_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/internal/buckettest"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/modules/s3"
 )
@@ -86,5 +88,30 @@ func TestARedirectTakesNoCredentialsToAnotherHost(t *testing.T) {
 	})
 	if got := strings.Join(hops, ", "); err != nil || got != "true true, true true, false false" {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestCABundle(t *testing.T) {
+	server := httptest.NewTLSServer(&buckettest.Server{Objects: map[string]string{"k": "content"}})
+	defer server.Close()
+	dir := t.TempDir()
+	bundle := filepath.Join(dir, "bundle.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(bundle, certificate, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	u, err := url.Parse(server.URL + "/b/k")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for value, isTrusted := range map[string]bool{bundle: true, "": false} {
+		fetcher := s3.New(s3.Options{Env: []string{
+			"AWS_ACCESS_KEY_ID=env", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true",
+			"AWS_CA_BUNDLE=" + value, "SSL_CERT_FILE=" + filepath.Join(dir, "none"),
+		}})
+		_, err := fetcher.Fetch(t.Context(), modules.FetchRequest{URL: u, File: filepath.Join(dir, "archive")})
+		if (err == nil) != isTrusted {
+			t.Errorf("AWS_CA_BUNDLE=%s: got %v", value, err)
+		}
 	}
 }
