@@ -176,9 +176,7 @@ func sumEntry(f *zip.File) (sum [sha256.Size]byte, err error) {
 		return sum, err
 	}
 	defer content.Close()
-	h := sha256.New()
-	_, err = io.Copy(h, content)
-	return [sha256.Size]byte(h.Sum(nil)), err
+	return sumOf(content)
 }
 
 // unpack creates dir with the package in an entry's zip, and checks both against the entry.

@@ -33,7 +33,8 @@ func TestAcrossAnAirGap(t *testing.T) {
 	m.Script(0, "terraform plan")
 	equal(m, strings.Contains(output, secret), false)
 	for name, content := range filesBelow(m, m.Home) {
-		if strings.Contains(name+content, secret) && name != "work/main.tf" && !strings.HasSuffix(name, "/modules.json") {
+		mustHoldIt := name == "work/main.tf" || name == "work/.terraform/modules/modules.json"
+		if strings.Contains(name+content, secret) && !mustHoldIt {
 			t.Errorf("%s holds the key", name)
 		}
 	}

@@ -293,3 +293,31 @@ func TestPrintedBlockKeepsAHostsOtherServices(t *testing.T) {
 	m.Script(1, "tfdeps serve -print-config -url=mirror.example.com", "must be like")
 	m.Script(1, "tfdeps serve -allow-source=git.example.com", "a registry and a host")
 }
+
+func TestALockHoldsWithAndWithoutTheServer(t *testing.T) {
+	t.Parallel()
+	m := newOperator(t, e2e.Options{Dialect: provider.Terraform})
+	git := newGitHost(m)
+	repository := git.publish("app", map[string]string{
+		"main.tf": e2e.Calling("common", "./linked"), "common/main.tf": "# common\n",
+	}, "")
+	m.Script(0, "cd ~/app && ln -s common linked && ln -s linked/main.tf copy.tf")
+	author := m
+	author.Dir = m.Home + "/app"
+	author.Commit("links")
+	publishAt(m, "registry.terraform.io/acme/app/aws", "git::"+repository+"?ref=main")
+	s := startServer(m, "-allow-source=registry.terraform.io="+git.host(), "mirror")
+
+	const lock = ".terraform.modules.lock.hcl"
+	direct := newOperator(t, e2e.Options{Dialect: m.Dialect, Registry: m.Registry})
+	direct.Write("main.tf", e2e.Calling("app", "acme/app/aws", `version = "~> 1.0"`))
+	direct.Script(0, "tfdeps lock -modules")
+	served := newClient(m, s.CLIConfig)
+	served.Write(lock, direct.Read(lock))
+	served.Script(0, "tfdeps init && terraform plan")
+
+	served = newClient(m, s.CLIConfig)
+	served.Script(0, "tfdeps lock -modules")
+	direct.Write(lock, served.Read(lock))
+	direct.Script(0, "rm -rf .terraform && TFDEPS_CACHE_DIR=~/other tfdeps init")
+}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/internal/limits"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
+	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 )
@@ -71,7 +72,7 @@ func sniff(r *bufio.Reader) string {
 }
 
 // SettleZipLinks notes the links of a zip, which were unpacked in dir as files, and
-// removes those that lead out of the package.
+// removes those that lead out of the package. A mirror's zip gets its links back.
 func SettleZipLinks(file, dir string) ([]modstore.Note, error) {
 	z, err := zip.OpenReader(file)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
@@ -101,7 +102,7 @@ func SettleZipLinks(file, dir string) ([]modstore.Note, error) {
 		}
 		notes = append(notes, note)
 	}
-	return notes, nil
+	return notes, modmirror.RestoreLinks(&z.Reader, dir)
 }
 
 // linkNote says what becomes of a link in an archive.
