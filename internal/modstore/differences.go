@@ -1,6 +1,8 @@
 package modstore
 
 import (
+	"context"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -8,7 +10,8 @@ import (
 
 // Differences lists the files that only one of the trees has, or that differ. It
 // leaves out what comes of the real tools' way of installing: what git converts as it
-// writes a file, and names with a part that starts with a dot that only the original has.
+// writes a file, a link's content in its place, and names with a part that starts with a
+// dot that only the original has.
 func (t *Tree) Differences(original *Tree) []string {
 	var names []string
 	for _, e := range t.entries {
@@ -16,7 +19,7 @@ func (t *Tree) Differences(original *Tree) []string {
 			continue
 		}
 		want, inOriginal := original.find(e.name)
-		same := inOriginal && (want.sum == e.sum || t.isConverted(e, original, want))
+		same := inOriginal && (want.sum == e.sum || t.isConverted(e, original, want) || t.isCopyOfLink(e, original))
 		if !same {
 			names = append(names, e.name)
 		}
@@ -28,6 +31,21 @@ func (t *Tree) Differences(original *Tree) []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// isCopyOfLink reports whether t's file e holds what the original's link of that name leads to.
+// A mirror's zip gives the real tools such a file.
+func (t *Tree) isCopyOfLink(e entry, original *Tree) bool {
+	if e.target != "" || !original.IsLink(e.name) {
+		return false
+	}
+	copied, copyErr := os.Stat(t.path(e.name))
+	linked, linkErr := os.Stat(original.path(e.name))
+	if copyErr != nil || linkErr != nil || copied.Size() != linked.Size() {
+		return false
+	}
+	sum, err := sumFile(context.Background(), original.path(e.name), make([]byte, 32<<10))
+	return err == nil && sum == e.sum
 }
 
 // find returns the file or link of that name.

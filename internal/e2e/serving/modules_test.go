@@ -316,6 +316,11 @@ func TestALockHoldsWithAndWithoutTheServer(t *testing.T) {
 	served.Write(lock, direct.Read(lock))
 	served.Script(0, "tfdeps init && terraform plan")
 
+	// The real tool's copy has files in the place of links. That is no edit, unless their content differs.
+	const realCopy = "rm -r .terraform; terraform get; test -f .terraform/modules/app/copy.tf && "
+	served.Script(0, realCopy+"tfdeps init && ! test -e .terraform/modules/.tfdeps-replaced")
+	served.Script(0, realCopy+"echo '# edited' >.terraform/modules/app/copy.tf && tfdeps init", "may hold edits")
+
 	served = newClient(m, s.CLIConfig)
 	served.Script(0, "tfdeps lock -modules")
 	direct.Write(lock, served.Read(lock))
