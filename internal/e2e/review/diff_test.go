@@ -124,7 +124,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 }
 
 func manual(t *testing.T) string {
-	page, err := os.ReadFile("../../../docs/trust.md")
+	page, err := os.ReadFile("../../../docs/reviewing.md")
 	if err != nil {
 		t.Fatal(err)
 	}
