@@ -123,25 +123,26 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	}
 }
 
-func manual(t *testing.T) string {
-	page, err := os.ReadFile("../../../docs/reviewing.md")
+// manual returns the text of a page of the manual.
+func manual(t *testing.T, name string) string {
+	page, err := os.ReadFile("../../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return string(page)
 }
 
-// block returns the first code block after a heading of the manual.
-func block(t *testing.T, heading string) string {
-	m := regexp.MustCompile("(?s)\n" + heading + "\n.*?```\\w+\n(.*?)```").FindStringSubmatch(manual(t))
+// block returns the first code block after a heading of that page.
+func block(t *testing.T, name, heading string) string {
+	m := regexp.MustCompile("(?ms)^" + heading + "\n.*?```\\w+\n(.*?)```").FindStringSubmatch(manual(t, name))
 	if m == nil {
-		t.Fatalf("the manual has no example under %q", heading)
+		t.Fatalf("%s has no example under %q", name, heading)
 	}
 	return m[1]
 }
 
 func TestTheManualsRecipe(t *testing.T) {
-	recipe := "BASE=main\n" + block(t, "## In CI")
+	recipe := "BASE=main\n" + block(t, "reviewing.md", "## In CI")
 	inBothDialects(t, func(w *world) {
 		w.Write("ci/policy.hcl", pinning(w.Registry.Key().Fingerprint()))
 		w.Script(0, "tfdeps lock"+twoPlatforms)
@@ -164,13 +165,13 @@ func TestTheManualsRecipe(t *testing.T) {
 
 func TestTheManualsPolicyAndCodes(t *testing.T) {
 	w := newWorld(t, provider.Terraform)
-	w.Write(".tfdeps.hcl", block(t, "## Policy"))
+	w.Write(".tfdeps.hcl", block(t, "policy.md", "# Policy"))
 	w.Script(1, "tfdeps lock", "acme/widget by its rule allow")
 	source, err := os.ReadFile("../../../audit/findings.go")
 	w.Must(err)
 	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
 	for _, code := range codes {
-		if !strings.Contains(manual(t), "| `"+code[1]+"` |") {
+		if !strings.Contains(manual(t, "reviewing.md"), "| `"+code[1]+"` |") {
 			t.Errorf("the manual lacks %s", code[1])
 		}
 	}
