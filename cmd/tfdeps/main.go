@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"golang.org/x/term"
+	"github.com/mattn/go-isatty"
 )
 
 func main() {
@@ -16,8 +16,8 @@ func main() {
 	// After the first signal the job cleans up. A second one ends the process.
 	context.AfterFunc(ctx, stop)
 	a := newApp(os.Stdout, os.Stderr)
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		a.interactive = term.IsTerminal(int(os.Stdin.Fd()))
+	if isatty.IsTerminal(os.Stderr.Fd()) {
+		a.interactive = isatty.IsTerminal(os.Stdin.Fd())
 		if os.Getenv("TERM") != "dumb" {
 			a.terminal = os.Stderr
 		}

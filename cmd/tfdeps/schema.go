@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/term"
+	"github.com/mattn/go-isatty"
 
 	"github.com/tfdeps/tfdeps"
 )
@@ -53,7 +53,7 @@ the one on the PATH.`,
 // which would act on control characters in a provider's descriptions.
 func (a *app) schemaOutput() io.Writer {
 	file, isFile := a.rawStdout.(*os.File)
-	if isFile && term.IsTerminal(int(file.Fd())) {
+	if isFile && isatty.IsTerminal(file.Fd()) {
 		return a.stdout
 	}
 	return a.rawStdout
