@@ -43,7 +43,7 @@ type DiffResult struct {
 
 // An ExcludedDiff is a root module that a pattern kept out of a comparison.
 type ExcludedDiff struct {
-	Exclusion
+	ExcludedRoot
 	// Changed says that its locks or its module calls differ between the two sides.
 	Changed bool `json:"changed"`
 }
@@ -106,7 +106,7 @@ func (r RootDiff) Text() string { return r.toEngine().Text() }
 // in later releases.
 func (d *DiffResult) Markdown() string {
 	excluded := lists.Map(d.Excluded, func(e ExcludedDiff) diff.Excluded {
-		return diff.Excluded{Exclusion: fleet.Exclusion(e.Exclusion), Changed: e.Changed}
+		return diff.Excluded{Exclusion: fleet.Exclusion(e.ExcludedRoot), Changed: e.Changed}
 	})
 	roots := lists.Map(d.Roots, RootDiff.toEngine)
 	return diff.Result{Roots: roots, Compared: d.Compared, Excluded: excluded, Warnings: d.Warnings}.Markdown()
@@ -148,7 +148,7 @@ func newDiffResult(result *diff.Result, err error) (*DiffResult, error) {
 		return nil, err
 	}
 	excluded := lists.Map(result.Excluded, func(e diff.Excluded) ExcludedDiff {
-		return ExcludedDiff{Exclusion(e.Exclusion), e.Changed}
+		return ExcludedDiff{ExcludedRoot(e.Exclusion), e.Changed}
 	})
 	roots := lists.Map(result.Roots, newRootDiff)
 	return &DiffResult{Roots: roots, Compared: result.Compared, Excluded: excluded, Warnings: result.Warnings}, err

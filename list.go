@@ -51,9 +51,9 @@ type ListedProvider struct {
 	Hashes hashes.Set `json:"hashes,omitempty"`
 	// Signers are known if the store has the evidence for a package with one of the hashes.
 	Signers []provider.Signer `json:"signers,omitempty"`
-	// Roots has the Dir of each root module that locks or requires it.
-	Roots []string `json:"roots"`
-	// LockOnly are those of Roots whose configuration does not require it. Their state still may.
+	// Dirs has the Dir of each root module that locks or requires it.
+	Dirs []string `json:"dirs"`
+	// LockOnly are those of Dirs whose configuration does not require it. Their state still may.
 	LockOnly []string `json:"lock_only,omitempty"`
 }
 
@@ -73,11 +73,11 @@ type ListedModule struct {
 	Commit string `json:"commit,omitempty"`
 	// Hashes has the h1 from the module locks. It has several only if they disagree.
 	Hashes hashes.Set `json:"hashes,omitempty"`
-	// Roots has the Dir of each root module that locks or calls it, at any depth.
-	Roots []string `json:"roots"`
-	// LockOnly are those of Roots in which only a stale entry of the module lock names it.
+	// Dirs has the Dir of each root module that locks or calls it, at any depth.
+	Dirs []string `json:"dirs"`
+	// LockOnly are those of Dirs in which only a stale entry of the module lock names it.
 	LockOnly []string `json:"lock_only,omitempty"`
-	// DependsOn are the providers and remote modules that it or its local modules need, in any of Roots.
+	// DependsOn are the providers and remote modules that it or its local modules need, in any of Dirs.
 	DependsOn []string `json:"depends_on"`
 	// Incomplete says that its files were not read, so DependsOn has only what a module lock shows.
 	Incomplete bool `json:"incomplete,omitempty"`
@@ -103,10 +103,10 @@ type ListedRoot struct {
 	Error string `json:"error,omitempty"`
 }
 
-// List returns the providers and modules that root modules use. The paths choose the roots, as for
+// List returns the providers and modules that root modules use. Dirs chooses the roots, as for
 // [Client.InitAll]. It goes on past a root that fails, so with an error there may be a result too.
 // Nothing in a root module is written.
-func (c *Client) List(ctx context.Context, paths []string, opts ListOptions) (*ListResult, error) {
+func (c *Client) List(ctx context.Context, dirs []string, opts ListOptions) (*ListResult, error) {
 	if opts.Name != "" {
 		if _, err := why.ParseName(opts.Name, provider.Terraform); err != nil {
 			return nil, err
@@ -115,7 +115,7 @@ func (c *Client) List(ctx context.Context, paths []string, opts ListOptions) (*L
 	j := EvidenceOptions{Fresh: opts.NoStore}.client(c).newReport(opts.Inputs)
 	defer j.close()
 	engine := &inventory.Engine{Loader: j.loader, Dir: j.chooser.Dir, Name: opts.Name, Fetch: opts.Fetch}
-	outcomes, err := runAll(ctx, j, paths, engine.Run)
+	outcomes, err := runAll(ctx, j, dirs, engine.Run)
 	if err != nil && (len(outcomes) == 0 || ctx.Err() != nil) {
 		return nil, err
 	}

@@ -36,17 +36,17 @@ type MirrorResult struct {
 	Packages []mirror.WrittenPackage `json:"packages"`
 	Warnings []string                `json:"warnings,omitempty"`
 	// Modules has each module package once, if [MirrorOptions.Modules] is set.
-	Modules []modules.Mirrored `json:"modules,omitempty"`
+	Modules []modules.MirroredPackage `json:"modules,omitempty"`
 }
 
 // A MirroredRoot says what was mirrored for one root module.
 type MirroredRoot struct {
 	// Dir is the root module's absolute path.
-	Dir      string             `json:"dir"`
-	Dialect  provider.Dialect   `json:"dialect"`
-	Packages []provider.Ref     `json:"packages"`
-	Warnings []string           `json:"warnings,omitempty"`
-	Modules  []modules.Mirrored `json:"modules,omitempty"`
+	Dir      string                    `json:"dir"`
+	Dialect  provider.Dialect          `json:"dialect"`
+	Packages []provider.Ref            `json:"packages"`
+	Warnings []string                  `json:"warnings,omitempty"`
+	Modules  []modules.MirroredPackage `json:"modules,omitempty"`
 }
 
 // Mirror copies the providers of the root modules in dirs to target, as
@@ -81,7 +81,7 @@ func (c *Client) Mirror(ctx context.Context, target string, dirs []string, opts 
 		return nil, err
 	}
 	var plans []*mirroring.Plan
-	var mirrored []modules.Mirrored
+	var mirrored []modules.MirroredPackage
 	for _, o := range planned {
 		if o.Err == nil {
 			plans = append(plans, o.Result)

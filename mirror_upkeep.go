@@ -53,7 +53,7 @@ type PruneMirrorResult struct {
 	DryRun   bool            `json:"dry_run"`
 	Warnings []string        `json:"warnings,omitempty"`
 	// Modules are the module packages among what is removed.
-	Modules []modules.Mirrored `json:"modules,omitempty"`
+	Modules []modules.MirroredPackage `json:"modules,omitempty"`
 }
 
 // PruneMirror removes from the folder target every release that no root module

@@ -34,16 +34,16 @@ type Selection struct {
 
 // A RootsResult says which root modules were chosen.
 type RootsResult struct {
-	// Dirs are spelled as the paths were: absolute, or relative to the starting folder.
-	Dirs []string `json:"roots"`
+	// Roots are their folders, spelled as they were asked for: absolute, or relative to the starting folder.
+	Roots []string `json:"roots"`
 	// Excluded would have been chosen, but for a pattern. A pull request can add
 	// one to .tfdeps.hcl, so a review should show them.
-	Excluded []Exclusion `json:"excluded"`
-	Warnings []string    `json:"warnings,omitempty"`
+	Excluded []ExcludedRoot `json:"excluded"`
+	Warnings []string       `json:"warnings,omitempty"`
 }
 
-// An Exclusion is a root module that a pattern left out.
-type Exclusion struct {
+// An ExcludedRoot is a root module that a pattern left out.
+type ExcludedRoot struct {
 	Dir     string `json:"dir"`
 	Pattern string `json:"pattern"`
 	// File is the .tfdeps.hcl that has the pattern. It is "" for one of [Selection].
@@ -51,15 +51,15 @@ type Exclusion struct {
 }
 
 // Roots returns the root modules that a job such as [Client.InitAll] would work on,
-// given the same paths and the Client's [Selection]. It writes nothing.
+// given the same dirs and the Client's [Selection]. It writes nothing.
 //
 // A folder stands for itself, even if .tfdeps.hcl excludes it. "DIR/..." stands for
 // the roots in and below DIR. A file stands for the roots of its repository that use
 // it, directly or through local modules, and there may be none.
-func (c *Client) Roots(ctx context.Context, paths []string) (*RootsResult, error) {
+func (c *Client) Roots(ctx context.Context, dirs []string) (*RootsResult, error) {
 	j := c.newJob(Inputs{})
 	defer j.close()
-	choice, err := j.chooser.Choose(ctx, paths)
+	choice, err := j.chooser.Choose(ctx, dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func (c *Client) Roots(ctx context.Context, paths []string) (*RootsResult, error
 
 func newRootsResult(choice fleet.Choice, dialects *fleet.Dialects) *RootsResult {
 	return &RootsResult{
-		Dirs:     lists.Map(choice.Places, func(p root.Place) string { return p.Dir }),
-		Excluded: lists.Map(choice.Excluded, func(e fleet.Exclusion) Exclusion { return Exclusion(e) }),
+		Roots:    lists.Map(choice.Places, func(p root.Place) string { return p.Dir }),
+		Excluded: lists.Map(choice.Excluded, func(e fleet.Exclusion) ExcludedRoot { return ExcludedRoot(e) }),
 		Warnings: dialects.Warnings(),
 	}
 }

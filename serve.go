@@ -69,10 +69,10 @@ func (c *Client) completeHandlerOptions(ctx context.Context, opts *mirror.Handle
 	} else {
 		opts.Verifier = wiring.UnderPolicies(r.Settings, opts.Verifier)
 	}
-	if own := opts.Deny; own == nil {
-		opts.Deny = r.CheckDenied
+	if own := opts.CheckVersion; own == nil {
+		opts.CheckVersion = r.CheckDenied
 	} else {
-		opts.Deny = func(addr provider.Addr, v provider.Version) error {
+		opts.CheckVersion = func(addr provider.Addr, v provider.Version) error {
 			return cmp.Or(r.CheckDenied(addr, v), own(addr, v))
 		}
 	}

@@ -15,9 +15,9 @@ import (
 
 // StandInOptions adjust [Client.StandIn].
 type StandInOptions struct {
-	// Tool is the one to stand in for. The default is the Client's dialect, and
-	// with none terraform. It wins over a root's own dialect.
-	Tool provider.Dialect
+	// Dialect names the tool to stand in for. The default is the Client's dialect,
+	// and with none terraform. It wins over a root's own dialect.
+	Dialect provider.Dialect
 	// Program is the real tool, as an absolute path or a name on the PATH. The
 	// default is TFDEPS_TERRAFORM or TFDEPS_TOFU, or else the tool's name.
 	Program string
@@ -107,7 +107,7 @@ func (c *Client) StandInAll(ctx context.Context, dirs []string, opts StandInOpti
 }
 
 func (o StandInOptions) engine(c *Client, j *job) (standin.Engine, error) {
-	dialect, err := provider.ParseDialect(string(cmp.Or(o.Tool, c.roots.Dialect, provider.Terraform)))
+	dialect, err := provider.ParseDialect(string(cmp.Or(o.Dialect, c.roots.Dialect, provider.Terraform)))
 	j.roots.Dialect, j.roots.DialectOrigin = dialect, "the tool's name"
 	engine := standin.Engine{
 		Roots:       j.roots,

@@ -17,10 +17,10 @@ func ExampleClient_StandIn() {
 		log.Fatal(err)
 	}
 	result, err := client.StandIn(context.Background(), "envs/prod", tfdeps.StandInOptions{
-		Tool:   provider.Tofu,
-		Args:   []string{"init", "-input=false", "-backend-config=prod.tfbackend"},
-		Stdout: os.Stdout,
-		Stderr: os.Stderr,
+		Dialect: provider.Tofu,
+		Args:    []string{"init", "-input=false", "-backend-config=prod.tfbackend"},
+		Stdout:  os.Stdout,
+		Stderr:  os.Stderr,
 	})
 	if err != nil {
 		log.Fatal(err)

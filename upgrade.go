@@ -51,21 +51,43 @@ type UpgradeResult struct {
 
 // An UpgradeMove is one change of version, with all the roots that make it.
 type UpgradeMove struct {
-	// Kind is "provider" or "module".
-	Kind string `json:"kind"`
+	Kind UpgradeKind `json:"kind"`
+	// Name is the provider's address or the module's source.
 	Name string `json:"name"`
 	// From and To are versions, or commits for a module that follows a branch. From is
 	// empty if there was none.
-	From string `json:"from,omitempty"`
-	To   string `json:"to"`
-	// Step is "patch", "minor", "major", "downgrade", "commit" or "new".
-	Step string `json:"step"`
+	From string      `json:"from,omitempty"`
+	To   string      `json:"to"`
+	Step UpgradeStep `json:"step"`
 	// SignerChange is set unless a provider's two releases are known to have the same signer.
-	SignerChange string   `json:"signer_change,omitempty"`
-	Dirs         []string `json:"dirs"`
+	SignerChange string `json:"signer_change,omitempty"`
+	// Dirs are the root modules that make the move.
+	Dirs []string `json:"dirs"`
 }
 
-// An UpgradeHold is a version within reach that some roots did not take.
+// An UpgradeKind says what an [UpgradeMove] moves.
+type UpgradeKind string
+
+// The kinds of move.
+const (
+	UpgradeProvider UpgradeKind = "provider"
+	UpgradeModule   UpgradeKind = "module"
+)
+
+// An UpgradeStep says how far an [UpgradeMove] goes.
+type UpgradeStep string
+
+// The steps. The first three name the highest number of the version that rose.
+const (
+	StepPatch     UpgradeStep = "patch"
+	StepMinor     UpgradeStep = "minor"
+	StepMajor     UpgradeStep = "major"
+	StepDowngrade UpgradeStep = "downgrade" // to an older version
+	StepCommit    UpgradeStep = "commit"    // to another commit, with no version to compare
+	StepNew       UpgradeStep = "new"       // there was no version before
+)
+
+// An UpgradeHold is a version within reach that the root modules in Dirs did not take, and why.
 type UpgradeHold struct {
 	Name    string   `json:"name"`
 	Version string   `json:"version"`
@@ -114,7 +136,7 @@ func (c *Client) Upgrade(ctx context.Context, dirs []string, opts UpgradeOptions
 	}
 	return &UpgradeResult{
 		Roots:    lists.OrEmpty(r.Roots),
-		Moves:    lists.OrEmpty(lists.Map(r.Moves, func(m upgrade.Move) UpgradeMove { return UpgradeMove(m) })),
+		Moves:    lists.OrEmpty(lists.Map(r.Moves, newUpgradeMove)),
 		Held:     lists.OrEmpty(lists.Map(r.Held, func(h upgrade.Hold) UpgradeHold { return UpgradeHold(h) })),
 		Files:    lists.OrEmpty(lists.Map(r.Files, func(f upgrade.File) UpgradeFile { return UpgradeFile(f) })),
 		Warnings: r.Warnings,
@@ -128,7 +150,18 @@ func (r *UpgradeResult) Diff() string {
 
 // Markdown returns a description for a pull request.
 func (r *UpgradeResult) Markdown() string {
-	moves := lists.Map(r.Moves, func(m UpgradeMove) upgrade.Move { return upgrade.Move(m) })
+	moves := lists.Map(r.Moves, UpgradeMove.toEngine)
 	held := lists.Map(r.Held, func(h UpgradeHold) upgrade.Hold { return upgrade.Hold(h) })
 	return upgrade.Markdown(moves, held)
+}
+
+func newUpgradeMove(m upgrade.Move) UpgradeMove {
+	return UpgradeMove{UpgradeKind(m.Kind), m.Name, m.From, m.To, UpgradeStep(m.Step), m.SignerChange, m.Dirs}
+}
+
+func (m UpgradeMove) toEngine() upgrade.Move {
+	return upgrade.Move{
+		Kind: string(m.Kind), Name: m.Name, From: m.From, To: m.To,
+		Step: string(m.Step), SignerChange: m.SignerChange, Dirs: m.Dirs,
+	}
 }

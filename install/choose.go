@@ -177,7 +177,7 @@ func (in *Installer) chooseOne(ctx context.Context, p *plan, addr provider.Addr)
 
 var errNoneFits = errors.New("no version meets the constraints")
 
-// newestAdmitted returns the newest version that fits and that [Options.Deny] and
+// newestAdmitted returns the newest version that fits and that [Options.CheckVersion] and
 // [Options.Admit] let through, with warnings about those that it passed over.
 func (in *Installer) newestAdmitted(
 	ctx context.Context, s Selection, list *provider.VersionList,
@@ -218,10 +218,10 @@ func (in *Installer) noteDenied(passed *age.Passed, s Selection, list *provider.
 }
 
 func (in *Installer) denial(addr provider.Addr, v provider.Version) error {
-	if in.opts.Deny == nil {
+	if in.opts.CheckVersion == nil {
 		return nil
 	}
-	return in.opts.Deny(addr, v)
+	return in.opts.CheckVersion(addr, v)
 }
 
 // listError says who wanted a provider that does not exist, since an implied

@@ -31,12 +31,12 @@ type Options struct {
 	Source   provider.Source
 	Verifier provider.Verifier
 
-	// Admit, if set, is asked about each version that is about to be chosen, unless it is the
+	// Admit, if set, is asked about each version that is about to be chosen, but never about the
 	// locked one. After a [*provider.AgeError] the next newest is tried. Any other error is final.
 	Admit func(context.Context, provider.Addr, provider.Version) error
-	// Deny, if set, returns why a version may not be used. Such a version is passed over when
-	// one is chosen, and is an error if it is the locked one, even if it is installed.
-	Deny func(provider.Addr, provider.Version) error
+	// CheckVersion, if set, returns why a version may not be used at all. Such a version is passed
+	// over when one is chosen, and is an error if it is the locked one, even if it is installed.
+	CheckVersion func(provider.Addr, provider.Version) error
 
 	// Cache keeps packages between jobs. Without one, or when it cannot be
 	// written or is full, they are kept in a temporary folder until Close.

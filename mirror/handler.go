@@ -25,10 +25,10 @@ type HandlerOptions struct {
 	Source provider.Source
 	// Verifier judges the source's evidence, and that of what is already in Dir.
 	Verifier provider.Verifier
-	// Deny, if not nil, keeps the versions for which it fails out of a provider's list,
-	// so that clients choose another. It is the Verifier that must refuse them.
-	Deny    func(provider.Addr, provider.Version) error
-	Dialect provider.Dialect
+	// CheckVersion, if not nil, keeps the versions for which it fails out of a provider's
+	// list, so that clients choose another. It is the Verifier that must refuse them.
+	CheckVersion func(provider.Addr, provider.Version) error
+	Dialect      provider.Dialect
 	// Cache, if not nil, supplies and gains facts about archives, within Scope.
 	Cache provider.Cache
 	Scope string
@@ -108,34 +108,6 @@ func ModulesPath(host provider.Host, token string) string {
 	return serve.ModulesPath(host, token)
 }
 
-// A HandlerEvent is one thing that a [Handler] did. Its strings come from the
-// short lists below and name no package, so they suit the labels of metrics.
-type HandlerEvent struct {
-	// Kind is one of these:
-	//
-	//	"request"   a client's request has ended
-	//	"upstream"  a lookup or a download from the source has ended
-	//	"evicted"   an archive was removed to stay within MaxSize
-	//	"measured"  the folder's size was found, which happens only with MaxSize
-	Kind string
-	// Subject is "provider", "module" or "other".
-	Subject string
-	// Archive says that a request was for an archive, and not for facts about one.
-	Archive bool
-	// Outcome says how a request ended, be it a client's or one to the source:
-	//
-	//	"hit", "miss"                 a client got an archive from the folder, or after a download
-	//	"ok"                          any other success
-	//	"token", "private", "policy"  it was refused for that reason; a bad signature counts as policy
-	//	"not_found", "canceled", "error"
-	Outcome string
-	// Status is that of the reply to a client.
-	Status int
-	// Bytes were sent, downloaded, evicted or measured.
-	Bytes    int64
-	Duration time.Duration
-}
-
 // A Handler is a pull-through network mirror. It fetches an archive when a client
 // first asks for it, and serves no byte of one before it has checked the whole.
 // When the source is down or slow, it serves what it has.
@@ -176,14 +148,14 @@ func NewHandler(opts HandlerOptions) (*Handler, error) {
 
 func (o HandlerOptions) internal() serve.Options {
 	opts := serve.Options{
-		Dir: o.Dir, Source: o.Source, Verifier: o.Verifier, Deny: o.Deny, Dialect: o.Dialect,
+		Dir: o.Dir, Source: o.Source, Verifier: o.Verifier, CheckVersion: o.CheckVersion, Dialect: o.Dialect,
 		Cache: o.Cache, Scope: o.Scope, TempDir: o.TempDir,
 		Hosts: o.Hosts, Offline: o.Offline, TTL: o.TTL, MaxFetches: o.MaxFetches,
 		Token: o.Token, URLLifetime: o.URLLifetime, Loopback: o.Loopback,
 		Modules: pull.Options(o.Modules), MaxSize: o.MaxSize, Metrics: o.Metrics, Logger: o.Logger,
 	}
 	if o.Observe != nil {
-		opts.Observe = func(e serve.Event) { o.Observe(HandlerEvent(e)) }
+		opts.Observe = func(e serve.Event) { o.Observe(newHandlerEvent(e)) }
 	}
 	return opts
 }

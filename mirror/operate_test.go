@@ -124,7 +124,7 @@ func TestArchiveOverTheLimitIsServedAndDisplacesNothing(t *testing.T) {
 	h := handlerOf(t, mirror.HandlerOptions{
 		Dir: dir, Source: sourceOf(reg, nil), MaxSize: 2 * bulk,
 		Observe: func(e mirror.HandlerEvent) {
-			if e.Kind == "evicted" {
+			if e.Kind == mirror.EventEvicted {
 				evicted <- e.Bytes
 			}
 		},

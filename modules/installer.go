@@ -40,9 +40,9 @@ type Options struct {
 	// Interactive lets git ask for a password, or ssh about a host's key, on the
 	// terminal. Set it only if someone is there to answer.
 	Interactive bool
-	// AdmitRepository, if set, is asked about the URL of each git repository, submodules
-	// included, before git connects to it. The URL may hold secrets.
-	AdmitRepository func(url string) error
+	// CheckRepository, if set, is asked about the URL of each git repository, submodules
+	// included, before git connects to it. An error stops the fetch. The URL may hold secrets.
+	CheckRepository func(url string) error
 	// Retries, Timeout and DownloadRetries are as in [registry.Options]. Timeout
 	// also bounds the silence of a git server.
 	Retries         int
@@ -95,7 +95,7 @@ func New(opts Options) *Installer {
 	})
 	runner := git.NewFetcher(git.FetchOptions{
 		Env: opts.Env, Offline: opts.Offline, Interactive: opts.Interactive, Timeout: opts.Timeout,
-		Admit: opts.AdmitRepository,
+		Admit: opts.CheckRepository,
 	})
 	sources := fetch.BuiltIn(runner, client)
 	for getter, fetcher := range opts.Fetchers {

@@ -12,8 +12,8 @@ import (
 	"github.com/tfdeps/tfdeps/registry"
 )
 
-// A Mirrored is a module package in a mirror's folder.
-type Mirrored struct {
+// A MirroredPackage is a module package in a mirror's folder.
+type MirroredPackage struct {
 	// Source is where the module is published, in one spelling and without secrets, such as
 	// "registry.terraform.io/acme/net/aws" or "git::example.com/acme/net".
 	Source string `json:"source"`
@@ -31,7 +31,7 @@ type Mirrored struct {
 }
 
 // String describes the package on one line, which may hold control characters from its names.
-func (m Mirrored) String() string {
+func (m MirroredPackage) String() string {
 	key := modmirror.Key{Source: m.Source, Selector: modmirror.Selector{Version: m.Version, Ref: m.Ref}}
 	if m.Commit == "" || m.Version != "" || m.Commit == m.Ref {
 		return key.String()
@@ -44,31 +44,31 @@ func (m Mirrored) String() string {
 // form. If the release is there and sound, nothing is asked for and nothing is written.
 func (in *Installer) MirrorRelease(
 	ctx context.Context, dir string, addr registry.ModuleAddr, version string,
-) (Mirrored, error) {
+) (MirroredPackage, error) {
 	source, err := modaddr.Parse(addr.String(), in.dialect)
 	if err != nil || source.Kind != modaddr.Registry || !modaddr.SameVersion(version, version) {
-		return Mirrored{}, fmt.Errorf("%q %q is not a release of a registry module; "+
+		return MirroredPackage{}, fmt.Errorf("%q %q is not a release of a registry module; "+
 			`give its address, and a version such as "1.2.0"`, addr, version)
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
-		return Mirrored{}, err
+		return MirroredPackage{}, err
 	}
 	want := fetch.Want{Source: source, Version: version}
 	p, err := in.packages.ObtainFor(ctx, want, modmirror.Folder(dir))
 	if err != nil {
-		return Mirrored{}, fmt.Errorf("%s: %w", source, err)
+		return MirroredPackage{}, fmt.Errorf("%s: %w", source, err)
 	}
 	return in.copyTo(ctx, want, p, modmirror.Folder(dir))
 }
 
 func (in *Installer) copyTo(
 	ctx context.Context, want fetch.Want, p *fetch.Package, folder modmirror.Folder,
-) (Mirrored, error) {
+) (MirroredPackage, error) {
 	c, err := in.packages.CopyTo(ctx, want, p, folder)
 	if err != nil {
-		return Mirrored{}, err
+		return MirroredPackage{}, err
 	}
-	return Mirrored{
+	return MirroredPackage{
 		Source: c.Source, Version: c.Version, Ref: c.Ref, Commit: c.Commit, Hash: c.Hash,
 		Path: folder.Path(modmirror.ArchivePath(c.Source, c.Entry)), Size: c.Size, Added: c.Added,
 	}, nil

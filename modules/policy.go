@@ -16,14 +16,19 @@ import (
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules/internal/paths"
 	"github.com/tfdeps/tfdeps/provider"
+	"github.com/tfdeps/tfdeps/registry"
 	"github.com/tfdeps/tfdeps/verify"
 )
 
-// Rules are the policies that a [Root] holds its calls to. A call is judged before its package
-// is fetched, and also if that is installed, locked or stored already.
+// Rules say which module calls a [Root] accepts. The zero value accepts all.
 type Rules struct {
-	// Policies all apply, each by its Modules.
+	// Policies all apply, each by its Modules. A call is judged before its package is
+	// fetched, and also if that is installed, locked or stored already.
 	Policies []verify.Policy
+	// Admit, if set, is asked about each version of a registry module that is about to be
+	// chosen or locked, unless [RootOptions.Lock] has it. After a [*provider.AgeError] the
+	// next newest is tried. Any other error is final.
+	Admit func(ctx context.Context, addr registry.ModuleAddr, version string) error
 	// Report, if set, is told of every breach, from any goroutine. A call that only lacks a
 	// lock or a pin then goes ahead, so that a review can see the calls below it.
 	Report func(*CallError)

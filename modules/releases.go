@@ -24,38 +24,32 @@ type Release struct {
 	Commit string `json:"commit,omitempty"`
 }
 
-// Releases lists, oldest first, a registry module's versions, or a git module's tags
-// that have the same prefix as tag, which is the call's ref or the tag that a commit
-// stands for. The latter may leave out the start of the prefix.
-// If tag does not end in a version, the prefix is that of a tag of the
-// source's commit, or else "v" or none. Of two tags for one version, such as "v1.2" and
-// "v1.2.0", the longer is later. Prereleases are included.
-//
-// Each source is asked once in a job, and nothing is downloaded. For any other kind of
-// source, the error wraps [errors.ErrUnsupported].
-func (in *Installer) Releases(ctx context.Context, source Source, tag string) ([]Release, error) {
-	return in.releases(ctx, source.addr, tag, "")
-}
-
-// Releases is [Installer.Releases], with git connecting from the root module as it does to fetch.
-func (r *Root) Releases(ctx context.Context, source Source, tag string) ([]Release, error) {
-	return r.in.releases(ctx, source.addr, tag, r.dir)
-}
-
 // A parsedRelease is a release that can be put in order.
 type parsedRelease struct {
 	Release
 	version *goversion.Version
 }
 
-func (in *Installer) releases(ctx context.Context, source modaddr.Source, tag, from string) ([]Release, error) {
+// Releases lists a registry module's versions or a git module's tags, oldest first and with
+// prereleases. For any other kind of source, the error wraps [errors.ErrUnsupported].
+// Each source is asked once in a job, and nothing is downloaded.
+//
+// Dir and tag matter only for git. Dir is the root module's folder, so that git
+// connects as it does to fetch that root's modules. It may be empty.
+//
+// Only the tags with the same prefix as tag are listed, such as "net/v" for "net/v1.2.0".
+// Give the call's ref, or the tag that its commit stands for, which may leave out the start
+// of the prefix. If tag does not end in a version, the prefix is that of a tag of the
+// source's commit, or else "v" or none. Of two tags for one version, such as "v1.2" and
+// "v1.2.0", the longer is later.
+func (in *Installer) Releases(ctx context.Context, dir string, source Source, tag string) ([]Release, error) {
 	var found []parsedRelease
 	var err error
-	switch source.Kind {
+	switch source.addr.Kind {
 	case modaddr.Registry:
-		found, err = in.registryReleases(ctx, source.Module)
+		found, err = in.registryReleases(ctx, source.addr.Module)
 	case modaddr.Package:
-		found, err = in.taggedReleases(ctx, source, tag, from)
+		found, err = in.taggedReleases(ctx, source.addr, tag, dir)
 	default:
 		err = fmt.Errorf("%w: a local module has no releases", errors.ErrUnsupported)
 	}
@@ -88,6 +82,12 @@ func (in *Installer) taggedReleases(
 	t, err := modaddr.ParseTarget(source.Addr)
 	if err != nil {
 		return nil, err
+	}
+	if from != "" {
+		from, err = physicalPath(from)
+		if err != nil {
+			return nil, err
+		}
 	}
 	tags, err := in.packages.Tags(ctx, t, from)
 	if err != nil {

@@ -44,7 +44,7 @@ type node struct {
 
 	module   Module
 	entry    lockfile.Module
-	mirrored Mirrored
+	mirrored MirroredPackage
 }
 
 // Resolve installs one call if need be, and returns its folder. The call's
@@ -67,7 +67,7 @@ func (r *Root) Resolve(ctx context.Context, call requirements.Call) (requirement
 	}
 	resolved.Source = n.module.Source
 	if n.module.Remote && n.packageDir != n.slot {
-		resolved.Staged, resolved.Slot = n.packageDir, n.slot
+		resolved.StagedDir, resolved.InstallDir = n.packageDir, n.slot
 	}
 	return resolved, nil
 }

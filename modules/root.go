@@ -41,10 +41,7 @@ type RootOptions struct {
 	// the link to a module that is named by an absolute path. Any file that was added
 	// to a locked module's folder then counts as an edit.
 	Confirm bool
-	// Gate, if set, is asked about each version of a registry module that is about to be
-	// chosen or locked, unless Lock has it.
-	Gate Gate
-	// Rules, if set, say which calls are accepted.
+	// Rules, if set, say which calls are accepted, and which versions may be chosen.
 	Rules *Rules
 	// MirrorTo, if set, is the folder of a mirror. Each remote call's package is copied
 	// there, once the lock has admitted it. An installed folder never stands in for it.
@@ -113,16 +110,13 @@ type Result struct {
 	LockChanged bool     `json:"lock_changed"`
 	Warnings    []string `json:"warnings,omitempty"`
 	// Mirrored has the package of each remote call, if [RootOptions.MirrorTo] is set.
-	Mirrored []Mirrored `json:"mirrored,omitempty"`
+	Mirrored []MirroredPackage `json:"mirrored,omitempty"`
 }
 
 // Open prepares to install the modules of the root module in dir. It reads
 // modules.json and writes nothing. Call [Root.Finish] when done.
 func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := physicalPath(dir)
 	if err == nil && opts.MirrorTo != "" {
 		opts.MirrorTo, err = filepath.Abs(opts.MirrorTo)
 	}
@@ -146,6 +140,15 @@ func (in *Installer) Open(dir string, opts RootOptions) (*Root, error) {
 	}
 	r.staging.Stage = func() (string, func(), error) { return fsx.Stage(r.ledger.Dir) }
 	return r, nil
+}
+
+// physicalPath returns a folder's absolute path, without symbolic links.
+func physicalPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 // Finish writes modules.json if it has changed. Call it after a failed Load too,

@@ -98,9 +98,10 @@ type Resolved struct {
 	// Source, which is optional, is the address of a module that is not local, without
 	// secrets. Messages name the module by it.
 	Source string
-	// Staged is set if Dir is in a temporary copy of a package, and is that copy's folder.
-	// Messages then name Slot, the folder in which the package would be installed. Both are absolute.
-	Staged, Slot string
+	// StagedDir is set if Dir is in a temporary copy of a package, and is that copy's folder.
+	// Messages then name InstallDir, the folder in which the package would be installed.
+	// Both are absolute.
+	StagedDir, InstallDir string
 	// Unread leaves a module that is not local unread, for a report that can do without it. It is in
 	// the tree with no folder, providers or children, and the other fields are not used.
 	Unread bool

@@ -57,8 +57,9 @@ func HasTofuFiles(dir string) bool {
 	return decode.HasTofuFiles(names)
 }
 
-// HasOnlyTofuTwins reports whether dir has such files, and each stands beside a
-// twin that terraform reads in its place, as main.tofu may beside main.tf.
+// HasOnlyTofuTwins reports whether dir has files that only tofu reads, and each stands beside
+// a twin that terraform reads in its place, as main.tofu may beside main.tf. Such a folder
+// may be meant for either tool.
 func HasOnlyTofuTwins(dir string) bool {
 	names, _ := disk.List(dir)
 	return decode.HasOnlyTofuTwins(names)

@@ -34,7 +34,8 @@ type Span struct {
 	Start, End int
 }
 
-// Sites returns those of the whole tree, with each call before all that it leads to.
+// Sites returns every place in the configuration that asks for a provider or calls a remote
+// module, for a program that edits them. A call comes before all that it leads to.
 func (c *Config) Sites() []Site {
 	if c.top == nil {
 		return nil

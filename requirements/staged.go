@@ -23,15 +23,15 @@ func (l *loader) originOf(resolved Resolved, caller origin) origin {
 	if resolved.Source != "" {
 		o.source, o.version = resolved.Source, resolved.Version
 	}
-	if resolved.Staged == "" {
+	if resolved.StagedDir == "" {
 		return o
 	}
-	physical, err := disk.FollowLinks(resolved.Staged)
+	physical, err := disk.FollowLinks(resolved.StagedDir)
 	if err != nil {
-		physical = resolved.Staged
+		physical = resolved.StagedDir
 	}
-	shown := l.root.Relative(resolved.Slot)
-	own := []string{l.root.Relative(physical), shown, physical, shown, resolved.Staged, shown}
+	shown := l.root.Relative(resolved.InstallDir)
+	own := []string{l.root.Relative(physical), shown, physical, shown, resolved.StagedDir, shown}
 	o.renames = slices.Concat(own, caller.renames)
 	return o
 }

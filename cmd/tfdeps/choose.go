@@ -139,7 +139,7 @@ func (a *app) needsProvider(ctx context.Context, name string, in tfdeps.Inputs) 
 
 // printExcluded names every excluded root, since a shortened list could hide one.
 // With -quiet, which may drop the report, they go to standard error.
-func (a *app) printExcluded(w io.Writer, excluded []tfdeps.Exclusion) {
+func (a *app) printExcluded(w io.Writer, excluded []tfdeps.ExcludedRoot) {
 	if a.quiet {
 		w = a.stderr
 	}
@@ -157,7 +157,7 @@ func (a *app) printExcluded(w io.Writer, excluded []tfdeps.Exclusion) {
 	}
 }
 
-func excludedBy(e tfdeps.Exclusion) string {
+func excludedBy(e tfdeps.ExcludedRoot) string {
 	if e.File == "" {
 		return "-exclude=" + text.Line(e.Pattern)
 	}

@@ -102,7 +102,7 @@ func tallyDiff(result *tfdeps.DiffResult) (found bool, unchecked int, warnings [
 	for _, e := range result.Excluded {
 		if e.Changed {
 			warnings = append(warnings, fmt.Sprintf("%s: its locks changed, but it is excluded by %s.",
-				text.Line(e.Dir), excludedBy(e.Exclusion)))
+				text.Line(e.Dir), excludedBy(e.ExcludedRoot)))
 		}
 	}
 	return found, unchecked, warnings
@@ -156,7 +156,8 @@ func (d diffFlags) print(a *app, w io.Writer, result *tfdeps.DiffResult) {
 		d.printChanges(w, result)
 	}
 	if !d.markdown || a.quiet {
-		a.printExcluded(w, lists.Map(result.Excluded, func(e tfdeps.ExcludedDiff) tfdeps.Exclusion { return e.Exclusion }))
+		rootOf := func(e tfdeps.ExcludedDiff) tfdeps.ExcludedRoot { return e.ExcludedRoot }
+		a.printExcluded(w, lists.Map(result.Excluded, rootOf))
 	}
 }
 

@@ -108,8 +108,8 @@ func (a *app) list(ctx context.Context, opts tfdeps.ListOptions) error {
 	result.Warnings = append(result.Warnings, a.chosen.Warnings...)
 	document := struct {
 		*tfdeps.ListResult
-		Excluded []tfdeps.Exclusion `json:"excluded,omitempty"`
-		Error    *errorReport       `json:"error,omitempty"`
+		Excluded []tfdeps.ExcludedRoot `json:"excluded,omitempty"`
+		Error    *errorReport          `json:"error,omitempty"`
 	}{result, a.chosen.Excluded, describe(failure)}
 	err := show(a, document, nil, func(w io.Writer) {
 		printInventory(w, result, opts.Name, a.verbose || opts.Name != "")
@@ -156,10 +156,10 @@ func printInventory(w io.Writer, result *tfdeps.ListResult, name string, nameAll
 		}
 	}
 	for _, p := range result.Providers {
-		row("provider", p.Addr.String(), listedVersion(p), p.Roots, p.LockOnly)
+		row("provider", p.Addr.String(), listedVersion(p), p.Dirs, p.LockOnly)
 	}
 	for _, m := range result.Modules {
-		row("module", m.Source, listedRelease(m), m.Roots, m.LockOnly)
+		row("module", m.Source, listedRelease(m), m.Dirs, m.LockOnly)
 	}
 	_ = table.Flush()
 }

@@ -142,7 +142,7 @@ func (a *app) printMirrored(w io.Writer, packages []mirror.WrittenPackage) {
 	a.warn("", slices.Compact(warnings))
 }
 
-func printMirroredModules(w io.Writer, mirrored []modules.Mirrored) {
+func printMirroredModules(w io.Writer, mirrored []modules.MirroredPackage) {
 	for _, m := range mirrored {
 		state := "already there"
 		if m.Added {

@@ -71,8 +71,8 @@ func (a *app) pruneMirror(ctx context.Context, dir string, roots []string, opts 
 	}
 	document := struct {
 		*tfdeps.PruneMirrorResult
-		Excluded []tfdeps.Exclusion `json:"excluded,omitempty"`
-		Error    *errorReport       `json:"error,omitempty"`
+		Excluded []tfdeps.ExcludedRoot `json:"excluded,omitempty"`
+		Error    *errorReport          `json:"error,omitempty"`
 	}{result, a.chosen.Excluded, describe(failure)}
 	return errors.Join(show(a, document, result.Warnings, func(w io.Writer) {
 		a.printExcluded(w, a.chosen.Excluded)

@@ -39,10 +39,10 @@ func (v view[T]) summary(result *T) string {
 
 // A rootsReport is the result of a run on many roots.
 type rootsReport[T any] struct {
-	Roots        []rootReport[T]    `json:"roots"`
-	Failed       int                `json:"failed"`
-	WithFindings int                `json:"with_findings"`
-	Excluded     []tfdeps.Exclusion `json:"excluded,omitempty"`
+	Roots        []rootReport[T]       `json:"roots"`
+	Failed       int                   `json:"failed"`
+	WithFindings int                   `json:"with_findings"`
+	Excluded     []tfdeps.ExcludedRoot `json:"excluded,omitempty"`
 	// RunWarnings concern the roots together.
 	RunWarnings []string `json:"run_warnings,omitempty"`
 }

@@ -38,16 +38,16 @@ func (a *app) listRoots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i, dir := range result.Dirs {
-		result.Dirs[i] = a.relative(dir)
+	for i, dir := range result.Roots {
+		result.Roots[i] = a.relative(dir)
 	}
 	for i, e := range result.Excluded {
-		result.Excluded[i] = tfdeps.Exclusion{Dir: a.relative(e.Dir), Pattern: e.Pattern, File: a.relative(e.File)}
+		result.Excluded[i] = tfdeps.ExcludedRoot{Dir: a.relative(e.Dir), Pattern: e.Pattern, File: a.relative(e.File)}
 	}
 	if a.json {
 		return printJSONWith(a, "", result)
 	}
-	for _, dir := range result.Dirs {
+	for _, dir := range result.Roots {
 		fmt.Fprintln(a.stdout, text.Line(dir))
 	}
 	if a.verbose {

@@ -88,12 +88,12 @@ func (s *codeScan) addDiff(result *tfdeps.DiffResult, newFile string, warnings [
 		s.run.Roots = append(s.run.Roots, root)
 	}
 	for _, e := range result.Excluded {
-		s.noteExcluded(e.Exclusion)
+		s.noteExcluded(e.ExcludedRoot)
 	}
 	s.run.Warnings = append(s.run.Warnings, warnings...)
 }
 
-func (s *codeScan) noteExcluded(e tfdeps.Exclusion) {
+func (s *codeScan) noteExcluded(e tfdeps.ExcludedRoot) {
 	note := fmt.Sprintf("%s was not checked: it is excluded by %s.", filepath.ToSlash(e.Dir), excludedBy(e))
 	s.run.Warnings = append(s.run.Warnings, note)
 }

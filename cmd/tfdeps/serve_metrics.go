@@ -103,32 +103,32 @@ func (s *series) observe(took time.Duration) {
 }
 
 func (m *serveMetrics) observe(e mirror.HandlerEvent) {
-	kind := label("kind", e.Subject)
+	kind := label("kind", string(e.Subject))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch e.Kind {
-	case "request":
+	case mirror.EventRequest:
 		m.requests.with(label("code", strconv.Itoa(e.Status))+","+kind).value++
 		m.sent.with(kind).value += float64(e.Bytes)
 		switch e.Outcome {
-		case "hit":
+		case mirror.OutcomeHit:
 			m.hits.with(kind).value++
-		case "miss":
+		case mirror.OutcomeMiss:
 			m.misses.with(kind).value++
-		case "token", "private", "policy":
-			m.refusals.with(label("reason", e.Outcome)).value++
+		case mirror.OutcomeToken, mirror.OutcomePrivate, mirror.OutcomePolicy:
+			m.refusals.with(label("reason", string(e.Outcome))).value++
 		}
-	case "upstream":
-		operation := operationLabels(e.Subject, e.Archive)
+	case mirror.EventUpstream:
+		operation := operationLabels(string(e.Subject), e.Archive)
 		m.upstreamTime.with(operation).observe(e.Duration)
 		m.fetched.with(kind).value += float64(e.Bytes)
-		if e.Outcome == "error" {
+		if e.Outcome == mirror.OutcomeError {
 			m.upstreamErrors.with(operation).value++
 		}
-	case "evicted":
+	case mirror.EventEvicted:
 		m.evictions.with(kind).value++
 		m.evicted.with(kind).value += float64(e.Bytes)
-	case "measured":
+	case mirror.EventMeasured:
 		m.folderSize.with("").value = float64(e.Bytes)
 	}
 }

@@ -74,7 +74,7 @@ func asToolStatus(err error) error {
 }
 
 func (a *app) standIn(ctx context.Context, search tool.Search, args []string) error {
-	opts := tfdeps.StandInOptions{Tool: search.Dialect, Program: search.Program, Args: args}
+	opts := tfdeps.StandInOptions{Dialect: search.Dialect, Program: search.Program, Args: args}
 	if a.many() {
 		return runOnRoots(ctx, a, opts, view[tfdeps.StandInResult]{
 			warnings: standInWarnings,

@@ -28,11 +28,11 @@ func New(inventory *tfdeps.ListResult, names map[string]string, toolVersion stri
 	b.bom.Metadata.Tools.Components = []component{{Type: "application", Name: "tfdeps", Version: toolVersion}}
 	b.addRoots(inventory.Roots)
 	for _, p := range inventory.Providers {
-		b.add(providerComponent(p), p.Roots, p.LockOnly)
+		b.add(providerComponent(p), p.Dirs, p.LockOnly)
 		b.link(p.ID, nil, false)
 	}
 	for _, m := range inventory.Modules {
-		b.add(moduleComponent(m), m.Roots, m.LockOnly)
+		b.add(moduleComponent(m), m.Dirs, m.LockOnly)
 		b.link(m.ID, m.DependsOn, m.Incomplete)
 	}
 	if len(b.incomplete) > 0 {

@@ -6,7 +6,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 )
 
-// An Exclusion has the fields of tfdeps.Exclusion, which describes them.
+// An Exclusion has the fields of tfdeps.ExcludedRoot, which describes them.
 type Exclusion struct {
 	Dir     string
 	Pattern string

@@ -61,48 +61,46 @@ func (p *Pool) AdmitProvider(
 	return p.admitProviders(s, source)(ctx, addr, v)
 }
 
-// ModuleGate returns the check of a root's minimum ages for modules, or nil if it has none.
-func (p *Pool) ModuleGate(s root.Settings) modules.Gate {
+// AdmitModules returns the check of a root's minimum ages for [modules.Rules], or nil if it has none.
+func (p *Pool) AdmitModules(s root.Settings) func(context.Context, registry.ModuleAddr, string) error {
 	rules := ageRules(s)
 	if len(rules) == 0 {
 		return nil
 	}
-	return &moduleGate{pool: p, settings: s, rules: rules}
+	return func(ctx context.Context, addr registry.ModuleAddr, version string) error {
+		release := age.Release{Addr: addr.String(), Version: version}
+		return age.Check(ctx, rules, release, p.started, func() (time.Time, error) {
+			return p.moduleDate(ctx, s, addr, version)
+		})
+	}
 }
 
-type moduleGate struct {
-	pool     *Pool
-	settings root.Settings
-	rules    []age.Rule
-}
-
-func (g *moduleGate) Admit(ctx context.Context, addr registry.ModuleAddr, version string) error {
-	release := age.Release{Addr: addr.String(), Version: version}
-	return age.Check(ctx, g.rules, release, g.pool.started, func() (time.Time, error) {
-		if g.pool.HasModuleMirror() {
-			return time.Time{}, errors.New("a module mirror has no dates; " +
-				"lock the module where its registry can be reached")
-		}
-		client, err := g.pool.registry(ctx, g.settings)
-		if err != nil {
-			return time.Time{}, err
-		}
-		return client.ModuleDate(ctx, addr, version)
-	})
+func (p *Pool) moduleDate(
+	ctx context.Context, s root.Settings, addr registry.ModuleAddr, version string,
+) (time.Time, error) {
+	if p.HasModuleMirror() {
+		return time.Time{}, errors.New("a module mirror has no dates; " +
+			"lock the module where its registry can be reached")
+	}
+	client, err := p.registry(ctx, s)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return client.ModuleDate(ctx, addr, version)
 }
 
 // AdmitModule is [Pool.AdmitProvider] for a module. One that is in no registry has no
 // date that can be trusted, and the rule does not cover it.
 func (p *Pool) AdmitModule(ctx context.Context, s root.Settings, source modules.Source, version string) error {
-	gate := p.ModuleGate(s)
-	if gate == nil || source.Kind() != modules.RegistrySource {
+	admit := p.AdmitModules(s)
+	if admit == nil || source.Kind() != modules.RegistrySource {
 		return nil
 	}
 	parsed, err := modaddr.Parse(source.String(), s.Dialect)
 	if err != nil {
 		return err
 	}
-	return gate.Admit(ctx, registry.ModuleAddr(parsed.Module), version)
+	return admit(ctx, registry.ModuleAddr(parsed.Module), version)
 }
 
 // ProviderTooYoung returns "" if the policies let a root take a release from its configured

@@ -78,7 +78,7 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 		Source:       source,
 		Verifier:     p.verifier(s),
 		Admit:        p.admitProviders(s, source),
-		Deny:         s.CheckDenied,
+		CheckVersion: s.CheckDenied,
 		AlwaysVerify: p.NeedsEvidence(s),
 		Cache:        p.opts.Cache,
 		Scope:        p.opts.Scope,

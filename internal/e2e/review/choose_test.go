@@ -122,8 +122,9 @@ func TestAPullRequestCannotHideARoot(t *testing.T) {
 				"diff -recursive -git=main", "diff -quiet -changed=main", "diff -git=main envs/b/main.tf",
 			} {
 				w.Script(0, "tfdeps "+command, "Excluded by "+cause+": envs/b")
-				report := decode[struct{ Excluded []tfdeps.Exclusion }](w, w.Script(0, "tfdeps "+command+" -json"))
-				if want := []tfdeps.Exclusion{{Dir: "envs/b", Pattern: pattern, File: file}}; !slices.Equal(report.Excluded, want) {
+				report := decode[struct{ Excluded []tfdeps.ExcludedRoot }](w, w.Script(0, "tfdeps "+command+" -json"))
+				want := []tfdeps.ExcludedRoot{{Dir: "envs/b", Pattern: pattern, File: file}}
+				if !slices.Equal(report.Excluded, want) {
 					t.Errorf("%s excluded %v", command, report.Excluded)
 				}
 			}

@@ -121,7 +121,7 @@ func TestTheLibrary(t *testing.T) {
 		client := m.client()
 
 		var stdout strings.Builder
-		opts := tfdeps.StandInOptions{Tool: w.dialect, Args: []string{"init", "-no-color"}, Stdout: &stdout}
+		opts := tfdeps.StandInOptions{Dialect: w.dialect, Args: []string{"init", "-no-color"}, Stdout: &stdout}
 		result, err := client.StandIn(t.Context(), "a", opts)
 		m.Must(err)
 		contains(t, stdout.String(), "successfully initialized")

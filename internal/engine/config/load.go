@@ -113,8 +113,11 @@ func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error)
 		NoWrite:  !mode.Install,
 		Confirm:  mode.Confirm,
 		MirrorTo: mode.MirrorTo,
-		Gate:     l.Pool.ModuleGate(r.Settings),
-		Rules:    &modules.Rules{Policies: r.ModulePolicies(), Report: mode.Report},
+		Rules: &modules.Rules{
+			Policies: r.ModulePolicies(),
+			Admit:    l.Pool.AdmitModules(r.Settings),
+			Report:   mode.Report,
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 // it, or else the root. Owners are known by their keys, and the root's key is "".
 type graph struct {
 	*survey
-	// here names the root, as a list for the Roots of what it uses.
+	// here names the root, as a list for the Dirs of what it uses.
 	here []string
 
 	providers []Provider
@@ -69,7 +69,7 @@ func (g *graph) addProviders() {
 	}
 	var unlocked, ruledOut []provider.Addr
 	for _, addr := range lists.Sorted(slices.Concat(g.Lock.Addrs(), needs.Addrs())) {
-		p := Provider{Addr: addr, Version: g.LockedVersion(addr), Roots: g.here}
+		p := Provider{Addr: addr, Version: g.LockedVersion(addr), Dirs: g.here}
 		constraints := asked[addr].Constraints(addr)
 		if p.Version.IsZero() {
 			p.Constraints = constraints

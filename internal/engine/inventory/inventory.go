@@ -41,7 +41,7 @@ type Provider struct {
 	Constraints provider.Constraints
 	Hashes      hashes.Set
 	Signers     []provider.Signer
-	Roots       []string
+	Dirs        []string
 	LockOnly    []string
 }
 
@@ -54,7 +54,7 @@ type Module struct {
 	Ref        string
 	Commit     string
 	Hashes     hashes.Set
-	Roots      []string
+	Dirs       []string
 	LockOnly   []string
 	DependsOn  []string
 	Incomplete bool

@@ -60,7 +60,7 @@ func mergeProviders(same []Provider) Provider {
 	for _, p := range same {
 		merged.Hashes = append(merged.Hashes, p.Hashes...)
 		merged.Signers = append(merged.Signers, p.Signers...)
-		merged.Roots = append(merged.Roots, p.Roots...)
+		merged.Dirs = append(merged.Dirs, p.Dirs...)
 		merged.LockOnly = append(merged.LockOnly, p.LockOnly...)
 	}
 	merged.Hashes = hashes.NewSet(lists.Distinct(merged.Hashes)...)
@@ -68,28 +68,28 @@ func mergeProviders(same []Provider) Provider {
 	slices.SortFunc(merged.Signers, func(a, b provider.Signer) int {
 		return strings.Compare(fmt.Sprintf("%#v", a), fmt.Sprintf("%#v", b))
 	})
-	slices.Sort(merged.Roots)
+	slices.Sort(merged.Dirs)
 	slices.Sort(merged.LockOnly)
 	return merged
 }
 
 func mergeModules(same []Module) Module {
 	merged := same[0]
-	merged.Hashes, merged.Roots, merged.DependsOn = nil, nil, nil
+	merged.Hashes, merged.Dirs, merged.DependsOn = nil, nil, nil
 	var inUse []string
 	for _, m := range same {
 		merged.Hashes = append(merged.Hashes, m.Hashes...)
-		merged.Roots = append(merged.Roots, m.Roots...)
+		merged.Dirs = append(merged.Dirs, m.Dirs...)
 		merged.DependsOn = append(merged.DependsOn, m.DependsOn...)
 		// One reading of its files is enough to know what it needs.
 		merged.Incomplete = merged.Incomplete && m.Incomplete
 		if len(m.LockOnly) == 0 {
-			inUse = append(inUse, m.Roots...)
+			inUse = append(inUse, m.Dirs...)
 		}
 	}
 	merged.Hashes = hashes.NewSet(lists.Distinct(merged.Hashes)...)
-	merged.Roots = sortedSet(merged.Roots)
-	merged.LockOnly = lists.Without(merged.Roots, inUse)
+	merged.Dirs = sortedSet(merged.Dirs)
+	merged.LockOnly = lists.Without(merged.Dirs, inUse)
 	merged.DependsOn = lists.Without(sortedSet(merged.DependsOn), []string{merged.ID})
 	return merged
 }

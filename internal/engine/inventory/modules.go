@@ -67,7 +67,7 @@ func (g *graph) addStale(m Module) {
 }
 
 func (g *graph) addCalled(c call, m Module, isLocked bool) {
-	m.Roots = g.here
+	m.Dirs = g.here
 	m.Incomplete = c.unread != nil || g.tree == nil
 	g.add(c.Key, m)
 	c.Version = m.Version
@@ -99,7 +99,7 @@ func (c call) isHeldBy(entry lockfile.Module, dialect provider.Dialect) bool {
 
 // lockedModule describes an entry. The lock may have been edited, so its source is redacted again.
 func (g *graph) lockedModule(key string, entry lockfile.Module) Module {
-	m := Module{Version: entry.Version, Commit: entry.Commit, Hashes: hashes.NewSet(entry.Hash), Roots: g.here}
+	m := Module{Version: entry.Version, Commit: entry.Commit, Hashes: hashes.NewSet(entry.Hash), Dirs: g.here}
 	addr, err := modaddr.Parse(entry.Source, g.Dialect)
 	if err != nil {
 		g.Warnings.Addf("The source of module %s in %s is not shown: %s", key, lockfile.ModulesName, firstLine(err))

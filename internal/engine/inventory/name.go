@@ -59,7 +59,7 @@ func (e *Engine) addLocal(reading *Reading, s *survey, wanted modaddr.Source) {
 		if c.Addr.Kind != modaddr.Local || !isWanted {
 			continue
 		}
-		m := Module{Roots: []string{s.Place.Dir}}
+		m := Module{Dirs: []string{s.Place.Dir}}
 		reading.Modules = append(reading.Modules, m.named(e.localName(c, s)))
 		reading.Root.Calls = append(reading.Root.Calls, c.Call)
 	}

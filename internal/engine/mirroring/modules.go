@@ -27,7 +27,7 @@ func (t Target) ModuleFolder() (string, error) {
 
 // load reads a root's configuration. If the engine mirrors modules, it copies each one
 // that it meets, and returns them.
-func (e Engine) load(ctx context.Context, r root.Root, upgrade bool) (*config.Tree, []modules.Mirrored, error) {
+func (e Engine) load(ctx context.Context, r root.Root, upgrade bool) (*config.Tree, []modules.MirroredPackage, error) {
 	if e.ModulesTo == "" {
 		tree, err := e.Loader.Load(ctx, r, config.Mode{})
 		return tree, nil, err
@@ -48,7 +48,7 @@ func (e Engine) load(ctx context.Context, r root.Root, upgrade bool) (*config.Tr
 
 // copyUnread copies the modules that only the module lock tells of. It does so for a root
 // whose configuration is not there, or only in part.
-func (e Engine) copyUnread(ctx context.Context, r root.Root, tree *config.Tree) ([]modules.Mirrored, error) {
+func (e Engine) copyUnread(ctx context.Context, r root.Root, tree *config.Tree) ([]modules.MirroredPackage, error) {
 	if tree.OldModuleLock == nil || !tree.Empty && !r.Partial {
 		return nil, nil
 	}
@@ -83,19 +83,19 @@ func (e Engine) copyUnread(ctx context.Context, r root.Root, tree *config.Tree) 
 }
 
 // Distinct returns each package once, in order. It counts as added if any of its copies does.
-func Distinct(all []modules.Mirrored) []modules.Mirrored {
-	added := map[modules.Mirrored]bool{}
+func Distinct(all []modules.MirroredPackage) []modules.MirroredPackage {
+	added := map[modules.MirroredPackage]bool{}
 	for _, m := range all {
 		wasAdded := m.Added
 		m.Added = false
 		added[m] = added[m] || wasAdded
 	}
-	var distinct []modules.Mirrored
+	var distinct []modules.MirroredPackage
 	for m, wasAdded := range added {
 		m.Added = wasAdded
 		distinct = append(distinct, m)
 	}
-	slices.SortFunc(distinct, func(a, b modules.Mirrored) int {
+	slices.SortFunc(distinct, func(a, b modules.MirroredPackage) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Version, b.Version),
 			cmp.Compare(a.Ref, b.Ref), cmp.Compare(a.Commit, b.Commit), cmp.Compare(a.Path, b.Path))
 	})

@@ -35,7 +35,7 @@ type Plan struct {
 	Root  root.Root
 	Wants []mirror.Want
 	// Modules are in the mirror already, since they had to be fetched to be read.
-	Modules []modules.Mirrored
+	Modules []modules.MirroredPackage
 
 	installer *install.Installer
 }

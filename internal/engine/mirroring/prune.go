@@ -15,7 +15,7 @@ import (
 // Needs are what a mirror must keep for some root modules.
 type Needs struct {
 	Releases []mirror.Release
-	Modules  []modules.Mirrored
+	Modules  []modules.MirroredPackage
 	// ModulesErr says why Modules may lack some.
 	ModulesErr error
 	Warnings   []string
@@ -56,7 +56,7 @@ func (n *Needs) Add(dir string, more *Needs) {
 }
 
 // neededModules returns the packages that a root would take from the mirror.
-func (e Engine) neededModules(ctx context.Context, r root.Root) ([]modules.Mirrored, error) {
+func (e Engine) neededModules(ctx context.Context, r root.Root) ([]modules.MirroredPackage, error) {
 	tree, needed, err := e.load(ctx, r, false)
 	if err != nil || tree.OldModuleLock != nil {
 		return needed, err
@@ -73,20 +73,21 @@ func (e Engine) neededModules(ctx context.Context, r root.Root) ([]modules.Mirro
 // PruneModules removes the listed packages of a mirror that are not needed. With an error
 // it still returns what it removed.
 func PruneModules(
-	ctx context.Context, folder modmirror.Folder, listed []modmirror.Listed, needed []modules.Mirrored, dryRun bool,
-) ([]modules.Mirrored, error) {
-	describe := func(h modmirror.Held) modules.Mirrored {
-		return modules.Mirrored{
+	ctx context.Context, folder modmirror.Folder, listed []modmirror.Listed,
+	needed []modules.MirroredPackage, dryRun bool,
+) ([]modules.MirroredPackage, error) {
+	describe := func(h modmirror.Held) modules.MirroredPackage {
+		return modules.MirroredPackage{
 			Source: h.Source, Version: h.Version, Ref: h.Ref, Commit: h.Commit, Hash: h.Hash,
 			Path: folder.Path(modmirror.ArchivePath(h.Source, h.Entry)), Size: h.Size,
 		}
 	}
-	keep := map[modules.Mirrored]bool{}
+	keep := map[modules.MirroredPackage]bool{}
 	for _, m := range needed {
 		keep[m] = true
 	}
 	pruned, err := folder.Prune(ctx, listed, func(h modmirror.Held) bool { return keep[describe(h)] }, dryRun)
-	var removed []modules.Mirrored
+	var removed []modules.MirroredPackage
 	for _, h := range pruned {
 		removed = append(removed, describe(h))
 	}

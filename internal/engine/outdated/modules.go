@@ -39,24 +39,19 @@ func (e Engine) lookUpModules(ctx context.Context, r root.Root, tree *config.Tre
 	if err != nil {
 		return nil, err
 	}
-	opened, err := installer.Open(r.Dir, modules.RootOptions{DataDir: r.DataDir, NoWrite: true})
-	if err != nil {
-		return nil, err
-	}
 	found := lists.MapAtOnce(calls, listsAtOnce, func(c config.ModuleCall) Module {
 		m := Module{Call: c.Call, Current: c.Version}
-		err := m.lookUp(ctx, opened, c.Addr, r.Dialect)
+		err := m.lookUp(ctx, installer, r, c.Addr)
 		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			m.Err, m.Error = err, err.Error()
 		}
 		return m
 	})
-	_, err = opened.Finish()
-	return found, err
+	return found, nil
 }
 
 // lookUp fills in what the source offers. A branch or an archive has no versions, and costs no request.
-func (m *Module) lookUp(ctx context.Context, from *modules.Root, addr modaddr.Source, d provider.Dialect) error {
+func (m *Module) lookUp(ctx context.Context, installer *modules.Installer, r root.Root, addr modaddr.Source) error {
 	ref, _ := addr.GitRef()
 	if _, tagged := modaddr.SplitTag(ref); tagged != nil {
 		m.Current = ref
@@ -64,16 +59,16 @@ func (m *Module) lookUp(ctx context.Context, from *modules.Root, addr modaddr.So
 	if m.Current == "" && !modaddr.MayBeCommit(ref) {
 		return nil
 	}
-	source, err := modules.ParseSource(addr.String(), d)
+	source, err := modules.ParseSource(addr.String(), r.Dialect)
 	if err != nil {
 		return err
 	}
-	releases, err := from.Releases(ctx, source, ref)
+	releases, err := installer.Releases(ctx, r.Dir, source, ref)
 	if err != nil {
 		return err
 	}
 	if addr.Kind == modaddr.Registry {
-		return m.compareVersions(releases, d)
+		return m.compareVersions(releases, r.Dialect)
 	}
 	m.compareTags(releases, ref)
 	return nil

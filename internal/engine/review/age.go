@@ -98,7 +98,7 @@ func (a *Auditors) admitAny(ctx context.Context, r root.Root, source modules.Sou
 	if err != nil {
 		return err
 	}
-	releases, err := installer.Releases(ctx, source, "")
+	releases, err := installer.Releases(ctx, r.Dir, source, "")
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,12 +33,7 @@ func (j *job) catalogue(ctx context.Context, u *unit, source, tag string) (catal
 	if err != nil {
 		return catalogue{}, err
 	}
-	opened, err := installer.Open(u.Dir, modules.RootOptions{DataDir: u.DataDir, NoWrite: true})
-	if err != nil {
-		return catalogue{}, err
-	}
-	releases, err := opened.Releases(ctx, parsed, tag)
-	_, errFinish := opened.Finish()
+	releases, err := installer.Releases(ctx, u.Dir, parsed, tag)
 	c := catalogue{releases: map[provider.Version]modules.Release{}}
 	for _, r := range releases {
 		if v, err := provider.ParseVersion(r.Version); err == nil && !v.IsZero() {
@@ -48,7 +42,7 @@ func (j *job) catalogue(ctx context.Context, u *unit, source, tag string) (catal
 		}
 	}
 	c.versions = slices.Compact(c.versions)
-	return c, cmp.Or(err, errFinish)
+	return c, err
 }
 
 // wantModules works out where each of a root's own calls should go.

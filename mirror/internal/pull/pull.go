@@ -125,7 +125,9 @@ func (r judgedRegistry) ModuleLocation(
 }
 
 // Fetch puts a release in the mirror at dir. It keeps nothing elsewhere.
-func (s *Source) Fetch(ctx context.Context, module modaddr.Module, version, dir string) (modules.Mirrored, error) {
+func (s *Source) Fetch(
+	ctx context.Context, module modaddr.Module, version, dir string,
+) (modules.MirroredPackage, error) {
 	opts := modules.Options{
 		Mirror: s.opts.Mirror, HTTPClient: s.opts.HTTPClient, Credentials: s.opts.Credentials,
 		Env: s.opts.Env, Logger: s.logger,
@@ -133,7 +135,7 @@ func (s *Source) Fetch(ctx context.Context, module modaddr.Module, version, dir 
 	if s.mirror == nil {
 		r, err := s.reachOf(ctx, module.Host)
 		if err != nil {
-			return modules.Mirrored{}, fmt.Errorf("module %s: %w", registry.ModuleAddr(module), err)
+			return modules.MirroredPackage{}, fmt.Errorf("module %s: %w", registry.ModuleAddr(module), err)
 		}
 		opts.Registry = judgedRegistry{s.opts.Registry, s}
 		r.confine(&opts)

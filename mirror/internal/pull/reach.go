@@ -70,7 +70,7 @@ func (r reach) confine(opts *modules.Options) {
 	client := *opts.HTTPClient
 	client.Transport = guard{r, cmp.Or(client.Transport, http.DefaultTransport)}
 	opts.HTTPClient = &client
-	opts.AdmitRepository = r.admitRepository
+	opts.CheckRepository = r.checkRepository
 	refuseFile := func(context.Context, modules.FetchRequest) (modules.FetchResult, error) {
 		return modules.FetchResult{}, r.refusal("a local file")
 	}
@@ -98,8 +98,8 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 var plainRemote = lazyregexp.New(`^(?:https?://(?:[\w.~+:=%-]+@)?[A-Za-z0-9.-]+(?::\d+)?/[\w./~+%@-]*` +
 	`|ssh://(?:\w[\w.-]*@)?[A-Za-z0-9.-]+(?::\d+)?/[\w./~+-]*)$`)
 
-// admitRepository sees each repository before git connects to it, be it a submodule.
-func (r reach) admitRepository(remote string) error {
+// checkRepository sees each repository before git connects to it, be it a submodule.
+func (r reach) checkRepository(remote string) error {
 	u, err := url.Parse(remote)
 	if err != nil || u.Host == "" {
 		return r.refusal("a repository that is local or has no plain URL")
@@ -117,7 +117,7 @@ var anonymousVariables = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH",
 }
 
-// environment keeps git from going anywhere that admitRepository has not seen. For a public
+// environment keeps git from going anywhere that checkRepository has not seen. For a public
 // registry it also hides the server's logins, or a stranger's module could name a private
 // repository on an allowed host, and so have the server hand that out.
 func (r reach) environment(own env.List) env.List {

@@ -49,7 +49,7 @@ func (h *Handler) serveIndex(w http.ResponseWriter, r *http.Request, addr provid
 	}
 	ix := layout.Index{Versions: map[string]struct{}{}}
 	for v := range c.versions {
-		if err := h.opts.Deny(addr, v); err != nil {
+		if err := h.opts.CheckVersion(addr, v); err != nil {
 			heldErr = err
 		} else {
 			ix.Versions[v.String()] = struct{}{}

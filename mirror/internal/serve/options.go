@@ -17,14 +17,14 @@ import (
 
 // Options are the HandlerOptions of the public package, which documents them.
 type Options struct {
-	Dir      string
-	Source   provider.Source
-	Verifier provider.Verifier
-	Deny     func(provider.Addr, provider.Version) error
-	Dialect  provider.Dialect
-	Cache    provider.Cache
-	Scope    string
-	TempDir  string
+	Dir          string
+	Source       provider.Source
+	Verifier     provider.Verifier
+	CheckVersion func(provider.Addr, provider.Version) error
+	Dialect      provider.Dialect
+	Cache        provider.Cache
+	Scope        string
+	TempDir      string
 
 	Hosts      []provider.Host
 	Offline    bool
@@ -73,8 +73,8 @@ func (o *Options) complete() error {
 	if o.Metrics == nil {
 		o.Metrics = http.NotFoundHandler()
 	}
-	if o.Deny == nil {
-		o.Deny = func(provider.Addr, provider.Version) error { return nil }
+	if o.CheckVersion == nil {
+		o.CheckVersion = func(provider.Addr, provider.Version) error { return nil }
 	}
 	if o.Observe == nil {
 		o.Observe = func(Event) {}

@@ -10,17 +10,10 @@ import (
 	"github.com/tfdeps/tfdeps/registry"
 )
 
-// A Gate has a say in which versions of registry modules are chosen.
-type Gate interface {
-	// Admit returns nil if a version may be chosen. After a [*provider.AgeError] the
-	// next newest is tried, and any other error is final.
-	Admit(ctx context.Context, addr registry.ModuleAddr, version string) error
-}
-
-// admit asks the root's gate about a version, unless some call has it locked already.
+// admit asks [Rules.Admit] about a version, unless some call has it locked already.
 func (c *remote) admit(ctx context.Context, version string) error {
-	gate, lock := c.root.opts.Gate, c.root.opts.Lock
-	if gate == nil || c.source.Kind != modaddr.Registry {
+	rules, lock := c.root.opts.Rules, c.root.opts.Lock
+	if rules == nil || rules.Admit == nil || c.source.Kind != modaddr.Registry {
 		return nil
 	}
 	if lock != nil {
@@ -31,7 +24,7 @@ func (c *remote) admit(ctx context.Context, version string) error {
 			}
 		}
 	}
-	return gate.Admit(ctx, registry.ModuleAddr(c.source.Module), version)
+	return rules.Admit(ctx, registry.ModuleAddr(c.source.Module), version)
 }
 
 // admitInstalled keeps a release that another tool has installed from entering the lock unasked.
@@ -43,7 +36,7 @@ func (c *remote) admitInstalled(ctx context.Context) error {
 }
 
 // firstAdmitted returns newest, or else the next of the listed versions that fits the
-// call and that the gate admits.
+// call and that is admitted.
 func (c *remote) firstAdmitted(ctx context.Context, newest string, listed []string) (string, error) {
 	var passed age.Passed
 	for version := newest; ; {
