@@ -25,7 +25,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/oauth2"
 
@@ -35,9 +34,6 @@ import (
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/modules/internal/bucket"
 )
-
-// loginLife bounds how long a server goes on with credentials that were changed.
-const loginLife = 5 * time.Minute
 
 // Options configure the fetcher.
 type Options struct {
@@ -60,7 +56,7 @@ type fetcher struct {
 // New returns the fetcher for the getter "gcs". It does no I/O, and is fit for long-lived use.
 func New(opts Options) modules.Fetcher {
 	f := &fetcher{env: opts.Env, client: bucket.NewClient(opts.HTTPClient, opts.Env, opts.Logger)}
-	f.logins.TTL = loginLife
+	f.logins.TTL = bucket.LoginLife
 	return f
 }
 

@@ -24,7 +24,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -34,9 +33,6 @@ import (
 	"github.com/tfdeps/tfdeps/modules/internal/awscreds"
 	"github.com/tfdeps/tfdeps/modules/internal/bucket"
 )
-
-// loginLife bounds how long a server goes on with credentials that were changed.
-const loginLife = 5 * time.Minute
 
 // Options configure the fetcher.
 type Options struct {
@@ -65,7 +61,7 @@ func New(opts Options) modules.Fetcher {
 		forHTTP = append(slices.Clip(forHTTP), "SSL_CERT_FILE="+bundle)
 	}
 	f.client = bucket.NewClient(opts.HTTPClient, forHTTP, opts.Logger)
-	f.logins.TTL = loginLife
+	f.logins.TTL = bucket.LoginLife
 	return f
 }
 

@@ -18,6 +18,9 @@ import (
 // from the cloud nothing answers at its address.
 const metadataDial = time.Second
 
+// LoginLife bounds how long a server goes on with credentials that were changed.
+const LoginLife = 5 * time.Minute
+
 // A Client holds the connections that one fetcher's requests share.
 type Client struct {
 	given  *http.Client
