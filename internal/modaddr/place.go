@@ -123,7 +123,14 @@ func checkUnambiguous(getter string, u *url.URL) error {
 // numericHost matches the other spellings of an IPv4 address, such as 0x7f.1.
 var numericHost = lazyregexp.New(`(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)$`)
 
+// maxHost bounds a host in bytes, since the time to encode an international name grows with the
+// square of its length. A name in the DNS has at most 253 characters, of up to four bytes each.
+const maxHost = 1024
+
 func normalHost(name string) (string, error) {
+	if len(name) > maxHost {
+		return "", errors.New("its host is longer than a host name can be")
+	}
 	if ascii, err := idna.Lookup.ToASCII(name); err == nil {
 		name = ascii
 	}
