@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/mirror/internal/layout"
 	"github.com/tfdeps/tfdeps/mirror/internal/write"
@@ -42,7 +44,8 @@ type WrittenPackage struct {
 	Origin  string           `json:"origin,omitempty"`
 	Signer  provider.Signer  `json:"signer,omitzero"`
 	Digests provider.Digests `json:"digests,omitzero"`
-	// Downloaded is false if a sound archive was there already.
+	// Downloaded is false if a sound archive was there already. It is true
+	// for one that was copied from the store.
 	Downloaded bool `json:"downloaded"`
 	// Unverified says that the lock's hashes could not be compared with the package.
 	Unverified bool     `json:"unverified,omitempty"`
@@ -122,12 +125,20 @@ func firstAlike(wants []Want) []int {
 }
 
 func writePackage(ctx context.Context, b *write.Batch, installer *install.Installer, want Want) WrittenPackage {
+	path := b.Folder.Join(want.Ref.Filename())
+	before, _ := os.Stat(path) // It is nil if there is no archive yet.
+	fsx.PinIdentity(before)
+
 	pkg, _, err := b.Put(ctx, installer, want.Ref, want.Locked)
 	if err != nil {
 		return WrittenPackage{Ref: want.Ref, Err: err, Error: err.Error()}
 	}
+
+	// An archive that came from the store is new to the folder too, though nothing was downloaded.
+	after, _ := os.Stat(path)
+	isNew := pkg.Downloaded || !os.SameFile(before, after)
 	return WrittenPackage{
-		Ref: want.Ref, Path: b.Folder.Join(want.Ref.Filename()), Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
-		Digests: pkg.Digests, Downloaded: pkg.Downloaded, Unverified: pkg.Unverified, Warnings: pkg.Verdict.Warnings,
+		Ref: want.Ref, Path: path, Origin: pkg.Origin, Signer: pkg.Verdict.Signer,
+		Digests: pkg.Digests, Downloaded: isNew, Unverified: pkg.Unverified, Warnings: pkg.Verdict.Warnings,
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/cache"
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/mirror"
@@ -81,6 +82,25 @@ func (unusedCache) Reserve(context.Context, provider.CacheKey) (string, func(), 
 func (c unusedCache) Put(_ context.Context, e provider.CacheEntry) (string, error) {
 	c.t.Errorf("%s was inflated again", e.Key.Ref)
 	return "", nil
+}
+
+func TestWriteReportsAnArchiveFromTheStoreAsNew(t *testing.T) {
+	t.Parallel()
+	reg, dir := registrytest.Start(t, registrytest.Options{}), t.TempDir()
+	pkg := publish(reg, "1.0.0").Packages[linux]
+	store := cache.Open(t.TempDir())
+	isNewIn := func(dir string) bool {
+		in := must(install.New(install.Options{Source: sourceOf(reg, nil), Verifier: signatures, Cache: store}))
+		defer in.Close()
+		return must(mirror.Write(t.Context(), dir, in, wantsOf(pkg.Ref))).Packages[0].Downloaded
+	}
+
+	equal(t, "new in the first mirror", isNewIn(t.TempDir()), true)
+	equal(t, "new in the second mirror", isNewIn(dir), true)
+	equal(t, "new when it is there", isNewIn(dir), false)
+	rewrite(t, filepath.Join(dir, place(pkg.Ref)), make([]byte, len(pkg.Zip)))
+	equal(t, "new when it is repaired", isNewIn(dir), true)
+	equal(t, "downloads", downloads(reg), 1)
 }
 
 func TestWriteAgainRepairsOnlyWhatIsDamaged(t *testing.T) {
