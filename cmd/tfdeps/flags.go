@@ -68,7 +68,7 @@ func (a *app) globalFlags(f *flag.FlagSet) {
 	f.BoolVar(&a.json, "json", a.json, "Print the result, or the error, as one JSON document.")
 	f.BoolVar(&a.verbose, "verbose", a.verbose, "Show each of many root modules, and log each request to standard error.")
 	f.BoolVar(&a.quiet, "quiet", a.quiet, "Print no progress, and no report of success. Warnings, findings and answers stay.")
-	f.BoolFunc("input", "", func(s string) error {
+	f.BoolFunc("input", "With -input=false, git and ssh may not prompt on the terminal.", func(s string) error {
 		ask, err := strconv.ParseBool(s)
 		a.interactive = a.interactive && ask
 		return err
