@@ -52,10 +52,10 @@ func TestManyRoots(t *testing.T) {
 	})
 }
 
-func TestTheReadmesRecipeForCI(t *testing.T) {
-	readme, err := os.ReadFile(filepath.Join("..", "..", "..", "README.md"))
+func TestTheManualsRecipeForCI(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join("..", "..", "..", "docs", "standing-in.md"))
 	e2e.Check(t, err)
-	_, recipe, _ := strings.Cut(string(readme), "**CI.**")
+	_, recipe, _ := strings.Cut(string(page), "## In CI\n")
 	_, recipe, _ = strings.Cut(recipe, "```sh\n")
 	recipe, _, _ = strings.Cut(recipe, "```")
 
