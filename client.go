@@ -2,6 +2,7 @@ package tfdeps
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
@@ -53,6 +55,19 @@ type Options struct {
 	Source provider.Source
 	// Verifier, if set, replaces the OpenPGP verifier. Policies apply on top of it.
 	Verifier provider.Verifier
+	// WrapVerifier, if set, adds a check to the verifier, which it is given with the root's
+	// dialect and the Client's environment. The wrapper sees every package, even one that is
+	// stored or installed. It can refuse a package or add Warnings. Any other change to the
+	// verdict is ignored, and what next refuses stays refused.
+	WrapVerifier func(next provider.Verifier) provider.Verifier
+	// WrapSource, if set, wraps each source of providers: the registries, each mirror, or Source.
+	// The wrapper's Package is called even for a package that is stored or installed, and next
+	// then answers from the store where it can. Open is called only for a download. Dates for
+	// min_age always come from next. A wrapper that reroutes should give an Origin of its own,
+	// or the store cannot supply its packages offline.
+	//
+	// Each job may call WrapSource and WrapVerifier several times, and concurrently.
+	WrapSource func(next provider.Source) provider.Source
 	// Policies and PolicyFiles apply together with those of TFDEPS_POLICY and
 	// .tfdeps.hcl. None can loosen another.
 	Policies    []verify.Policy
@@ -84,7 +99,8 @@ type Options struct {
 	// Selection narrows the root modules of the jobs that work on many.
 	Selection Selection
 
-	// Progress, if set, receives a job's events, one at a time.
+	// Progress, if set, receives events. Those of one call come one at a time, but
+	// concurrent calls call it concurrently. The call waits for it to return.
 	Progress func(provider.Event)
 	// Logger, if set, receives details for debugging. They hold no secrets.
 	Logger *slog.Logger
@@ -92,6 +108,9 @@ type Options struct {
 
 // A Client runs jobs. It is safe for concurrent use and needs no closing. The
 // environment is read once, by [New]; files are read afresh by each job.
+//
+// Concurrent calls share a download that is in flight. If the call that is downloading
+// fails or is cancelled, one of those that wait starts the download again.
 type Client struct {
 	roots  root.Options
 	wiring wiring.Options
@@ -127,6 +146,10 @@ func New(opts Options) (*Client, error) {
 	}
 	return c, nil
 }
+
+// WithCall returns a context that gives calls a name of your choice, such as a request's ID.
+// The name is the [provider.Event.Call] of the events that they cause.
+func WithCall(ctx context.Context, name string) context.Context { return trace.WithCall(ctx, name) }
 
 // Store returns the store that the Client keeps packages in, or nil if it has none.
 func (c *Client) Store() *cache.Store { return c.wiring.Store }
@@ -196,20 +219,23 @@ func (o Options) dialect(environ env.List) (dialect provider.Dialect, origin str
 // forWiring checks and completes the options that sources and installers are made from.
 func (o Options) forWiring(environ env.List) (wiring.Options, error) {
 	opts := wiring.Options{
-		Env:         environ,
-		HTTPClient:  o.HTTPClient,
-		Credentials: o.Credentials,
-		Offline:     o.Offline,
-		Interactive: o.Interactive,
-		Source:      o.Source,
-		Verifier:    o.Verifier,
-		OpenPGP:     map[provider.Dialect]provider.Verifier{},
-		Fetchers:    o.Fetchers,
-		Cache:       o.Cache,
-		Scope:       o.Scope,
-		Link:        cmp.Or(o.Link, install.LinkAuto),
-		Progress:    o.Progress,
-		Logger:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		Env:          environ,
+		HTTPClient:   o.HTTPClient,
+		Credentials:  o.Credentials,
+		Offline:      o.Offline,
+		Interactive:  o.Interactive,
+		Source:       o.Source,
+		Verifier:     o.Verifier,
+		WrapSource:   o.WrapSource,
+		WrapVerifier: o.WrapVerifier,
+		Shared:       &wiring.Shared{},
+		OpenPGP:      map[provider.Dialect]provider.Verifier{},
+		Fetchers:     o.Fetchers,
+		Cache:        o.Cache,
+		Scope:        o.Scope,
+		Link:         cmp.Or(o.Link, install.LinkAuto),
+		Progress:     o.Progress,
+		Logger:       cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	_, err := install.ParseLinkMode(string(opts.Link))
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fleet"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -92,7 +93,7 @@ func runAt[T any](ctx context.Context, j *job, place root.Place, do task[T]) (*T
 	if err != nil {
 		return nil, text.EscapeNames(err, place.Dir)
 	}
-	result, err := do(ctx, r)
+	result, err := do(trace.WithRoot(ctx, r.Dir), r)
 	if err != nil {
 		return nil, text.EscapeNames(err, r.Dir)
 	}

@@ -117,6 +117,8 @@ func (c *Client) handlerDir(opts mirror.HandlerOptions) (string, error) {
 		return fsx.From(c.roots.StartDir, opts.Dir), nil
 	case c.wiring.Store == nil:
 		return "", errors.New("there is no store to keep the mirror in, since there is no home folder; name a folder")
+	case c.wiring.WrapSource != nil:
+		return "", errors.New("the store's mirror is shared, so a Client with WrapSource must name a folder")
 	case opts.Scope != "":
 		return "", errors.New("tenants must not share a mirror's folder, so a Client with a Scope must name one")
 	}

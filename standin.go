@@ -62,7 +62,7 @@ type StandInResult struct {
 // What tfdeps cannot do, such as a flag that it does not know, it hands to the
 // real tool whole. It never does so after a hash, a signature or a policy has
 // refused something, nor where the real tool would bypass a policy, a module
-// lock, or the Client's Source, Verifier or Offline.
+// lock, or the Client's Source, Verifier, wrappers or Offline.
 //
 // If the real tool fails, the error wraps an [os/exec.ExitError]. When ctx ends,
 // the tool is interrupted, and StandIn waits for it to stop.

@@ -122,7 +122,7 @@ func (in *Installer) downloadTo(
 	ctx context.Context, o *offer, stage string, n need,
 ) (pkg *Package, archive string, err error) {
 	// A full disk is then the one with stage, which no other cache would help.
-	reserveErr := in.reserved(ctx, o.Ref, func(r reservation) error {
+	reserveErr := in.reserved(ctx, o, func(r reservation) error {
 		r.dir = stage
 		pkg, archive, err = in.saveArchive(ctx, o, r, n)
 		return nil
@@ -134,7 +134,7 @@ func (in *Installer) saveArchive(ctx context.Context, o *offer, r reservation, n
 	if zh := o.verdict.Archive; zh != "" {
 		if pkg := in.cached(ctx, o, hashes.NewSet(zh), false); pkg != nil {
 			// The very same bytes were inflated before.
-			got, err := in.deliver(ctx, o, r.dir, unzip.Save)
+			got, err := in.deliver(ctx, o, r, unzip.Save)
 			if err != nil {
 				return nil, "", err
 			}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/flight"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -49,11 +50,22 @@ func (in *Installer) get(ctx context.Context, cache provider.Cache, q provider.C
 type reservation struct {
 	cache provider.Cache
 	dir   string
+	turn  *flight.Turn[string] // It passes downloads to and from other jobs.
 }
 
 // reserved runs work with a reservation in the Cache. If that cannot be written or
 // has no room, it tries the system's temporary folder, and then the data folder.
-func (in *Installer) reserved(ctx context.Context, ref provider.Ref, work func(reservation) error) error {
+func (in *Installer) reserved(ctx context.Context, o *offer, do func(reservation) error) error {
+	turn, leave, err := in.enterFlight(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	ref := o.Ref
+	work := func(r reservation) error {
+		r.turn = turn
+		return do(r)
+	}
 	if in.opts.Cache != nil {
 		unusable, err := in.reservedIn(ctx, in.opts.Cache, ref, work)
 		if !unusable {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/limits"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/unzip"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -22,7 +23,7 @@ func (in *Installer) download(
 	if n.files {
 		mode = unzip.Unpack
 	}
-	got, err := in.deliver(ctx, o, r.dir, mode)
+	got, err := in.deliver(ctx, o, r, mode)
 	if err != nil {
 		return nil, "", err
 	}
@@ -71,7 +72,7 @@ func (in *Installer) stream(ctx context.Context, o *offer, stage string, mode un
 	if o.File == "" {
 		inTurn, leave := in.order.Join(ctx, body, size)
 		defer leave()
-		m := &meter{Reader: inTurn, in: in, event: provider.Event{Ref: o.Ref, Total: size}}
+		m := &meter{Reader: inTurn, in: in, event: trace.Stamp(ctx, provider.Event{Ref: o.Ref, Total: size})}
 		m.report(provider.DownloadStarted)
 		defer m.report(provider.DownloadEnded)
 		r = m

@@ -116,7 +116,11 @@ func (in *Installer) meet(ctx context.Context, ref provider.Ref, n need) (*Packa
 // itself if that source's stored evidence will do, and otherwise the offer.
 func (in *Installer) locate(ctx context.Context, ref provider.Ref, n need) (*Package, *offer, error) {
 	return in.firstSource(ctx, ref, func(source provider.Source) (*Package, *offer, error) {
-		if pkg, err := in.recall(ctx, ref, source.Origin(ref.Addr), n); pkg != nil || err != nil {
+		pkg, err := in.recall(ctx, ref, source.Origin(ref.Addr), n)
+		if wrapped, ok := source.(trust.WrappedSource); ok && pkg != nil {
+			err = wrapped.ShowStored(ctx, ref, pkg.Evidence)
+		}
+		if pkg != nil || err != nil {
 			return pkg, nil, err
 		}
 		o, err := in.ask(ctx, source, ref)
@@ -213,7 +217,7 @@ func (in *Installer) take(ctx context.Context, o *offer, n need) (*Package, erro
 	}
 	defer leave()
 	var pkg *Package
-	err = in.reserved(ctx, o.Ref, func(r reservation) (err error) {
+	err = in.reserved(ctx, o, func(r reservation) (err error) {
 		if len(announced) == 0 { // Another Installer of the job may have downloaded it meanwhile.
 			if announced, err = in.announced(ctx, o); err != nil {
 				return err

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfdeps/tfdeps/internal/flight"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
@@ -72,6 +73,8 @@ type Options struct {
 	// Verifier. The two download a package once, even with no Cache, and each checks it
 	// for itself. Its Concurrency and TempDir apply to both. Close neither until both are done.
 	ShareWith *Installer
+	// Downloads, if set, is shared with the Installers of other jobs.
+	Downloads *Downloads
 	// Progress, if set, receives events, one at a time.
 	Progress func(provider.Event)
 	// Logger, if set, receives details for debugging.
@@ -111,6 +114,7 @@ type shared struct {
 	downloads  turns.Gate    // It bounds the open archives, and the cache's reservations.
 	downloaded sync.Map      // It holds the zh hash of each offerKey that was downloaded.
 	order      turns.LargestFirst
+	job        flight.Job
 }
 
 func sharedFor(opts Options) *shared {
@@ -121,6 +125,7 @@ func sharedFor(opts Options) *shared {
 		scratch:   &scratchCache{parent: cmp.Or(opts.TempDir, os.TempDir())},
 		nearby:    &scratchCache{},
 		downloads: turns.NewGate(opts.Concurrency),
+		job:       flight.Job{TempDir: cmp.Or(opts.TempDir, os.TempDir()), Logger: opts.Logger},
 	}
 }
 

@@ -24,15 +24,20 @@ type delivery struct {
 	downloaded bool // It came from its source, and not from the Cache.
 }
 
-// deliver reads an offer's archive into stage, from the Cache or else from its source.
-func (in *Installer) deliver(ctx context.Context, o *offer, stage string, mode unzip.Mode) (delivery, error) {
-	got, err := in.receiveKept(ctx, o, stage, mode)
+// deliver reads an offer's archive into the reserved folder. It tries the Cache, then what
+// another job has just downloaded, and then the source.
+func (in *Installer) deliver(ctx context.Context, o *offer, r reservation, mode unzip.Mode) (delivery, error) {
+	got, err := in.receiveKept(ctx, o, r.dir, mode)
 	if got != nil || err != nil {
 		return delivery{Received: got}, err
 	}
-	got, err = in.receive(ctx, o, stage, mode)
-	if err != nil {
-		return delivery{}, err
+	got = in.receiveShared(ctx, o, r, mode)
+	if got == nil {
+		got, err = in.receive(ctx, o, r.dir, mode)
+		if err != nil {
+			return delivery{}, err
+		}
+		r.share(ctx, got.Archive)
 	}
 	in.downloaded.Store(offerKey{o.origin, o.Ref}, got.Digests.ZH)
 	return delivery{Received: got, downloaded: true}, nil

@@ -17,9 +17,10 @@ import (
 // bytes have not been seen.
 type offer struct {
 	provider.Package
-	origin  string
-	verdict provider.Verdict
-	stored  hashes.Hash // If set, the offer is of the archive with this zh that the Cache keeps.
+	origin   string
+	verdict  provider.Verdict
+	stored   hashes.Hash // If set, the offer is of the archive with this zh that the Cache keeps.
+	rerouted bool        // A wrapper may have put this package in the place of the origin's.
 }
 
 type offerKey struct {
@@ -31,14 +32,14 @@ type offerKey struct {
 func (in *Installer) ask(ctx context.Context, source provider.Source, ref provider.Ref) (*offer, error) {
 	origin := source.Origin(ref.Addr)
 	return in.offers.Do(ctx, offerKey{origin, ref}, func() (*offer, error) {
-		pkg, err := source.Package(ctx, ref)
+		pkg, rerouted, err := packageOf(ctx, source, ref)
 		if err != nil {
 			return nil, err
 		}
 		if pkg == nil || pkg.Ref != ref || pkg.Open == nil && pkg.File == "" && pkg.Dir == "" {
 			return nil, fmt.Errorf("%s, asked for %s, answered with another package or with no way to read it", origin, ref)
 		}
-		o := &offer{Package: *pkg, origin: origin}
+		o := &offer{Package: *pkg, origin: origin, rerouted: rerouted}
 		if o.Dir != "" {
 			// All evidence is about an archive, so none of it vouches for a folder.
 			o.Evidence = provider.Evidence{Private: o.Evidence.Private}
@@ -50,6 +51,16 @@ func (in *Installer) ask(ctx context.Context, source provider.Source, ref provid
 		o.verdict, err = in.judge(ctx, ref, origin, o.Evidence)
 		return o, err
 	})
+}
+
+func packageOf(
+	ctx context.Context, source provider.Source, ref provider.Ref,
+) (pkg *provider.Package, rerouted bool, err error) {
+	if wrapped, ok := source.(trust.WrappedSource); ok {
+		return wrapped.Offer(ctx, ref)
+	}
+	pkg, err = source.Package(ctx, ref)
+	return pkg, false, err
 }
 
 // A refusal is the Verifier's error. It ends the search through the sources,
@@ -112,7 +123,13 @@ func (o *offer) claims() trust.Claims { return trust.ClaimsOf(o.Evidence, o.verd
 
 // recordedOrigin is the origin under which a cache keeps the package. A local
 // zip goes under its own path, so that it is never used without being looked at.
-func (o *offer) recordedOrigin() string { return cmp.Or(o.File, o.origin) }
+// A rerouted package goes under a name that no source has, so only its hash finds it.
+func (o *offer) recordedOrigin() string {
+	if o.rerouted {
+		return o.origin + " (rerouted)"
+	}
+	return cmp.Or(o.File, o.origin)
+}
 
 func (o *offer) open(ctx context.Context) (io.ReadCloser, int64, error) {
 	if o.File == "" {

@@ -12,6 +12,9 @@ import (
 	"github.com/tfdeps/tfdeps/provider"
 )
 
+// linkTries allows for a cache that is pruned between finding a package and linking it.
+const linkTries = 5
+
 // supply makes the slot out.Dir hold a package that the lock allows.
 func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n need) (err error) {
 	leave, err := in.supplying.Enter(ctx)
@@ -27,9 +30,7 @@ func (in *Installer) supply(ctx context.Context, to *target, out *outcome, n nee
 	// The real tools drop hashes of unknown schemes whenever they install.
 	out.hashes = n.locked
 
-	// A cache may be pruned between finding a package and linking it.
-	const tries = 5
-	for range tries {
+	for range linkTries {
 		err = in.fillSlot(ctx, to, out, ref, n)
 		if !errors.As(err, new(vanished)) {
 			break

@@ -61,10 +61,16 @@ type Options struct {
 	// Mirror is the folder or the HTTPS URL of a module mirror, as [RootOptions.MirrorTo]
 	// writes one. If it is set, versions, tags and packages come from there and nowhere else.
 	Mirror string
+	// Downloads, if set, is shared with the Installers of other jobs.
+	Downloads *Downloads
 	// Progress is told of each package that is fetched, one event at a time.
 	Progress func(provider.Event)
 	Logger   *slog.Logger
 }
+
+// Downloads lets the Installers of different jobs share a download that is in flight, even with
+// no store. They must have the same registries, fetchers and credentials. The zero value is ready to use.
+type Downloads struct{ table fetch.Downloads }
 
 // An Installer is one job over any number of roots. It fetches a package once,
 // and remembers version lists, packages and failures until it is closed. It is
@@ -103,10 +109,14 @@ func New(opts Options) *Installer {
 			sources[getter] = sourceOf(fetcher, opts)
 		}
 	}
+	var downloads *fetch.Downloads
+	if opts.Downloads != nil {
+		downloads = &opts.Downloads.table
+	}
 	packages := fetch.New(fetch.Options{
 		Sources: sources, Registry: opts.Registry, Dialect: opts.Dialect, Env: opts.Env, StoreDir: opts.StoreDir,
 		Scope: opts.Scope, Offline: opts.Offline, Progress: opts.Progress, Logger: opts.Logger,
-		Mirror: opts.Mirror, Client: client,
+		Mirror: opts.Mirror, Client: client, Downloads: downloads,
 	})
 	return &Installer{dialect: opts.Dialect, packages: packages, copying: semaphore.NewWeighted(maxCopies)}
 }

@@ -11,6 +11,12 @@ type Event struct {
 	// Done and Total count the bytes of a download. Total is -1 if unknown.
 	Done  int64 `json:"done,omitempty"`
 	Total int64 `json:"total,omitempty"`
+	// Call names the call of a tfdeps.Client that caused the event. It is the name that
+	// tfdeps.WithCall gave, or else "#" and a number that no other call of that Client has.
+	Call string `json:"call,omitempty"`
+	// Root is the absolute folder of the root module that caused it. Where many need
+	// one download, it is the first to ask. A job with no root gives its starting folder.
+	Root string `json:"root,omitempty"`
 }
 
 // An EventKind says what an [Event] reports.

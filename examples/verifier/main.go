@@ -1,4 +1,4 @@
-// Verifier installs the providers of the working directory with a Verifier of its
+// Verifier installs the providers of the working directory with a check of its
 // own, which refuses recalled archives even if they are locked, stored or installed.
 //
 //	verifier zh:0123... zh:4567...
@@ -13,12 +13,10 @@ import (
 
 	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/provider"
-	"github.com/tfdeps/tfdeps/verify"
 )
 
 func main() {
-	verifier := recall{next: verify.New(verify.Options{}), archives: os.Args[1:]}
-	client, err := tfdeps.New(tfdeps.Options{Verifier: verifier})
+	client, err := tfdeps.New(tfdeps.Options{WrapVerifier: refuse(os.Args[1:])})
 	if err == nil {
 		_, err = client.Init(context.Background(), ".", tfdeps.InitOptions{})
 	}
@@ -27,7 +25,12 @@ func main() {
 	}
 }
 
-// A recall wraps the verifier that checks signatures, so as not to lose those checks.
+// refuse adds a recall to the default verifier, which follows each root's dialect.
+func refuse(archives []string) func(provider.Verifier) provider.Verifier {
+	return func(next provider.Verifier) provider.Verifier { return recall{next: next, archives: archives} }
+}
+
+// A recall refuses some archives, by their zh hashes.
 type recall struct {
 	next     provider.Verifier
 	archives []string

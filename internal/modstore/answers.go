@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
@@ -17,6 +18,10 @@ type Answer struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Locations are the addresses that a registry and HTTP pointers led to, without secrets.
 	Locations []string `json:"locations,omitempty"`
+	// Version, Commit and Hash describe the package that a request for one module came to.
+	Version string      `json:"version,omitempty"`
+	Commit  string      `json:"commit,omitempty"`
+	Hash    hashes.Hash `json:"hash,omitempty"`
 }
 
 // Recall returns the answer of that name, unless it is missing or damaged.

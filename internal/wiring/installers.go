@@ -79,7 +79,8 @@ func (p *Pool) newInstaller(s root.Settings, source provider.Source, pluginCache
 		Verifier:     p.verifier(s),
 		Admit:        p.admitProviders(s, source),
 		CheckVersion: s.CheckDenied,
-		AlwaysVerify: p.NeedsEvidence(s),
+		AlwaysVerify: p.NeedsEvidence(s) || p.opts.WrapSource != nil,
+		Downloads:    &p.opts.Shared.providers,
 		Cache:        p.opts.Cache,
 		Scope:        p.opts.Scope,
 		Link:         p.opts.Link,
@@ -121,6 +122,12 @@ func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch boo
 		if err != nil {
 			return nil, err
 		}
+		downloads, err := p.opts.Shared.modules.Do(ctx, s.Cloud, func() (*modules.Downloads, error) {
+			return &modules.Downloads{}, nil
+		})
+		if err != nil {
+			return nil, err
+		}
 		in := modules.New(modules.Options{
 			Dialect:     s.Dialect,
 			Registry:    reg,
@@ -135,6 +142,7 @@ func (p *Pool) ModuleInstaller(ctx context.Context, s root.Settings, noFetch boo
 			Retries:     s.CLI.Retries,
 			Timeout:     s.CLI.Timeout,
 			Interactive: p.opts.Interactive,
+			Downloads:   downloads,
 			Progress:    p.report,
 			Logger:      p.opts.Logger,
 		})

@@ -9,10 +9,12 @@ package wiring
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tfdeps/tfdeps/cache"
@@ -24,6 +26,7 @@ import (
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
+	"github.com/tfdeps/tfdeps/requirements"
 )
 
 // Options are the same for every root. Package tfdeps describes most of them.
@@ -39,6 +42,9 @@ type Options struct {
 	// Source and Verifier are the embedder's own, or nil.
 	Source   provider.Source
 	Verifier provider.Verifier
+	// WrapSource and WrapVerifier may be nil.
+	WrapSource   func(provider.Source) provider.Source
+	WrapVerifier func(provider.Verifier) provider.Verifier
 	// OpenPGP has the default verifier of each dialect.
 	OpenPGP  map[provider.Dialect]provider.Verifier
 	Fetchers map[string]modules.Fetcher
@@ -49,15 +55,29 @@ type Options struct {
 	Cache provider.Cache
 	Scope string
 	Link  install.LinkMode
+	// alone keeps a job from using the downloads of others.
+	alone bool
+
+	// Shared is what the jobs of one Client have in common.
+	Shared *Shared
 
 	Progress func(provider.Event)
 	Logger   *slog.Logger
+}
+
+// Shared holds the downloads that a Client's jobs have in flight. The zero value is ready to use.
+type Shared struct {
+	providers install.Downloads
+	// A root's cloud decides which registry a generic host means, and may bring a token.
+	modules memo.Map[requirements.Cloud, *modules.Downloads]
+	jobs    atomic.Uint64
 }
 
 // WithoutStore returns the same options for a job that must neither read nor
 // write what other jobs have stored.
 func (o Options) WithoutStore() Options {
 	o.Store, o.Cache = nil, nil
+	o.alone = true
 	return o
 }
 
@@ -75,9 +95,9 @@ func (o Options) Restriction() string {
 	switch {
 	case o.Offline:
 		return "working offline"
-	case o.Source != nil:
+	case o.Source != nil || o.WrapSource != nil:
 		return "the program's own source of providers"
-	case o.Verifier != nil:
+	case o.Verifier != nil || o.WrapVerifier != nil:
 		return "the program's own verifier"
 	}
 	return ""
@@ -89,6 +109,8 @@ type Pool struct {
 	roots *root.Reader
 	// started is when the job began. All its roots measure the age of a release from then.
 	started time.Time
+	// name is that of the job in its events, unless the caller gives one.
+	name string
 
 	registries       memo.Map[registryKey, *registry.Client]
 	ociClients       memo.Map[int, *oci.Client]        // The key is the number of download retries.
@@ -104,7 +126,11 @@ type Pool struct {
 
 // NewPool returns an empty Pool, which the caller must close.
 func NewPool(opts Options, roots *root.Reader) *Pool {
-	return &Pool{opts: opts, roots: roots, started: time.Now()}
+	name := fmt.Sprintf("#%d", opts.Shared.jobs.Add(1))
+	if opts.alone {
+		opts.Shared = &Shared{}
+	}
+	return &Pool{opts: opts, roots: roots, started: time.Now(), name: name}
 }
 
 // Close removes temporary files. What it cannot remove, a later job sweeps up.
@@ -126,6 +152,7 @@ func (p *Pool) report(e provider.Event) {
 	if p.opts.Progress == nil {
 		return
 	}
+	e.Call = cmp.Or(e.Call, p.name)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.opts.Progress(e)

@@ -39,7 +39,11 @@ func (p *Pool) LiveSource(ctx context.Context, s root.Settings, via Route) (prov
 	if err != nil {
 		return nil, err
 	}
-	return p.combine(ctx, s, via, methods, p.newSource)
+	source, err := p.combine(ctx, s, via, methods, p.newSource)
+	if err != nil || p.opts.WrapSource == nil {
+		return source, err
+	}
+	return servedSource{source}, nil
 }
 
 // combine returns one source that follows all the methods.
@@ -47,7 +51,7 @@ func (p *Pool) combine(
 	ctx context.Context, s root.Settings, via Route, methods []cliconfig.Method, sourceOf sourceMaker,
 ) (provider.Source, error) {
 	if p.opts.Source != nil && len(via.Only) == 0 {
-		return p.opts.Source, nil
+		return p.wrapSources(p.opts.Source)
 	}
 	evidence := via.Evidence || p.NeedsEvidence(s)
 	sources := make(provider.Methods, len(methods))
@@ -68,7 +72,7 @@ func (p *Pool) combine(
 		}
 		sources[i] = provider.Method{Source: source, Include: m.Include, Exclude: m.Exclude}
 	}
-	return sources, nil
+	return p.wrapSources(sources)
 }
 
 func (p *Pool) newSource(ctx context.Context, s root.Settings, key sourceKey) (provider.Source, error) {

@@ -12,18 +12,18 @@ import (
 // verifier returns the verifier of a root's dialect, inside every policy that applies.
 func (p *Pool) verifier(s root.Settings) provider.Verifier {
 	if p.opts.Verifier != nil {
-		return UnderPolicies(s, p.opts.Verifier)
+		return UnderPolicies(s, p.withCheck(p.opts.Verifier))
 	}
-	return UnderPolicies(s, p.opts.OpenPGP[s.Dialect])
+	return UnderPolicies(s, p.withCheck(p.opts.OpenPGP[s.Dialect]))
 }
 
 // MirrorVerifier returns the verifier for a mirror, which serves both tools,
 // inside every policy that applies.
 func (p *Pool) MirrorVerifier(s root.Settings) provider.Verifier {
 	if p.opts.Verifier != nil {
-		return UnderPolicies(s, p.opts.Verifier)
+		return UnderPolicies(s, p.withCheck(p.opts.Verifier))
 	}
-	return UnderPolicies(s, byRegistry(p.opts.OpenPGP))
+	return UnderPolicies(s, p.withCheck(byRegistry(p.opts.OpenPGP)))
 }
 
 // UnderPolicies returns a verifier that accepts only what v and all the root's policies do.
@@ -37,7 +37,8 @@ func UnderPolicies(s root.Settings, v provider.Verifier) provider.Verifier {
 // NeedsEvidence reports whether a package that matches the lock could still be
 // refused for its signature, or for having none.
 func (p *Pool) NeedsEvidence(s root.Settings) bool {
-	return p.opts.Verifier != nil || slices.ContainsFunc(s.Policies, verify.Policy.NeedsEvidence)
+	hasOwnChecks := p.opts.Verifier != nil || p.opts.WrapVerifier != nil
+	return hasOwnChecks || slices.ContainsFunc(s.Policies, verify.Policy.NeedsEvidence)
 }
 
 // byRegistry judges each public registry's packages as its own tool would.

@@ -10,6 +10,7 @@ import (
 	"maps"
 
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
@@ -91,6 +92,7 @@ type Tree struct {
 
 // Load reads the root's configuration, and adds its warnings to the root's.
 func (l Loader) Load(ctx context.Context, r root.Root, mode Mode) (*Tree, error) {
+	ctx = trace.WithRoot(ctx, r.Dir)
 	if mode.Record && r.NoUnit != nil {
 		return nil, fmt.Errorf("there is no place for a module lock: %w", r.NoUnit)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/versions"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -219,6 +220,7 @@ func (e Engine) findWhoAsks(ctx context.Context, r root.Root, result *Root) {
 
 // verify audits the hashes that came in.
 func (e Engine) verify(ctx context.Context, r root.Root, result *Root) error {
+	ctx = trace.WithRoot(ctx, r.Dir)
 	var changes []lockfile.Change
 	var addrs []provider.Addr
 	for _, c := range result.Changes {

@@ -1,12 +1,14 @@
 package mirroring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/memo"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -28,7 +30,7 @@ func (e Engine) Write(ctx context.Context, target Target, plans []*Plan) (*Resul
 	result := &Result{Packages: []mirror.WrittenPackage{}, Failed: map[*Plan]error{}, indexOf: map[provider.Ref]int{}}
 	var errs []error
 	for _, b := range batches(plans) {
-		written, err := e.send(ctx, target, b.plans[0], b.wants)
+		written, err := e.send(trace.WithRoots(ctx, b.askedBy), target, b.plans[0], b.wants)
 		if written != nil && len(written.Packages) == len(b.wants) {
 			if anyFailed := result.addBatch(b, written); anyFailed {
 				continue // The error only repeats those of the packages.
@@ -43,7 +45,8 @@ func (e Engine) Write(ctx context.Context, target Target, plans []*Plan) (*Resul
 type batch struct {
 	plans   []*Plan
 	wants   []mirror.Want
-	indexOf map[wantKey]int // The values are indexes into wants.
+	indexOf map[wantKey]int         // The values are indexes into wants.
+	askedBy map[provider.Ref]string // The values are the folders of the first roots to ask.
 }
 
 type wantKey struct {
@@ -59,12 +62,13 @@ func batches(plans []*Plan) []*batch {
 	for _, plan := range plans {
 		b := byInstaller[plan.installer]
 		if b == nil {
-			b = &batch{indexOf: map[wantKey]int{}}
+			b = &batch{indexOf: map[wantKey]int{}, askedBy: map[provider.Ref]string{}}
 			byInstaller[plan.installer] = b
 			all = append(all, b)
 		}
 		b.plans = append(b.plans, plan)
 		for _, w := range plan.Wants {
+			b.askedBy[w.Ref] = cmp.Or(b.askedBy[w.Ref], plan.Root.Dir)
 			key := keyOf(w)
 			if _, ok := b.indexOf[key]; !ok {
 				b.indexOf[key] = len(b.wants)

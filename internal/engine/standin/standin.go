@@ -22,6 +22,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/fsx"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/tool"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
@@ -122,6 +123,7 @@ func (r *run) open(ctx context.Context) error {
 
 // do runs one of our own commands. A [cannotDo] error asks for the real tool.
 func (r *run) do(ctx context.Context) (err error) {
+	ctx = trace.WithRoot(ctx, r.root.Dir)
 	if r.release.Before(provider.Terraform, "1.5.7") || r.release.Before(provider.Tofu, "1.9.0") {
 		return &cannotDo{fmt.Errorf("%s %s is older than the releases that tfdeps follows", r.release.Dialect, r.release.Version)}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -235,7 +236,9 @@ func (j *job) resolve(ctx context.Context, path string) string {
 // each works on all the roots at once. A failure that several share is reported once.
 func (j *job) each(ctx context.Context, do func(context.Context, *unit) error) error {
 	errs := make([]error, len(j.units))
-	fleet.Each(j.Chooser.Roots.Options, len(j.units), func(i int) { errs[i] = do(ctx, j.units[i]) })
+	fleet.Each(j.Chooser.Roots.Options, len(j.units), func(i int) {
+		errs[i] = do(trace.WithRoot(ctx, j.units[i].Dir), j.units[i])
+	})
 	if err := ctx.Err(); err != nil {
 		return err
 	}

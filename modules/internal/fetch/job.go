@@ -10,6 +10,7 @@
 //	answers.go  finds out what a policy must know before a package is fetched
 //	mirror.go   takes everything from a module mirror, if the job has one
 //	copy.go     copies packages into a mirror's folder
+//	shared.go   shares a download with other jobs
 //	store.go    names packages in the store, and keeps new ones
 //	scratch.go  finds room for the job's own copies
 package fetch
@@ -24,12 +25,14 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tfdeps/tfdeps/internal/env"
+	"github.com/tfdeps/tfdeps/internal/flight"
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/memo"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modmirror"
 	"github.com/tfdeps/tfdeps/internal/modstore"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/turns"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
@@ -56,9 +59,10 @@ type Options struct {
 	Offline  bool
 	Mirror   string
 	// Client reads a Mirror that is on a web server.
-	Client   *httpx.Client
-	Progress func(provider.Event)
-	Logger   *slog.Logger
+	Client    *httpx.Client
+	Downloads *Downloads
+	Progress  func(provider.Event)
+	Logger    *slog.Logger
 }
 
 // A Job fetches each package once, and remembers version lists, packages and
@@ -69,6 +73,7 @@ type Job struct {
 	// scratch holds the job's own copy of each package.
 	scratch  scratch
 	fetching *semaphore.Weighted
+	self     flight.Job
 
 	versions  memo.Map[modaddr.Module, []string]
 	locations memo.Map[release, registry.ModuleLocation]
@@ -96,6 +101,7 @@ const maxFetches = 16
 // New returns a job. It does no I/O.
 func New(opts Options) *Job {
 	j := &Job{opts: opts, fetching: semaphore.NewWeighted(int64(turns.WithinFileLimit(maxFetches)))}
+	j.self = flight.Job{TempDir: opts.Env.TempDir(), Logger: opts.Logger}
 	if opts.StoreDir != "" {
 		j.store = modstore.Open(opts.StoreDir)
 	}
@@ -128,12 +134,12 @@ func once[K comparable, V any](
 // Close removes the job's copies of packages.
 func (j *Job) Close() { j.scratch.Close() }
 
-func (j *Job) announce(source string) {
+func (j *Job) announce(ctx context.Context, source string) {
 	j.opts.Logger.Debug("fetching a module package", "source", source)
 	if j.opts.Progress != nil {
 		j.progressMu.Lock()
 		defer j.progressMu.Unlock()
-		j.opts.Progress(provider.Event{Kind: provider.ModuleStarted, Module: source})
+		j.opts.Progress(trace.Stamp(ctx, provider.Event{Kind: provider.ModuleStarted, Module: source}))
 	}
 }
 

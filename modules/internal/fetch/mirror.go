@@ -102,7 +102,7 @@ func (j *Job) fromMirror(ctx context.Context, w Want) (*Package, error) {
 	if p := j.fromStore(ctx, name); p != nil {
 		return packageOf(p.Tree, held), nil
 	}
-	j.announce(w.Source.Redacted())
+	j.announce(ctx, w.Source.Redacted())
 	p, err := j.unpack(ctx, j.mirror, held)
 	if err == nil {
 		p.names = append(p.names, name)

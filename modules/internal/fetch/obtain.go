@@ -51,6 +51,11 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 		if p := j.lockedInStore(ctx, w); p != nil {
 			return p, nil
 		}
+		turn, leave, err := j.enterFlight(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
 		if j.store != nil {
 			unlock := j.store.Lock(ctx, modstore.NewName(j.opts.Scope, w.Source.Addr, w.Version))
 			defer unlock()
@@ -59,7 +64,7 @@ func (j *Job) Obtain(ctx context.Context, w Want) (*Package, error) {
 		if p := j.lockedInStore(ctx, w); p != nil {
 			return p, nil
 		}
-		p, err := j.fromSource(ctx, w)
+		p, err := j.fromFlight(ctx, w, turn)
 		if err != nil {
 			return nil, err
 		}

@@ -155,7 +155,7 @@ func (j *Job) download(ctx context.Context, source Source, t modaddr.Target, fro
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return nil, err
 	}
-	j.announce(t.String())
+	j.announce(ctx, t.String())
 	facts, err := j.fill(ctx, source, t, from, dir)
 	var p *Package
 	if err == nil {
