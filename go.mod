@@ -22,7 +22,7 @@ require (
 	github.com/opencontainers/image-spec v1.1.1 // oras-go requires this version
 	github.com/rogpeppe/go-internal v1.14.1 // has testscript.Main
 	github.com/ulikunitz/xz v0.5.15 // CVE-2025-58058
-	github.com/vbauerster/mpb/v8 v8.9.3
+	github.com/vbauerster/mpb/v8 v8.16.0 // older ones take 300 ms to remove two bars, or bring a runewidth that slows the start
 	github.com/zclconf/go-cty v1.18.1 // contains and merge accept null values
 	github.com/zclconf/go-cty-yaml v1.2.0 // yamldecode merges a list of mappings
 	go.yaml.in/yaml/v3 v3.0.4
@@ -43,9 +43,10 @@ require (
 	github.com/acarl005/stripansi v0.0.0-20180116102854-5a71ef0e047d // indirect
 	github.com/agext/levenshtein v1.2.1 // indirect
 	github.com/apparentlymart/go-textseg/v15 v15.0.0 // indirect
+	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
 	github.com/cloudflare/circl v1.6.3 // indirect
-	github.com/mattn/go-runewidth v0.0.16 // indirect
+	github.com/mattn/go-runewidth v0.0.28 // indirect
 	github.com/mitchellh/go-wordwrap v1.0.1 // indirect
-	github.com/rivo/uniseg v0.4.7 // indirect
+	github.com/vbauerster/cupwriter v0.0.4 // indirect
 	golang.org/x/tools v0.48.0 // indirect
 )
