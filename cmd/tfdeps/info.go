@@ -108,8 +108,14 @@ func versionCommand() command {
 	}
 }
 
+// releaseVersion is set by the linker in the build of a release, as .goreleaser.yaml says.
+var releaseVersion string
+
 // buildVersion returns the version of this program.
 func buildVersion() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

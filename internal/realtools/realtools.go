@@ -32,6 +32,16 @@ func OldTerraform(t testing.TB) string {
 	return path
 }
 
+// ReleaseTool returns a program that packs or distributes tfdeps, such as goreleaser.
+func ReleaseTool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(prefix(t), "release", "bin", name))
+	if err != nil {
+		absent(t, name)
+	}
+	return path
+}
+
 // System returns a program on the PATH, such as git.
 func System(t testing.TB, name string) string {
 	t.Helper()
