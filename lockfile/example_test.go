@@ -1,6 +1,7 @@
 package lockfile_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 
@@ -73,4 +74,18 @@ func ExampleDiffModules() {
 	// Output:
 	// module files: added from https://example.com/files.zip
 	// module network.vpc: added from example.com/acme/vpc/aws 1.2.0
+}
+
+func ExampleError() {
+	content := []byte("provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.4\"\n}\n")
+
+	_, err := lockfile.Parse(lockfile.Name, content)
+	var fault *lockfile.Error
+	if errors.As(err, &fault) {
+		fmt.Println(fault.File, fault.Line)
+		fmt.Println(fault.Err)
+	}
+	// Output:
+	// .terraform.lock.hcl 2
+	// the version "1.4" must be written in normal form, as "1.4.0"
 }

@@ -51,13 +51,20 @@ func formatEntry(addr provider.Addr, e Entry) string {
 	b.WriteString("provider " + quote(addr.String()) + " {\n")
 	writeArguments(&b, argument{"version", e.Version.String()}, argument{"constraints", e.Constraints.String()})
 	if sorted := hashes.NewSet(e.Hashes...); len(sorted) > 0 {
-		b.WriteString("  hashes = [\n")
-		for _, h := range sorted {
-			b.WriteString("    " + quote(string(h)) + ",\n")
-		}
-		b.WriteString("  ]\n")
+		b.WriteString("  hashes = " + formatList(sorted, "  ") + "\n")
 	}
 	b.WriteString("}")
+	return b.String()
+}
+
+// formatList returns a list with one hash to a line, for an argument with this indent.
+func formatList(list hashes.Set, indent string) string {
+	var b strings.Builder
+	b.WriteString("[\n")
+	for _, h := range list {
+		b.WriteString(indent + indent + quote(string(h)) + ",\n")
+	}
+	b.WriteString(indent + "]")
 	return b.String()
 }
 

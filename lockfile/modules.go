@@ -14,7 +14,6 @@ import (
 	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/hclarg"
 	"github.com/tfdeps/tfdeps/internal/lazyregexp"
-	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
 // ModulesName is the name of the module lock file in a root module's folder.
@@ -46,7 +45,7 @@ type Modules struct {
 // ReadModules reads a module lock file. If there is none, the error wraps
 // [io/fs.ErrNotExist].
 func ReadModules(path string) (*Modules, error) {
-	src, err := limits.ReadFile(path, limits.Settings)
+	src, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +53,12 @@ func ReadModules(path string) (*Modules, error) {
 	return m, checkout.ConcealLinked(path, err)
 }
 
-// ParseModules parses a module lock. Errors give the name and a line. A file in
+// ParseModules parses a module lock. A fault is of type [*Error]. A file in
 // a newer format than this release knows is refused.
 func ParseModules(name string, src []byte) (*Modules, error) {
 	r, err := hclarg.Open(name, src)
 	if err != nil {
-		return nil, err
+		return nil, faultIn(name, err)
 	}
 	r.FormatVersion(modulesFormat)
 	m := &Modules{Calls: map[string]Module{}}
@@ -77,7 +76,7 @@ func ParseModules(name string, src []byte) (*Modules, error) {
 		m.Calls[key] = decodeModule(r, block.Body)
 	}
 	if r.Err() != nil {
-		return nil, r.Err()
+		return nil, faultIn(name, r.Err())
 	}
 	return m, nil
 }

@@ -19,7 +19,7 @@ import (
 // Read reads a provider lock file. If there is none, the error wraps
 // [io/fs.ErrNotExist].
 func Read(path string) (*File, error) {
-	src, err := limits.ReadFile(path, limits.Settings)
+	src, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func Read(path string) (*File, error) {
 }
 
 // Parse parses a provider lock, and accepts what the real tools accept, unless
-// carriage returns hide entries from them. Errors give the name and a line.
+// carriage returns hide entries from them. A fault is of type [*Error].
 func Parse(name string, src []byte) (*File, error) {
 	if len(src) <= limits.Settings {
 		if f := parseAsWritten(src); f != nil {
@@ -48,11 +48,11 @@ type span struct {
 // parseHCL parses any layout. Spans are in file order and do not count a BOM.
 func parseHCL(name string, src []byte) (*File, []span, error) {
 	if err := checkLineEnds(name, src); err != nil {
-		return nil, nil, err
+		return nil, nil, faultIn(name, err)
 	}
 	r, err := hclarg.Open(name, src)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, faultIn(name, err)
 	}
 	f := &File{Dialect: headerDialect(src), Providers: map[provider.Addr]Entry{}}
 	var spans []span
@@ -76,7 +76,7 @@ func parseHCL(name string, src []byte) (*File, []span, error) {
 		spans = append(spans, span{addr, whole.Start.Byte, whole.End.Byte})
 	}
 	if r.Err() != nil {
-		return nil, nil, r.Err()
+		return nil, nil, faultIn(name, r.Err())
 	}
 	return f, spans, nil
 }

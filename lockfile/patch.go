@@ -14,6 +14,7 @@ import (
 type edit struct {
 	start, end int
 	text       string
+	verbatim   bool // The text has its line endings already.
 }
 
 // patch returns old with as few blocks changed as will make it say what f says.
@@ -36,7 +37,11 @@ func (f *File) patch(name string, old []byte) ([]byte, error) {
 		}
 		kept[s.addr] = s
 		if block := formatEntry(s.addr, e); block != formatEntry(s.addr, was.Providers[s.addr]) {
-			edits = append(edits, edit{s.start, s.end, block})
+			edited, inPlace := editInPlace(src[s.start:s.end], s.addr, was.Providers[s.addr], e)
+			if inPlace {
+				block = edited
+			}
+			edits = append(edits, edit{start: s.start, end: s.end, text: block, verbatim: inPlace})
 		}
 	}
 	// A new block follows the one that sorts before it, or else the header.
@@ -81,7 +86,7 @@ func insertion(src string, at int, block string) edit {
 	default:
 		block = "\n\n" + block
 	}
-	return edit{at, at, block}
+	return edit{start: at, end: at, text: block}
 }
 
 // endOfHeader returns where the line after the header starts, or 0 without one.
@@ -103,8 +108,8 @@ func endOfHeader(src string) int {
 	return end
 }
 
-// endOfBlockLine returns where the line after a block's closing brace starts.
-// If a comment there may run on over several lines, it returns the block's end.
+// endOfBlockLine returns where the line after the end of a block or an argument starts.
+// If a comment there may run on over several lines, it returns that end.
 func endOfBlockLine(src string, end int) int {
 	rest, _, _ := strings.Cut(src[end:], "\n")
 	if strings.HasPrefix(strings.TrimSpace(rest), "/*") {
@@ -126,7 +131,10 @@ func apply(src string, edits []edit) string {
 	done := 0
 	for _, e := range edits {
 		b.WriteString(src[done:e.start])
-		b.WriteString(strings.ReplaceAll(e.text, "\n", newline))
+		if !e.verbatim {
+			e.text = strings.ReplaceAll(e.text, "\n", newline)
+		}
+		b.WriteString(e.text)
 		done = e.end
 	}
 	return b.String() + src[done:]

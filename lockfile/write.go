@@ -33,9 +33,10 @@ func (f *File) Write(path string) error {
 
 // Update is like [File.Write], but changes only the blocks of entries that differ
 // from those in the file. The other blocks, the header, comments and line
-// endings keep their bytes. If the file cannot be parsed, it is left as it is.
+// endings keep their bytes. So do the comments and layout within a changed block
+// of several lines. If the file cannot be parsed, it is left as it is.
 func (f *File) Update(path string) error {
-	old, err := limits.ReadFile(path, limits.Settings)
+	old, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.Write(path)
 	}
