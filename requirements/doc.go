@@ -4,7 +4,8 @@
 // Start at [Load], and take [Config.Requirements] and [Config.State] from its
 // result. Load follows local module calls by itself, and others through a
 // [Resolver], which the modules package supplies. For a whole repository, call
-// [FindRoots] and then Load each root with the same [Cache].
+// [FindRoots] and then Load each root with the same [Cache]. For files that are not
+// on disk, call [LoadFS].
 //
 // # What is read
 //
@@ -21,7 +22,8 @@
 // const. Sensitive and ephemeral values are refused, and appear in no message.
 //
 // As in the real tools, a function such as file reads any file that the process
-// can. The functions for YAML, network addresses, compression, other text
+// can, unless the load is confined.
+// The functions for YAML, network addresses, compression, other text
 // encodings, passwords, keys, UUIDs and the clock are not available, nor are
 // those of providers. A source that needs one gets an error that names it.
 package requirements

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"path/filepath"
+	"testing/fstest"
 
 	"github.com/tfdeps/tfdeps/requirements"
 )
@@ -44,4 +45,45 @@ func ExampleFindRoots() {
 		fmt.Println(filepath.ToSlash(root), "needs", len(config.Requirements().Addrs()), "providers")
 	}
 	// Output: testdata/repository/prod needs 2 providers
+}
+
+func ExampleLoadFS() {
+	ctx := context.Background()
+
+	files := fstest.MapFS{
+		"envs/prod/main.tf":   {Data: []byte(`module "net" { source = "../../modules/net" }`)},
+		"modules/net/main.tf": {Data: []byte(`resource "aws_vpc" "main" {}`)},
+	}
+	config, err := requirements.LoadFS(ctx, files, "envs/prod", requirements.Options{})
+	if err != nil {
+		panic(err)
+	}
+	for _, r := range config.Requirements() {
+		fmt.Println(r.Addr, "-", r)
+	}
+	// Output: registry.terraform.io/hashicorp/aws - module.net requires any version (../../modules/net/main.tf:1)
+}
+
+// skipRemote leaves unread each module that is not local.
+type skipRemote struct{}
+
+func (skipRemote) Resolve(context.Context, requirements.Call) (requirements.Resolved, error) {
+	return requirements.Resolved{Unread: true}, nil
+}
+
+func ExampleLoadFS_remoteModules() {
+	ctx := context.Background()
+	files := fstest.MapFS{"main.tf": {Data: []byte(`module "vpc" {
+  source  = "acme/vpc/aws"
+  version = "~> 5.0"
+}`)}}
+
+	config, err := requirements.LoadFS(ctx, files, ".", requirements.Options{Resolver: skipRemote{}})
+	if err != nil {
+		panic(err)
+	}
+	for _, m := range config.Root.Children {
+		fmt.Println(m.Name, m.Source, m.Constraint)
+	}
+	// Output: module.vpc acme/vpc/aws ~> 5.0
 }

@@ -91,7 +91,7 @@ type Call struct {
 
 // Resolved is the outcome of a [Call].
 type Resolved struct {
-	// Dir is absolute.
+	// Dir is absolute, or for [LoadFS] a name in the file system.
 	Dir string
 	// Version is the one chosen, for a module from a registry.
 	Version string
@@ -139,7 +139,7 @@ type Module struct {
 	Constraint string `json:"-"`
 	File       string `json:"-"`
 	Line       int    `json:"-"`
-	// Dir is absolute. A test file has none.
+	// Dir is absolute, or for [LoadFS] a name in the file system. A test file has none.
 	Dir string `json:"dir,omitempty"`
 	// Providers are this module's own requirements, in order of address. They
 	// include the built-in provider if it is used.

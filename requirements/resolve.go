@@ -109,7 +109,7 @@ func (r *resolution) locate(ctx context.Context, n *node) error {
 	if n.scope != nil && n.scope.Dir == n.Dir {
 		return nil
 	}
-	dir, err := disk.FollowLinks(n.Dir)
+	dir, err := r.root.Disk.FollowLinks(n.Dir)
 	switch {
 	case err != nil:
 		return n.errorf("cannot read the folder %q: %w", r.root.Relative(n.Dir), disk.WithoutPath(err))

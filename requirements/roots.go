@@ -53,7 +53,7 @@ func RootsUsing(ctx context.Context, dirs, files []string, opts Options) ([]stri
 // tofu reads, such as main.tofu. It opens no file. A folder that cannot be
 // listed has none.
 func HasTofuFiles(dir string) bool {
-	names, _ := disk.List(dir)
+	names, _ := disk.Real.List(dir)
 	return decode.HasTofuFiles(names)
 }
 
@@ -61,6 +61,6 @@ func HasTofuFiles(dir string) bool {
 // a twin that terraform reads in its place, as main.tofu may beside main.tf. Such a folder
 // may be meant for either tool.
 func HasOnlyTofuTwins(dir string) bool {
-	names, _ := disk.List(dir)
+	names, _ := disk.Real.List(dir)
 	return decode.HasOnlyTofuTwins(names)
 }

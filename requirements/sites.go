@@ -27,7 +27,7 @@ type Site struct {
 
 // A Span is the bytes of an expression in a file.
 type Span struct {
-	// Path is absolute.
+	// Path is absolute, or for [LoadFS] a name in the file system.
 	Path string
 	Line int
 	// Start and End are counted from after any byte-order mark.
@@ -51,7 +51,7 @@ func (c *Config) addSites(all []Site, n *node, via string) []Site {
 		}
 		all = append(all, Site{
 			Key: n.Key, Source: n.Source, Constraint: n.constraint, Version: n.Version, Via: via,
-			SourceAt: spanIn(dir, n.call.SourceAt), VersionAt: spanIn(dir, n.call.VersionAt),
+			SourceAt: c.spanIn(dir, n.call.SourceAt), VersionAt: c.spanIn(dir, n.call.VersionAt),
 		})
 		via = cmp.Or(via, n.Key)
 	}
@@ -63,7 +63,7 @@ func (c *Config) addSites(all []Site, n *node, via string) []Site {
 		dir, spans = n.scope.Dir, n.scope.Module.Spans()
 	}
 	for i, req := range n.Providers {
-		all = append(all, Site{Requirement: req, Via: via, VersionAt: spanIn(dir, spans[i])})
+		all = append(all, Site{Requirement: req, Via: via, VersionAt: c.spanIn(dir, spans[i])})
 	}
 	for _, child := range n.children {
 		all = c.addSites(all, child, via)
@@ -71,9 +71,9 @@ func (c *Config) addSites(all []Site, n *node, via string) []Site {
 	return all
 }
 
-func spanIn(dir string, s decode.Span) Span {
+func (c *Config) spanIn(dir string, s decode.Span) Span {
 	if s.File == "" {
 		return Span{}
 	}
-	return Span{Path: filepath.Join(dir, s.File), Line: s.Line, Start: s.Start, End: s.End}
+	return Span{Path: c.root.Disk.Name(filepath.Join(dir, s.File)), Line: s.Line, Start: s.Start, End: s.End}
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 )
 
 // An origin is the fetched package that a module is in. It is zero for a module
@@ -26,7 +24,7 @@ func (l *loader) originOf(resolved Resolved, caller origin) origin {
 	if resolved.StagedDir == "" {
 		return o
 	}
-	physical, err := disk.FollowLinks(resolved.StagedDir)
+	physical, err := l.root.Disk.FollowLinks(resolved.StagedDir)
 	if err != nil {
 		physical = resolved.StagedDir
 	}

@@ -43,8 +43,11 @@ func Top(dir string) string {
 
 // Holds reports whether path is in top once its links are followed. Top has no links.
 // Git's own folder is no part of a checkout: its config may hold a token.
-func Holds(top, path string) bool {
-	rel, err := filepath.Rel(top, physical(path))
+func Holds(top, path string) bool { return HoldsResolved(top, physical(path)) }
+
+// HoldsResolved is [Holds] for an absolute path that has no links. It looks at no file.
+func HoldsResolved(top, path string) bool {
+	rel, err := filepath.Rel(top, path)
 	isGits := strings.Contains("/"+strings.ToLower(filepath.ToSlash(rel))+"/", "/.git/")
 	return err == nil && filepath.IsLocal(rel) && !isGits
 }

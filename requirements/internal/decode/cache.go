@@ -27,6 +27,8 @@ type Cache struct {
 	modules  Modules
 	presumed memo.Map[ModuleKey, []*Call] // of the modules that have faults
 
+	// Disk is where the files are.
+	Disk disk.Disk
 	// Base, if set, keeps the decoded files in place of this Cache.
 	Base *Cache
 	// Overlay has contents to read in place of some files, by their paths without links.
@@ -61,11 +63,11 @@ func (c *Cache) Module(ctx context.Context, key ModuleKey, memory *Modules) (*Mo
 // readModule returns a module even if some of its files have faults, for the sake
 // of finding roots. The first fault is in the module's Err.
 func (c *Cache) readModule(ctx context.Context, key ModuleKey) (*Module, error) {
-	entries, err := disk.ReadDir(key.Dir)
+	entries, err := c.Disk.ReadDir(key.Dir)
 	if err != nil {
 		return nil, err
 	}
-	names := configFiles(disk.FileNames(key.Dir, entries), key.Dialect)
+	names := configFiles(c.Disk.FileNames(key.Dir, entries), key.Dialect)
 	values := key.Values || slices.ContainsFunc(names, isOverride)
 	files, err := c.readFiles(ctx, key.Dir, names, values)
 	if err != nil {
@@ -116,13 +118,13 @@ func (c *Cache) readFile(ctx context.Context, dir, name string, values bool) (*f
 
 func (c *Cache) read(path string) ([]byte, error) {
 	if len(c.Overlay) == 0 {
-		return disk.ReadRegular(path)
+		return c.Disk.ReadRegular(path)
 	}
-	physical, err := disk.FollowLinks(path)
+	physical, err := c.Disk.FollowLinks(path)
 	if src, replaced := c.Overlay[physical]; err == nil && replaced {
 		return src, nil
 	}
-	return disk.ReadRegular(path)
+	return c.Disk.ReadRegular(path)
 }
 
 var localSourceText = lazyregexp.New(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)
@@ -132,9 +134,9 @@ var localSourceText = lazyregexp.New(`\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"`)
 func (c *Cache) PresumedCalls(ctx context.Context, dir string, m *Module) []*Call {
 	presumed, _ := c.presumed.Do(ctx, ModuleKey{Dir: dir, Dialect: m.dialect}, func() ([]*Call, error) {
 		calls := slices.Clone(m.Calls)
-		names, _ := disk.List(dir)
+		names, _ := c.Disk.List(dir)
 		for _, name := range configFiles(names, m.dialect) {
-			src, _ := disk.ReadRegular(filepath.Join(dir, name))
+			src, _ := c.Disk.ReadRegular(filepath.Join(dir, name))
 			for _, match := range localSourceText.FindAllSubmatch(src, limits.Blocks) {
 				calls = append(calls, &Call{Source: &Expression{Text: string(match[1])}})
 			}

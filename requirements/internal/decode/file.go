@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -128,4 +129,9 @@ func (v *Variable) IsNullable() bool { return v.nullable == nil || *v.nullable }
 func IsLocal(source string) bool {
 	prefixes := []string{"./", "../", `.\`, `..\`}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(source, prefix) })
+}
+
+// LocalDir returns the folder that a local source names, for a call in the folder from.
+func LocalDir(from, source string) string {
+	return filepath.Join(from, strings.ReplaceAll(source, `\`, "/"))
 }

@@ -32,10 +32,10 @@ func (c *Cache) Tests(ctx context.Context, root, testDir string, d provider.Dial
 	var warnings []place.Warning
 	for _, dir := range slices.Compact([]string{".", filepath.ToSlash(testDir)}) {
 		full := disk.Absolute(root, dir)
-		names, err := disk.List(full)
+		names, err := c.Disk.List(full)
 		switch {
 		case err == nil:
-		case !errors.Is(err, fs.ErrNotExist) && disk.IsDir(full):
+		case !errors.Is(err, fs.ErrNotExist) && c.Disk.IsDir(full):
 			return nil, nil, place.Whole(dir).Errorf("cannot read the test directory: %w", disk.WithoutPath(err))
 		case dir != DefaultTestDir:
 			warnings = append(warnings, place.Whole(dir).Warnf("the test directory does not exist"))

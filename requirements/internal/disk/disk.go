@@ -8,40 +8,114 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/limits"
 )
 
+// A Disk is where a configuration's files are: the real disk, which is the zero value,
+// or a mounted [fs.FS]. Its methods take absolute paths.
+type Disk struct{ mount *mount }
+
+// Real is the real disk.
+var Real Disk
+
+// Mount returns a Disk that has fsys at [MountPoint], and nothing else.
+func Mount(fsys fs.FS) Disk { return Disk{&mount{fsys: fsys}} }
+
+// IsMounted reports whether d came from [Mount].
+func (d Disk) IsMounted() bool { return d.mount != nil }
+
+// Name returns what the user calls a path. In a mounted file system, that is its name there.
+func (d Disk) Name(path string) string {
+	if !d.IsMounted() {
+		return path
+	}
+	if name, err := nameOf(path); err == nil {
+		return name
+	}
+	return path
+}
+
 // Stat describes a file or folder. It follows symbolic links.
-func Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
+func (d Disk) Stat(path string) (fs.FileInfo, error) {
+	if d.IsMounted() {
+		_, info, err := d.mount.find(path)
+		return info, err
+	}
+	return os.Stat(path)
+}
 
 // ReadDir returns the entries of a folder, in order of name.
-func ReadDir(dir string) ([]fs.DirEntry, error) { return os.ReadDir(dir) }
+func (d Disk) ReadDir(dir string) ([]fs.DirEntry, error) {
+	if d.IsMounted() {
+		return d.mount.readDir(dir)
+	}
+	return os.ReadDir(dir)
+}
 
 // Open opens a file that is too large to read at once. If the user named it, it may be a pipe.
-func Open(path string, named bool) (fs.File, error) {
-	if named {
+func (d Disk) Open(path string, named bool) (fs.File, error) {
+	switch {
+	case d.IsMounted():
+		return d.mount.open(path)
+	case named:
 		return limits.OpenNamed(path)
 	}
 	return limits.Open(path)
 }
 
 // ReadRegular reads a file that a configuration names, of at most [limits.ConfigFile] bytes.
-func ReadRegular(path string) ([]byte, error) {
+func (d Disk) ReadRegular(path string) ([]byte, error) {
+	if d.IsMounted() {
+		return d.mount.read(path)
+	}
 	src, err := limits.ReadFile(path, limits.ConfigFile)
 	return src, WithoutPath(err)
 }
 
-// ReadNamed is [ReadRegular] for a file that the user named, which may be a pipe.
-func ReadNamed(path string) ([]byte, error) {
+// ReadNamed is [Disk.ReadRegular] for a file that the user named, which may be a pipe.
+func (d Disk) ReadNamed(path string) ([]byte, error) {
+	if d.IsMounted() {
+		return d.mount.read(path)
+	}
 	src, err := limits.ReadNamed(path, limits.ConfigFile)
 	return src, WithoutPath(err)
 }
 
 // FollowLinks returns path with its symbolic links replaced by their targets.
-func FollowLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }
+func (d Disk) FollowLinks(path string) (string, error) {
+	if !d.IsMounted() {
+		return filepath.EvalSymlinks(path)
+	}
+	name, _, err := d.mount.find(path)
+	if err != nil {
+		return "", err
+	}
+	return pathOf(name), nil
+}
 
-// LinkTarget returns the absolute path that a symbolic link names, which need not
-// exist. For anything else it returns path.
+// IsLink reports whether path is a symbolic link.
+func (d Disk) IsLink(path string) bool {
+	if d.IsMounted() {
+		return d.mount.isLink(path)
+	}
+	return checkout.IsLink(path)
+}
+
+// Holds is [checkout.Holds] on this disk.
+func (d Disk) Holds(top, path string) bool {
+	if !d.IsMounted() {
+		return checkout.Holds(top, path)
+	}
+	name, err := d.mount.resolve(path)
+	if err != nil {
+		return !errors.Is(err, ErrOutside) // Any other fault is for whoever opens the path to report.
+	}
+	return checkout.HoldsResolved(top, pathOf(name))
+}
+
+// LinkTarget returns the absolute path that a symbolic link on the real disk names, which
+// need not exist. For anything else it returns path.
 func LinkTarget(path string) string {
 	target, err := os.Readlink(path)
 	if err != nil {
@@ -51,17 +125,17 @@ func LinkTarget(path string) string {
 }
 
 // List returns the names in dir that are not folders, in order.
-func List(dir string) ([]string, error) {
-	entries, err := ReadDir(dir)
-	return FileNames(dir, entries), err
+func (d Disk) List(dir string) ([]string, error) {
+	entries, err := d.ReadDir(dir)
+	return d.FileNames(dir, entries), err
 }
 
 // FileNames returns the names of those entries of dir that are neither folders
 // nor links to folders.
-func FileNames(dir string, entries []fs.DirEntry) []string {
+func (d Disk) FileNames(dir string, entries []fs.DirEntry) []string {
 	var names []string
 	for _, entry := range entries {
-		linksToDir := entry.Type() == fs.ModeSymlink && IsDir(filepath.Join(dir, entry.Name()))
+		linksToDir := entry.Type() == fs.ModeSymlink && d.IsDir(filepath.Join(dir, entry.Name()))
 		if !entry.IsDir() && !linksToDir {
 			names = append(names, entry.Name())
 		}
@@ -70,8 +144,8 @@ func FileNames(dir string, entries []fs.DirEntry) []string {
 }
 
 // IsDir reports whether path is a folder, or a link to one.
-func IsDir(path string) bool {
-	info, err := Stat(path)
+func (d Disk) IsDir(path string) bool {
+	info, err := d.Stat(path)
 	return err == nil && info.IsDir()
 }
 
@@ -93,10 +167,13 @@ func Absolute(dir, path string) string {
 }
 
 // Physical returns the absolute path of a folder, with no symbolic links.
-func Physical(dir string) (string, error) {
+func (d Disk) Physical(dir string) (string, error) {
+	if d.IsMounted() {
+		return d.FollowLinks(Absolute(MountPoint(), dir))
+	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
-	return FollowLinks(dir)
+	return d.FollowLinks(dir)
 }

@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +33,12 @@ type bounds struct {
 }
 
 func (r *Root) findBounds() {
+	if r.Disk.IsMounted() { // Like a repository, it shows exactly how far the user's files reach.
+		r.bounds.top = disk.MountPoint()
+		r.bounds.isRepository = true
+		r.bounds.confined = true
+		return
+	}
 	repository := checkout.Top(cmp.Or(r.Checkout, r.Dir))
 	r.bounds.isRepository = repository != ""
 	r.bounds.top = cmp.Or(repository, fsx.Resolve(cmp.Or(r.Checkout, r.Dir)))
@@ -43,7 +50,7 @@ func (r *Root) ReadOutside() bool { return r.bounds.readOutside.Load() }
 
 // Holds reports whether an absolute path is in the checkout, once its links are followed.
 func (r *Root) Holds(path string) bool {
-	return checkout.Holds(r.bounds.top, path) || checkout.Holds(r.Dir, path)
+	return r.Disk.Holds(r.bounds.top, path) || r.Disk.Holds(r.Dir, path)
 }
 
 // spells reports whether an absolute path is in the checkout, going by its name alone.
@@ -53,6 +60,10 @@ func (r *Root) spells(path string) bool {
 
 // leave is called before something outside the checkout is read.
 func (r *Root) leave(name string) error {
+	if r.Disk.IsMounted() {
+		return fmt.Errorf("%s leads out of the file system that was given, or into git's own folder; "+
+			"name a file of the checkout", name)
+	}
 	if r.bounds.confined {
 		return checkout.Outside(name, r.bounds.top)
 	}
@@ -66,7 +77,7 @@ func (r *Root) Follow(path string) (leaves bool, err error) {
 	if !r.spells(path) || r.Holds(path) {
 		return false, nil
 	}
-	if info, err := disk.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := r.Disk.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false, nil // Opening it fails, with an error that quotes nothing.
 	}
 	// With no repository, nothing shows how far the user's tree reaches, and roots often share files.
@@ -86,7 +97,7 @@ func isConfiguration(path string) bool {
 // reach is called before a function looks at an absolute path. A module that lies
 // outside the checkout, as a fetched one may, can also read its own folder.
 func (s *Scope) reach(path string) error {
-	if s.root.Holds(path) || s.home != "" && checkout.Holds(s.home, path) {
+	if s.root.Holds(path) || s.home != "" && s.root.Disk.Holds(s.home, path) {
 		return nil
 	}
 	// The path is not named, since it may be made of sensitive values.

@@ -24,7 +24,8 @@ func (e evaluation) fileSet() function.Function {
 		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "pattern", Type: cty.String}},
 		Type:   function.StaticReturnType(cty.Set(cty.String)),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			g := glob{dir: disk.Absolute(e.root.Dir, args[0].AsString()), budget: &e.budget, reach: e.reachNames}
+			dir := disk.Absolute(e.root.Dir, args[0].AsString())
+			g := glob{disk: e.root.Disk, dir: dir, budget: &e.budget, reach: e.reachNames}
 			if err := g.expand(args[1].AsString()); err != nil || len(g.found) == 0 {
 				return cty.SetValEmpty(cty.String), err
 			}
@@ -42,6 +43,7 @@ func (s *Scope) reachNames(path string) error {
 
 // A glob collects the regular files below dir that match a pattern.
 type glob struct {
+	disk   disk.Disk
 	dir    string
 	budget *hclx.Budget
 	reach  func(path string) error // It says whether a path may be looked at.
@@ -77,7 +79,7 @@ func (g *glob) match(name string, parts []string) error {
 		if err := g.reach(full); err != nil {
 			return err
 		}
-		info, err := disk.Stat(full)
+		info, err := g.disk.Stat(full)
 		if err == nil && info.Mode().IsRegular() {
 			name, _ = filepath.Rel(g.dir, full) // The pattern may have left dir and come back.
 			g.found = append(g.found, cty.StringVal(filepath.ToSlash(name)))
@@ -90,10 +92,10 @@ func (g *glob) match(name string, parts []string) error {
 	if err := g.reach(full); err != nil {
 		return err
 	}
-	if !disk.IsDir(full) {
+	if !g.disk.IsDir(full) {
 		return nil
 	}
-	entries, err := disk.ReadDir(full)
+	entries, err := g.disk.ReadDir(full)
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

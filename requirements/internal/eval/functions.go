@@ -122,7 +122,7 @@ func (e evaluation) readBytes(path string) ([]byte, error) {
 	if err := e.reach(full); err != nil {
 		return nil, err
 	}
-	data, err := disk.ReadRegular(full)
+	data, err := e.root.Disk.ReadRegular(full)
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
@@ -147,7 +147,7 @@ func (e evaluation) fileExists(path string) (bool, error) {
 	if err := e.reach(full); err != nil {
 		return false, err
 	}
-	info, err := disk.Stat(full)
+	info, err := e.root.Disk.Stat(full)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil

@@ -30,19 +30,19 @@ func (r *Root) readInputs() error {
 			inputs[strings.TrimPrefix(name, "TF_VAR_")] = input{raw: value}
 		}
 	}
-	automatic, err := automaticVars(r.Dir)
+	automatic, err := r.automaticVars()
 	if err != nil {
 		return err
 	}
 	for _, v := range automatic {
-		if err := r.readVarFile(v.File, disk.ReadRegular, inputs); err != nil {
+		if err := r.readVarFile(v.File, r.Disk.ReadRegular, inputs); err != nil {
 			return err
 		}
 	}
 	for _, v := range r.Vars {
 		if v.File == "" {
 			inputs[v.Name] = input{raw: v.Value}
-		} else if err := r.readVarFile(v.File, disk.ReadNamed, inputs); err != nil {
+		} else if err := r.readVarFile(v.File, r.Disk.ReadNamed, inputs); err != nil {
 			return err
 		}
 	}
@@ -50,8 +50,8 @@ func (r *Root) readInputs() error {
 	return nil
 }
 
-func automaticVars(dir string) ([]Var, error) {
-	names, err := disk.List(dir)
+func (r *Root) automaticVars() ([]Var, error) {
+	names, err := r.Disk.List(r.Dir)
 	var first, rest []Var
 	for _, name := range names {
 		stem := strings.TrimSuffix(name, ".json")
@@ -94,7 +94,7 @@ func unreadableVarFile(name string, err error) error {
 func (s *Scope) CheckInputs(ctx context.Context) error {
 	for _, v := range s.root.Vars {
 		if v.File != "" {
-			if _, err := disk.Stat(disk.Absolute(s.root.Dir, v.File)); err != nil {
+			if _, err := s.root.Disk.Stat(disk.Absolute(s.root.Dir, v.File)); err != nil {
 				return unreadableVarFile(v.File, err)
 			}
 		} else if !s.root.isTofu() && s.declared.Variables[v.Name] == nil {

@@ -16,7 +16,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/internal/env"
 	"github.com/tfdeps/tfdeps/internal/hclx"
 	"github.com/tfdeps/tfdeps/internal/limits"
@@ -52,7 +51,8 @@ type Var struct{ Name, Value, File string }
 // for concurrent use, once opened.
 type Root struct {
 	Settings
-	Dir string // of the root module; absolute, with no symbolic links
+	Disk disk.Disk // It is the Cache's.
+	Dir  string    // of the root module; absolute, with no symbolic links
 
 	bounds bounds
 
@@ -67,11 +67,11 @@ type Root struct {
 
 // NewRoot returns the Root for the root module in dir. It reads no file yet.
 func NewRoot(dir string, settings Settings) (*Root, error) {
-	physical, err := disk.Physical(dir)
+	physical, err := settings.Cache.Disk.Physical(dir)
 	if err != nil {
 		return nil, unreadableFolder(dir, err)
 	}
-	r := &Root{Settings: settings, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}
+	r := &Root{Settings: settings, Disk: settings.Cache.Disk, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}
 	r.findBounds()
 	return r, nil
 }
@@ -93,8 +93,8 @@ func (r *Root) Relative(path string) string {
 // LocalDir returns the folder that a local source names, without symbolic links.
 // The call is in the folder from.
 func (r *Root) LocalDir(ctx context.Context, from, source string) (string, error) {
-	dir := filepath.Join(from, strings.ReplaceAll(source, `\`, "/"))
-	return r.links.Do(ctx, dir, func() (string, error) { return disk.FollowLinks(dir) })
+	dir := decode.LocalDir(from, source)
+	return r.links.Do(ctx, dir, func() (string, error) { return r.Disk.FollowLinks(dir) })
 }
 
 // DefaultWorkspace is the workspace that is current if none has been chosen.
@@ -110,12 +110,12 @@ func (r *Root) Workspace() (string, error) {
 		origin = place.Whole(r.Relative(path))
 		isOutside = !r.Holds(path)
 		// The data folder itself may be on another disk, but no tool makes this file a link.
-		if isOutside && checkout.IsLink(path) {
+		if isOutside && r.Disk.IsLink(path) {
 			if err := r.leave("the link"); err != nil {
 				return "", origin.Errorf("%w", err)
 			}
 		}
-		data, err := disk.ReadRegular(path)
+		data, err := r.Disk.ReadRegular(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", origin.Errorf("cannot read the name of the workspace: %w", err)
 		}

@@ -80,7 +80,7 @@ func (s *Scope) read(ctx context.Context, values bool) error {
 	key := decode.ModuleKey{Dir: s.Dir, Dialect: s.root.Dialect, Values: values}
 	m, err := s.root.Cache.Module(ctx, key, memory)
 	if err != nil {
-		return unreadableFolder(s.Dir, err)
+		return unreadableFolder(s.root.Disk.Name(s.Dir), err)
 	}
 	if s.Module == nil {
 		s.Module = m

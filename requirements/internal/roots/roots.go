@@ -73,11 +73,11 @@ type folder struct {
 
 // walk collects the folders at or below dir that could be roots.
 func (s *search) walk(ctx context.Context, dir string) error {
-	entries, err := disk.ReadDir(dir)
+	entries, err := disk.Real.ReadDir(dir)
 	if err != nil && dir == s.top.Dir {
 		return err
 	}
-	names := disk.FileNames(dir, entries)
+	names := disk.Real.FileNames(dir, entries)
 	locked := slices.Contains(names, lockName)
 	if err != nil || locked || decode.HasConfigFiles(names) {
 		f := &folder{dir: dir, isRoot: locked, reaches: map[*folder]bool{}}

@@ -71,8 +71,8 @@ type listing struct {
 
 func (u *usage) list(ctx context.Context, dir string) listing {
 	found, _ := u.listings.Do(ctx, dir, func() (listing, error) {
-		entries, _ := disk.ReadDir(dir) // A folder that is gone has no entries.
-		names := disk.FileNames(dir, entries)
+		entries, _ := disk.Real.ReadDir(dir) // A folder that is gone has no entries.
+		names := disk.Real.FileNames(dir, entries)
 		l := listing{isModule: decode.HasConfigFiles(names) || slices.Contains(names, lockName)}
 		for _, entry := range entries {
 			if entry.Type() == fs.ModeSymlink {

@@ -38,7 +38,7 @@ func Read(root *eval.Root, path string, named bool) ([]provider.Addr, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := disk.Open(path, named)
+	f, err := root.Disk.Open(path, named)
 	if err != nil {
 		return nil, err
 	}

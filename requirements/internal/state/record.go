@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 
-	"github.com/tfdeps/tfdeps/internal/checkout"
 	"github.com/tfdeps/tfdeps/requirements/internal/decode"
 	"github.com/tfdeps/tfdeps/requirements/internal/disk"
 	"github.com/tfdeps/tfdeps/requirements/internal/eval"
@@ -26,12 +25,12 @@ type record struct {
 // readRecord returns zero at any fault, since the real tools stop at those.
 func readRecord(root *eval.Root) record {
 	path := filepath.Join(disk.Absolute(root.Dir, root.DataDir), FileName)
-	if checkout.IsLink(path) { // The data folder may be a link, but no tool makes this file one.
+	if root.Disk.IsLink(path) { // The data folder may be a link, but no tool makes this file one.
 		if _, err := root.Follow(path); err != nil {
 			return record{}
 		}
 	}
-	data, err := disk.ReadRegular(path)
+	data, err := root.Disk.ReadRegular(path)
 	var r record
 	if err != nil || json.Unmarshal(data, &r) != nil {
 		return record{}
