@@ -74,6 +74,15 @@ type Reader struct {
 
 // Open returns the root module at a place.
 func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
+	return rd.open(ctx, place, lockfile.Read)
+}
+
+// OpenWithLock is [Reader.Open] with a lock that stands for the one in the folder.
+func (rd *Reader) OpenWithLock(ctx context.Context, place Place, lock *lockfile.File) (Root, error) {
+	return rd.open(ctx, place, func(string) (*lockfile.File, error) { return lock, nil })
+}
+
+func (rd *Reader) open(ctx context.Context, place Place, readLock func(string) (*lockfile.File, error)) (Root, error) {
 	if err := ctx.Err(); err != nil {
 		return Root{}, err
 	}
@@ -99,7 +108,7 @@ func (rd *Reader) Open(ctx context.Context, place Place) (Root, error) {
 			return Root{}, err
 		}
 	}
-	r.Lock, r.lockErr = lockfile.Read(r.LockPath())
+	r.Lock, r.lockErr = readLock(r.LockPath())
 	if errors.Is(r.lockErr, fs.ErrNotExist) {
 		r.lockErr = nil
 	}
