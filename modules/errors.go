@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfdeps/tfdeps/hashes"
+	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/modules/internal/fetch"
 	"github.com/tfdeps/tfdeps/provider"
@@ -18,6 +19,24 @@ var (
 	// ErrReadOnly means that the module lock would change, and may not.
 	ErrReadOnly = errors.New("the module lock is read-only")
 )
+
+// A ConflictError says that a registry has versions of a module, and none that meets a
+// call's constraint. It wraps [provider.ErrNotFound], so test for it before that error.
+type ConflictError struct {
+	// Key names the call, as in modules.json.
+	Key string
+	// Source is the call's address, and Constraint its version argument.
+	Source, Constraint string
+	// Available are the versions on offer, oldest first.
+	Available []string
+}
+
+func (e *ConflictError) Error() string {
+	return (&modaddr.Conflict{Constraint: e.Constraint, Available: e.Available}).Error()
+}
+
+// Unwrap returns [provider.ErrNotFound].
+func (e *ConflictError) Unwrap() error { return provider.ErrNotFound }
 
 // A ChecksumError says that a package is not the one in the module lock. It
 // wraps [provider.ErrUntrusted].

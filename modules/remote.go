@@ -239,6 +239,12 @@ func (c *remote) newestVersion(ctx context.Context) (string, error) {
 		has := someOf(listed)
 		return "", packages.NotInMirror("a version that meets the call's constraint, and has only " + has)
 	}
+	var conflict *modaddr.Conflict
+	if errors.As(err, &conflict) {
+		return "", &ConflictError{
+			Key: c.key, Source: c.source.Redacted(), Constraint: conflict.Constraint, Available: conflict.Available,
+		}
+	}
 	if err != nil {
 		return "", err
 	}

@@ -26,6 +26,8 @@ type services struct {
 	from string   // This is what messages call the document or the block.
 	base *url.URL // Relative URLs are resolved against this one.
 	urls map[string]string
+	// missing is the 404 of a host that has no document.
+	missing error
 }
 
 func discoveryURL(host provider.Host) *url.URL {
@@ -103,7 +105,8 @@ func (c *Client) discover(ctx context.Context, host provider.Host, token string)
 	req := httpx.Request{URL: u, Token: token, TokenOrigin: u, Header: header, Limit: limits.Discovery}
 	reply, err := c.http.Get(ctx, req)
 	if errors.Is(err, provider.ErrNotFound) {
-		return &services{from: fmt.Sprintf("%s, which has no discovery document at %s,", host, text.URL(u))}, nil
+		from := fmt.Sprintf("%s, which has no discovery document at %s,", host, text.URL(u))
+		return &services{from: from, missing: err}, nil
 	} else if err != nil {
 		return nil, adviseLogin(err, host, token)
 	}
@@ -126,7 +129,7 @@ func (c *Client) discover(ctx context.Context, host provider.Host, token string)
 func (s *services) find(service string) (*url.URL, error) {
 	ref, ok := s.urls[service]
 	if !ok {
-		return nil, s.lacks(service)
+		return nil, httpx.KeepStatus(s.lacks(service), s.missing)
 	}
 	u, err := httpx.Resolve(s.base, ref)
 	if err == nil && u.User != nil {

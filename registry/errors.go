@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/text"
 	"github.com/tfdeps/tfdeps/provider"
 )
@@ -15,6 +17,8 @@ type PlatformError struct {
 	Ref provider.Ref
 	// Available are the platforms that the registry lists for the version.
 	Available []provider.Platform
+
+	reply error // It is the registry's 404.
 }
 
 func (e *PlatformError) Error() string {
@@ -23,8 +27,8 @@ func (e *PlatformError) Error() string {
 		e.Ref.Addr, e.Ref.Version, e.Ref.Platform, text.Join(e.Available))
 }
 
-// Unwrap returns [provider.ErrNotFound].
-func (e *PlatformError) Unwrap() error { return provider.ErrNotFound }
+// Unwrap returns [provider.ErrNotFound], or the registry's reply, which wraps it.
+func (e *PlatformError) Unwrap() error { return cmp.Or(e.reply, provider.ErrNotFound) }
 
 // A ProtocolError says that a version speaks neither plugin protocol 5 nor 6, so
 // that terraform and tofu cannot run it.
@@ -57,7 +61,7 @@ func adviseLogin(err error, host provider.Host, token string) error {
 // [provider.ErrNotFound], which would send an installer on to its next source.
 func required(err error) error {
 	if errors.Is(err, provider.ErrNotFound) {
-		return errors.New(err.Error() + "; the release is incomplete, so tell its publisher")
+		return httpx.KeepStatus(errors.New(err.Error()+"; the release is incomplete, so tell its publisher"), err)
 	}
 	return err
 }

@@ -148,7 +148,7 @@ func (c *Client) explainMissing(ctx context.Context, e endpoint, ref provider.Re
 	case !slices.Contains(list.Versions, ref.Version):
 		return fmt.Errorf("the registry does not list this version (%w); if it was withdrawn, move to another", missing)
 	case len(platforms) > 0 && !slices.Contains(platforms, ref.Platform):
-		return &PlatformError{Ref: ref, Available: platforms}
+		return &PlatformError{Ref: ref, Available: platforms, reply: missing}
 	}
 	return fmt.Errorf("the registry lists this version, but has no package for the platform (%w); "+
 		"choose another version", missing)

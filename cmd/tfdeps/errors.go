@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tfdeps/tfdeps/install"
+	"github.com/tfdeps/tfdeps"
 	"github.com/tfdeps/tfdeps/internal/text"
-	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
-	"github.com/tfdeps/tfdeps/verify"
 )
 
 var (
@@ -48,46 +46,36 @@ func describe(err error) *errorReport {
 	return r
 }
 
-// classify gives an error's stable code, and the flags that mend it.
+// classify gives an error's stable code, and the flags that mend it. The command
+// has three errors of its own, and the library knows the codes of all others.
 func classify(err error) (code, hint string) {
-	if e, ok := errors.AsType[usageError](err); ok {
-		return "usage", fmt.Sprintf("Run %q for help.", strings.Join(strings.Fields("tfdeps "+e.command+" -help"), " "))
-	}
-	if e, ok := errors.AsType[*provider.ChecksumError](err); ok {
-		if e.Cause == provider.MismatchPlatform || e.Cause == provider.MismatchUncheckable {
-			hint = fmt.Sprintf("To lock this platform, run: tfdeps lock -platform=%s", e.Ref.Platform)
-		}
-		return "checksum_mismatch", hint
-	}
-	if e, ok := errors.AsType[*provider.ConflictError](err); ok {
-		if !e.Locked.IsZero() {
-			hint = fmt.Sprintf("To choose again, run init or lock with -upgrade=%s, or with -upgrade for everything.", e.Addr)
-		}
-		return "version_conflict", hint
-	}
+	var (
+		usage    usageError
+		mismatch *provider.ChecksumError
+		conflict *provider.ConflictError
+	)
+	code = tfdeps.ErrorCode(err)
 	switch {
+	case errors.As(err, &usage):
+		help := strings.Join(strings.Fields("tfdeps "+usage.command+" -help"), " ")
+		return "usage", fmt.Sprintf("Run %q for help.", help)
+	case errors.As(err, &mismatch):
+		if mismatch.Cause == provider.MismatchPlatform || mismatch.Cause == provider.MismatchUncheckable {
+			hint = fmt.Sprintf("To lock this platform, run: tfdeps lock -platform=%s", mismatch.Ref.Platform)
+		}
+	case errors.As(err, &conflict):
+		if !conflict.Locked.IsZero() {
+			hint = fmt.Sprintf("To choose again, run init or lock with -upgrade=%s, or with -upgrade for everything.",
+				conflict.Addr)
+		}
 	case errors.Is(err, errInterrupted):
-		return "interrupted", ""
+		code = "interrupted"
 	case errors.Is(err, errUnchecked):
-		return "unchecked", ""
-	case errors.As(err, new(*modules.ChecksumError)):
-		return "checksum_mismatch", ""
-	case errors.As(err, new(*install.LockChangeError)) || errors.Is(err, modules.ErrReadOnly):
-		return "lock_read_only", "Run \"tfdeps init\" without -lockfile=readonly."
-	case errors.As(err, new(*verify.PolicyError)):
-		return "policy", ""
-	case errors.Is(err, provider.ErrLimit):
-		return "limit", ""
-	case errors.Is(err, provider.ErrUntrusted):
-		return "untrusted", ""
-	case errors.Is(err, provider.ErrOffline):
-		return "offline", ""
-	case errors.Is(err, provider.ErrUnauthorized):
-		return "unauthorized", ""
-	case errors.Is(err, provider.ErrNotFound):
-		return "not_found", ""
+		code = "unchecked"
+	case code == "lock_read_only":
+		hint = "Run \"tfdeps init\" without -lockfile=readonly."
 	}
-	return "error", ""
+	return code, hint
 }
 
 // fail reports the error that ends the run.

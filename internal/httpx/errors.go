@@ -37,15 +37,34 @@ func (e *StatusError) Error() string {
 	return msg + ": no credentials were sent to it"
 }
 
-// Unwrap returns the shared error that the status means, if any.
+// Unwrap returns the public form of e, which in turn wraps the shared error that the status means.
 func (e *StatusError) Unwrap() error {
-	switch e.Status {
-	case http.StatusNotFound:
-		return provider.ErrNotFound
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return provider.ErrUnauthorized
+	return &provider.StatusError{Status: e.Status, URL: e.URL, RetryAfter: e.RetryAfter}
+}
+
+// KeepStatus returns err, which takes the place of cause and does not wrap it. [errors.As]
+// still finds the [provider.StatusError] of cause, but [errors.Is] does not see what it wraps.
+func KeepStatus(err, cause error) error {
+	var status *provider.StatusError
+	if !errors.As(cause, &status) {
+		return err
 	}
-	return nil
+	return &withStatus{error: err, status: status}
+}
+
+type withStatus struct {
+	error
+	status *provider.StatusError
+}
+
+func (w *withStatus) Unwrap() error { return w.error }
+
+func (w *withStatus) As(target any) bool {
+	status, ok := target.(**provider.StatusError)
+	if ok {
+		*status = w.status
+	}
+	return ok
 }
 
 // MayHaveExpired reports whether err is how a server refuses a signed URL that is too old.

@@ -91,9 +91,26 @@ func (c Constraint) Newest(listed []string) (version string, invalid []string, e
 	if len(all) == 0 {
 		return "", invalid, fmt.Errorf("%w: the registry lists no version", provider.ErrNotFound)
 	}
-	return "", invalid, fmt.Errorf(`%w: no version meets the constraint %q. The newest on offer: %s. `+
+	conflict := &Conflict{Constraint: c.terms.String()}
+	for _, v := range slices.Backward(all) {
+		conflict.Available = append(conflict.Available, v.String())
+	}
+	return "", invalid, conflict
+}
+
+// A Conflict says that none of the versions on offer fits. modules.ConflictError is its public form.
+type Conflict struct {
+	Constraint string
+	Available  []string // The oldest comes first.
+}
+
+func (c *Conflict) Error() string {
+	const shown = 8
+	newest := slices.Clone(c.Available[max(0, len(c.Available)-shown):])
+	slices.Reverse(newest)
+	return fmt.Sprintf(`no version meets the constraint %q. The newest on offer: %s. `+
 		`Change the constraint; a prerelease fits only when it is the whole of it, as in "2.0.0-rc1"`,
-		provider.ErrNotFound, c.terms.String(), text.Join(all[:min(len(all), 8)]))
+		c.Constraint, text.Line(strings.Join(newest, ", ")))
 }
 
 // SameVersion reports whether a listed version is the one that [Constraint.Newest] returned.

@@ -132,7 +132,8 @@ func (r *repository) ping(ctx context.Context) error {
 	u.Path = "/v2/"
 	_, err := r.client.http.Get(ctx, httpx.Request{URL: u, Limit: limits.OCIManifest})
 	if errors.Is(err, provider.ErrNotFound) {
-		return fmt.Errorf("%s is not an OCI registry: %s answered 404; check the host name", r.name.Registry, u)
+		other := fmt.Errorf("%s is not an OCI registry: %s answered 404; check the host name", r.name.Registry, u)
+		return httpx.KeepStatus(other, err)
 	}
 	return call.explain(err)
 }
@@ -197,7 +198,8 @@ func nextPage(page *url.URL, header http.Header) (*url.URL, error) {
 // damaged, and no other source should be tried in its place.
 func notAbsence(err error) error {
 	if errors.Is(err, provider.ErrNotFound) {
-		return errors.New(err.Error() + ", although the registry lists it; tell whoever runs the registry")
+		damaged := errors.New(err.Error() + ", although the registry lists it; tell whoever runs the registry")
+		return httpx.KeepStatus(damaged, err)
 	}
 	return err
 }

@@ -83,7 +83,7 @@ func (c *call) explain(err error) error {
 	}
 	f := c.failure()
 	if f.refusal != nil {
-		return fmt.Errorf("logging in to %s: %w", c.repo.name.Registry, f.refusal)
+		return httpx.KeepStatus(fmt.Errorf("logging in to %s: %w", c.repo.name.Registry, f.refusal), err)
 	}
 	origin := c.repo.loginOrigin()
 	err = &httpx.StatusError{
@@ -100,7 +100,8 @@ func (c *call) explain(err error) error {
 		slices.Contains(f.codes, errcode.ErrorCodeNameInvalid)
 	switch {
 	case noRepository:
-		return fmt.Errorf("%w: %s has no repository %s", provider.ErrNotFound, name.Registry, name.Repository)
+		missing := fmt.Errorf("%w: %s has no repository %s", provider.ErrNotFound, name.Registry, name.Repository)
+		return httpx.KeepStatus(missing, err)
 	case !errors.Is(err, provider.ErrUnauthorized):
 		return err
 	case origin != "":

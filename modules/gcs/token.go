@@ -62,8 +62,13 @@ func (f *fetcher) login(ctx context.Context, session bucket.Session) (*oauth2.To
 	token, err := credentials.TokenSource.Token()
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // Its message may repeat the request.
 		reason := text.Line(cmp.Or(refusal.ErrorCode, refusal.Response.Status))
-		return nil, fmt.Errorf("%w: Google refused the credentials in %s (%s); log in again, or get a new key",
+		refused := fmt.Errorf("%w: Google refused the credentials in %s (%s); log in again, or get a new key",
 			provider.ErrUnauthorized, file, reason)
+		status := &provider.StatusError{Status: refusal.Response.StatusCode}
+		if req := refusal.Response.Request; req != nil {
+			status.URL = text.URL(req.URL)
+		}
+		return nil, httpx.KeepStatus(refused, status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("getting a token with the credentials in %s: %w", file, err)

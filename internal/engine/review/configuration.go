@@ -15,6 +15,7 @@ import (
 	"github.com/tfdeps/tfdeps/internal/lists"
 	"github.com/tfdeps/tfdeps/internal/root"
 	"github.com/tfdeps/tfdeps/internal/text"
+	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/modules"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/requirements"
@@ -140,6 +141,10 @@ func PlaceOf(err error) (file string, line int) {
 	}
 	if e, ok := errors.AsType[*hclx.Fault](err); ok && e.Line > 0 {
 		return e.File, e.Line
+	}
+	var inLock *lockfile.Error
+	if errors.As(err, &inLock) && inLock.Line > 0 {
+		return inLock.File, inLock.Line
 	}
 	return "", 0
 }
