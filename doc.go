@@ -2,7 +2,10 @@
 // it finds what a configuration needs, chooses versions, fetches and verifies
 // modules and providers, and writes the same files as the real tools.
 //
-// Make a [Client] with [New], and call [Client.Init]:
+// # Where to start
+//
+// Make a [Client] with [New], and call [Client.Init] on a root module, which is a
+// folder in which you would run "terraform init":
 //
 //	client, err := tfdeps.New(tfdeps.Options{})
 //	if err != nil {
@@ -10,35 +13,47 @@
 //	}
 //	result, err := client.Init(ctx, "envs/prod", tfdeps.InitOptions{})
 //
-// With zero options it reads the environment and the CLI configuration as the
-// real tools do, and keeps packages in a store under the user's cache folder.
+// With zero options, a Client reads the environment and the CLI configuration as the
+// real tools do. It keeps packages in a store under the user's cache folder.
 //
-// # Jobs
+// For a smaller job, start with one of these:
 //
-// Each method of Client is one job of the tfdeps command. A method whose name
-// ends in All does its job for many root modules at once: it parses a shared
-// module once, fetches a package once, and goes on past a root that fails. In
-// its list of folders, "DIR/..." stands for every root module in and below DIR:
-// not folders that are only called as modules, nor anything in a folder whose
-// name begins with a dot, such as ".terraform".
+//   - [Client.Provider] gets one verified provider, with no root module.
+//   - [Client.Module] gets one module.
+//   - [Client.Lock] writes a root module's lock for several platforms, and installs nothing.
+//   - [Client.UpdateLock] updates one provider in a lock that is held in memory.
+//   - [requirements.LoadFS] says what a configuration needs, from files that need not be on disk.
+//   - [lockfile.Parse] reads a lock. Neither of these last two needs a Client.
 //
-// A relative path in a job's options starts at the root module, as it does
-// under the real tools' -chdir.
+// The page docs/embedding.md shows these jobs, and how to test them offline.
+//
+// # Many root modules
+//
+// A method whose name ends in All does its job for many root modules at once. They
+// share parsed modules, requests and downloads, and the job goes on past a root that
+// fails. In its list of folders, "DIR/..." stands for every root module in and below
+// DIR. That leaves out folders that are only called as modules, and anything in a
+// folder whose name begins with a dot, such as ".terraform".
+//
+// A relative root module is found from [Options.Dir]. A relative variables file,
+// state file or test folder is found from each root module.
 //
 // # Embedding
 //
 // Nothing here prints, or changes the process's environment or working
 // directory. To serve several tenants, make a Client for each, with its own
 // Env, Credentials and Scope. To replace where packages come from, who vouches
-// for them or where they are kept, see the three interfaces in package provider.
-// The packages below this one are useful alone.
+// for them or where they are kept, see [provider.Source], [provider.Verifier] and
+// [provider.Cache]. The packages below this one are useful alone.
 //
 // # Errors
 //
-// Use [errors.Is] with the errors of package provider, such as
-// [provider.ErrUntrusted], and [errors.As] with types such as
-// [provider.ConflictError] and [provider.ChecksumError]. After any error the
-// lock files are as they were, and nothing unchecked is installed.
+// [ErrorCode] sorts an error into a stable code. For details, use [errors.As] with
+// types such as [provider.ConflictError], [provider.StatusError] and [lockfile.Error].
+//
+// A root module whose Init or Lock fails keeps its lock files as they were. A method
+// whose name ends in All still writes those of the other roots. Only [Client.Upgrade]
+// changes all its roots or none.
 //
 // # Compatibility
 //

@@ -150,9 +150,9 @@ func Example_httpStatus() {
 	_, err := client.Init(ctx, "envs/dev", tfdeps.InitOptions{})
 	var reply *provider.StatusError
 	if errors.As(err, &reply) {
-		fmt.Println(reply.Status, reply.URL)
+		fmt.Println("the server answered", reply.Status)
 	}
-	// Output: 403 https://registry.terraform.io/v1/providers/acme/widget/versions
+	// Output: the server answered 403
 }
 
 func ExampleClient_Get() {
@@ -436,7 +436,7 @@ func ExampleClient_MirrorHandler() {
 	fmt.Println(ask())
 
 	// From now on, clients need a token.
-	orPanic(client.ReloadMirrorHandler(ctx, handler, mirror.HandlerOptions{Token: "a long and random token"}))
+	orPanic(client.ReloadMirrorHandler(ctx, handler, mirror.HandlerOptions{Token: "a-long-and-random-token"}))
 	fmt.Println(ask())
 	// Output:
 	// 200

@@ -19,8 +19,8 @@ import (
 // variables files, the state, and what a function such as file names. Fsys is the
 // checkout, and the load is always confined to it, so [Options.Checkout] and
 // [Options.Confined] are not used. A path that is absolute or goes above the top is an
-// error. So is a symbolic link that does, if fsys can tell its links by the methods of
-// Go 1.25's fs.ReadLinkFS. Otherwise it is up to fsys what a link leads to.
+// error. So is a symbolic link that does, if fsys is an [fs.ReadLinkFS], as those of
+// [os.DirFS] are. Otherwise it is up to fsys what a link leads to.
 //
 // A [Resolver] is asked only about calls that are not local. It gives a folder in fsys,
 // or sets [Resolved.Unread]. The paths that are absolute for Load are names in fsys here:

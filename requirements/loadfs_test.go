@@ -26,19 +26,6 @@ func (fs files) inMemory() fstest.MapFS {
 	return fsys
 }
 
-// linkedDir is a folder that can tell its links, as [os.DirFS] can since Go 1.25.
-type linkedDir string
-
-func (d linkedDir) Open(name string) (fs.File, error) { return os.DirFS(string(d)).Open(name) }
-
-func (d linkedDir) Lstat(name string) (fs.FileInfo, error) {
-	return os.Lstat(filepath.Join(string(d), name))
-}
-
-func (d linkedDir) ReadLink(name string) (string, error) {
-	return os.Readlink(filepath.Join(string(d), name))
-}
-
 // everything describes all that a load came to, with paths as seen from top.
 func everything(t *testing.T, top string, config *requirements.Config, err error) string {
 	t.Helper()
@@ -86,7 +73,7 @@ func TestLoadFSGivesWhatLoadGives(t *testing.T) {
 			}
 			return err
 		}))
-		for _, fsys := range []fs.FS{memory, linkedDir(dir)} {
+		for _, fsys := range []fs.FS{memory, os.DirFS(dir)} {
 			config, err := requirements.LoadFS(t.Context(), fsys, ".", opts)
 			if got := everything(t, dir, config, err); got != want {
 				t.Errorf("%T:\n got %s\nwant %s", fsys, got, want)
@@ -159,7 +146,7 @@ func TestLoadFSFollowsLinksOnlyWithin(t *testing.T) {
 		files{root + "/main.tf": calls(`"./m"`)}.write(t, top)
 		symlink(t, "../shared/m", filepath.Join(top, root, "m"))
 		symlink(t, c.target, filepath.Join(top, root, c.link))
-		config, err := requirements.LoadFS(t.Context(), linkedDir(top), root, requirements.Options{})
+		config, err := requirements.LoadFS(t.Context(), os.DirFS(top), root, requirements.Options{})
 		if part, fails := strings.CutPrefix(c.want, "!"); fails {
 			wantError(t, err, part)
 			continue

@@ -34,12 +34,6 @@ type mount struct {
 	targets sync.Map // It has a link's target, or "", for each name that was looked at.
 }
 
-// A linkFS can tell its symbolic links. Go 1.25 calls this fs.ReadLinkFS.
-type linkFS interface {
-	Lstat(name string) (fs.FileInfo, error)
-	ReadLink(name string) (string, error)
-}
-
 // nameOf returns the name in the file system for an absolute path, going by its text alone.
 func nameOf(full string) (string, error) {
 	rel, err := filepath.Rel(MountPoint(), full)
@@ -54,7 +48,7 @@ func pathOf(name string) string { return filepath.Join(MountPoint(), filepath.Fr
 
 // target returns what a symbolic link names, or "" for anything else.
 func (m *mount) target(name string) (string, error) {
-	links, ok := m.fsys.(linkFS)
+	links, ok := m.fsys.(fs.ReadLinkFS)
 	if !ok {
 		return "", nil
 	}
