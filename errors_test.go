@@ -61,7 +61,7 @@ func TestEveryPathGivesItsHTTPStatus(t *testing.T) {
   repository_template = "oci.example.com/${namespace}/${type}"
   include = ["*/*"]
 }`
-	widget := needsWidget("1.4.0")
+	widget := widgetConfig("1.4.0")
 	for name, c := range map[string]struct {
 		config, method string
 		kind           registrytest.Kind // If it is empty, every request fails.

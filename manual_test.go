@@ -96,8 +96,8 @@ func TestAFailedRootKeepsItsLockAndOthersAreWritten(t *testing.T) {
 	d := newDemo().locked()
 	defer d.close()
 	before := readText(t, d.path("envs/prod/"+lockfile.Name))
-	d.write("envs/prod/main.tf", needsWidget("9.0.0"))
-	d.write("envs/new/main.tf", needsWidget("1.5.0"))
+	d.write("envs/prod/main.tf", widgetConfig("9.0.0"))
+	d.write("envs/new/main.tf", widgetConfig("1.5.0"))
 
 	if _, err := d.client.Upgrade(t.Context(), []string{"envs/..."}, tfdeps.UpgradeOptions{}); err == nil {
 		t.Fatal("Upgrade met a constraint that no version meets")

@@ -40,15 +40,15 @@ func newDemo() *demo {
 	d := &demo{registry: registry}
 	d.dir, err = os.MkdirTemp("", "example")
 	orPanic(err)
-	d.write("envs/dev/main.tf", needsWidget(">= 1.0"))
-	d.write("envs/prod/main.tf", needsWidget("1.4.0")+callsNet("~> 1.0"))
+	d.write("envs/dev/main.tf", widgetConfig(">= 1.0"))
+	d.write("envs/prod/main.tf", widgetConfig("1.4.0")+callsNet("~> 1.0"))
 	d.opts = tfdeps.Options{Dir: d.dir, Env: []string{}, HTTPClient: registry.Client(), CacheDir: d.path(".store")}
 	d.client, err = tfdeps.New(d.opts)
 	orPanic(err)
 	return d
 }
 
-func needsWidget(constraints string) string {
+func widgetConfig(constraints string) string {
 	return fmt.Sprintf(`terraform {
   required_providers {
     widget = { source = "acme/widget", version = %q }
@@ -328,7 +328,7 @@ func ExampleClient_List() {
 	result, err := d.client.List(context.Background(), []string{"envs/..."}, tfdeps.ListOptions{})
 	orPanic(err)
 	for _, p := range result.Providers {
-		fmt.Println(p.Addr, p.Version, "in", filepath.Base(p.Roots[0]))
+		fmt.Println(p.Addr, p.Version, "in", filepath.Base(p.Dirs[0]))
 	}
 	// Unordered output:
 	// registry.terraform.io/acme/widget 1.4.0 in prod
@@ -341,7 +341,7 @@ func ExampleClient_Roots() {
 
 	result, err := d.client.Roots(context.Background(), []string{"./..."})
 	orPanic(err)
-	for _, dir := range result.Dirs {
+	for _, dir := range result.Roots {
 		fmt.Println(filepath.ToSlash(dir))
 	}
 	// Output:

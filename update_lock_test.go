@@ -32,7 +32,7 @@ func (d *demo) widgetLock(t *testing.T) string {
 func TestUpdateLockWritesWhatLockWrites(t *testing.T) {
 	d := newDemo()
 	defer d.close()
-	d.write("root/main.tf", needsWidget("~> 1.0"))
+	d.write("root/main.tf", widgetConfig("~> 1.0"))
 	_, err := d.client.Lock(t.Context(), "root", tfdeps.LockOptions{Platforms: append(onMac[:1:1], onWindows...)})
 	orPanic(err)
 	want := readText(t, d.path("root/"+lockfile.Name))
