@@ -105,7 +105,9 @@ func TestStatuses(t *testing.T) {
 		s := serve(t, func(_ int, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(tc.status) })
 		_, err := instant(Options{Retries: tc.retries}).Get(t.Context(), Request{URL: parse(t, s.URL)})
 		status, ok := errors.AsType[*StatusError](err)
-		if !ok || status.Status != tc.status || s.count() != tc.tries || !errors.Is(status.Unwrap(), tc.is) {
+		public, isPublic := errors.AsType[*provider.StatusError](err)
+		hasStatus := ok && isPublic && status.Status == tc.status && public.Status == tc.status
+		if !hasStatus || s.count() != tc.tries || !errors.Is(public.Unwrap(), tc.is) {
 			t.Errorf("%+v: %d tries, %v", tc, s.count(), err)
 		}
 	}
