@@ -19,6 +19,14 @@ type Fetcher interface {
 	Fetch(ctx context.Context, req FetchRequest) (FetchResult, error)
 }
 
+// A TagLister is a [Fetcher] whose repositories have tags. A policy that requires pinned
+// modules needs it to tell a tag from a branch.
+type TagLister interface {
+	// Tags returns the commit of each tag of the repository at req.URL. It may use req.Dir,
+	// which is an empty folder. It leaves out a tag whose name Fetch would take for something else.
+	Tags(ctx context.Context, req FetchRequest) (map[string]string, error)
+}
+
 // A FetchRequest asks a [Fetcher] for one package.
 type FetchRequest struct {
 	// URL is the address without the getter's prefix, the subdirectory, and the
@@ -63,11 +71,9 @@ func (f FetcherFunc) Fetch(ctx context.Context, req FetchRequest) (FetchResult, 
 
 // sourceOf lets an embedder's Fetcher stand beside the built-in sources.
 func sourceOf(fetcher Fetcher, opts Options) fetch.Source {
-	return fetch.Source{Download: func(ctx context.Context, t modaddr.Target, _, path string) (modstore.Facts, error) {
-		req := FetchRequest{
-			URL: t.URL(), Commit: t.Commit, Offline: opts.Offline,
-			Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries,
-		}
+	var source fetch.Source
+	source.Download = func(ctx context.Context, t modaddr.Target, _, path string) (modstore.Facts, error) {
+		req := newFetchRequest(t, opts)
 		if t.IsArchive() {
 			req.File = path
 		} else {
@@ -80,5 +86,23 @@ func sourceOf(fetcher Fetcher, opts Options) fetch.Source {
 			facts.Notes, err = archive.SettleZipLinks(req.KeepZip, req.Dir)
 		}
 		return facts, err
-	}}
+	}
+	if lister, ok := fetcher.(TagLister); ok {
+		source.Tags = func(ctx context.Context, t modaddr.Target, _, dir string) (map[string]string, error) {
+			if err := os.Mkdir(dir, 0o777); err != nil {
+				return nil, err
+			}
+			req := newFetchRequest(t, opts)
+			req.Dir = dir
+			return lister.Tags(ctx, req)
+		}
+	}
+	return source
+}
+
+func newFetchRequest(t modaddr.Target, opts Options) FetchRequest {
+	return FetchRequest{
+		URL: t.URL(), Commit: t.Commit, Offline: opts.Offline,
+		Retries: opts.Retries, Timeout: opts.Timeout, DownloadRetries: opts.DownloadRetries,
+	}
 }

@@ -89,6 +89,9 @@ func (in *Installer) taggedReleases(
 			return nil, err
 		}
 	}
+	if t.Getter != "git" {
+		return nil, fmt.Errorf("%w: the releases at a %q address cannot be listed", errors.ErrUnsupported, t.Getter)
+	}
 	tags, err := in.packages.Tags(ctx, t, from)
 	if err != nil {
 		return nil, err

@@ -41,34 +41,83 @@ type fetcher struct{ env env.List }
 func New(opts Options) modules.Fetcher { return fetcher{opts.Env} }
 
 func (f fetcher) Fetch(ctx context.Context, req modules.FetchRequest) (modules.FetchResult, error) {
+	var result modules.FetchResult
+	err := f.withClone(ctx, req, func(r *runner, a address, dir string) (err error) {
+		result.Commit, err = checkOut(ctx, r, a, dir)
+		if err != nil {
+			return err
+		}
+		return removeHistory(dir)
+	})
+	return result, err
+}
+
+// Tags needs a clone, since Mercurial keeps tags in the repository's history.
+func (f fetcher) Tags(ctx context.Context, req modules.FetchRequest) (map[string]string, error) {
+	var tags map[string]string
+	err := f.withClone(ctx, req, func(r *runner, _ address, dir string) (err error) {
+		tags, err = listTags(ctx, r, dir)
+		return err
+	})
+	return tags, err
+}
+
+// withClone copies the repository's history to req.Dir, with no files checked out, and calls use.
+func (f fetcher) withClone(
+	ctx context.Context, req modules.FetchRequest, use func(r *runner, a address, dir string) error,
+) error {
 	a, err := parseAddress(req.URL, req.Commit)
 	if err != nil {
-		return modules.FetchResult{}, err
+		return err
 	}
 	if req.Offline && a.remote.Scheme != "file" {
-		return modules.FetchResult{}, provider.ErrOffline
+		return provider.ErrOffline
 	}
 	dir, err := filepath.Abs(req.Dir)
 	if err != nil {
-		return modules.FetchResult{}, err
+		return err
 	}
 	r, err := newRunner(f.env, a.remote, req)
 	if err != nil {
-		return modules.FetchResult{}, err
+		return err
 	}
 	defer r.close()
-	changeset, err := checkOut(ctx, r, a, dir)
-	if err != nil {
-		return modules.FetchResult{}, modaddr.ScrubError(err, req.URL)
+	_, err = r.run(ctx, "clone", "--noupdate", "--pull", "--", a.remote.String(), dir)
+	if err == nil {
+		err = use(r, a, dir)
 	}
-	return modules.FetchResult{Commit: changeset}, removeHistory(dir)
+	if err != nil {
+		return modaddr.ScrubError(err, req.URL)
+	}
+	return nil
 }
 
-// checkOut fills dir, and returns the changeset.
-func checkOut(ctx context.Context, r *runner, a address, dir string) (string, error) {
-	if _, err := r.run(ctx, "clone", "--noupdate", "--pull", "--", a.remote.String(), dir); err != nil {
-		return "", err
+// listTags returns the changeset of each tag. It leaves out "tip", which moves, and any tag
+// that has a bookmark's name, since hg would take the bookmark.
+func listTags(ctx context.Context, r *runner, dir string) (map[string]string, error) {
+	listing, err := r.run(ctx, "tags", "--repository", dir, "--template", `{node} {tag}\n`)
+	if err != nil {
+		return nil, err
 	}
+	bookmarks, err := r.run(ctx, "bookmarks", "--repository", dir, "--template", `{bookmark}\n`)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string]string{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		if changeset, name, ok := strings.Cut(line, " "); ok {
+			tags[name] = changeset
+		}
+	}
+	delete(tags, "tip")
+	for name := range strings.SplitSeq(bookmarks, "\n") {
+		delete(tags, name)
+	}
+	return tags, nil
+}
+
+// checkOut fills the clone in dir with files, and returns their changeset.
+func checkOut(ctx context.Context, r *runner, a address, dir string) (string, error) {
 	// Without a rev, this is what "hg update" chooses: an open head of the default branch, if there is one.
 	revset := "first(max(branch('re:^default$') and head() and not closed()) or max(branch('re:^default$')) or tip)"
 	if a.rev != "" {

@@ -50,11 +50,16 @@ func TestRequirePinned(t *testing.T) {
 	m.Write(".tfdeps.hcl", "policy {\n  modules {\n    require_pinned = true\n  }\n}\n")
 	s3, gcs, hg := "s3::"+server+"/b/", "gcs::https://www.googleapis.com/storage/v1/b/", "hg::file://"+m.Home+"/net"
 	changeset := m.Script(0, `hg log -R ~/net -r v1 -T '{node}'`)
-	for _, source := range []string{s3 + "net.zip?version=7", gcs + "net.zip#7", hg + "?rev=" + changeset} {
+	m.Script(0, `cd ~/net && hg bookmark -i both && hg log -r v1 -T '{node} both\n' >>.hgtags &&
+		hg branch -q tags/v1 && hg commit -m three`)
+	for _, source := range []string{s3 + "net.zip?version=7", gcs + "net.zip#7", hg + "?rev=" + changeset, hg + "?rev=v1"} {
 		m.Write("main.tf", e2e.Calling("m", source))
 		m.Script(0, "tfdeps get")
 	}
-	for _, source := range []string{s3 + "net.zip", s3 + "folder?version=7", gcs + "folder#7", hg + "?rev=default"} {
+	for _, source := range []string{
+		s3 + "net.zip", s3 + "folder?version=7", gcs + "folder#7",
+		hg + "?rev=default", hg + "?rev=tip", hg + "?rev=both", hg + "?rev=tags/v1",
+	} {
 		m.Write("main.tf", e2e.Calling("m", source))
 		m.Script(1, "tfdeps get", "modules.require_pinned")
 	}

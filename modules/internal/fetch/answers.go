@@ -3,8 +3,6 @@ package fetch
 import (
 	"context"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/modaddr"
 	"github.com/tfdeps/tfdeps/internal/modmirror"
@@ -77,11 +75,7 @@ func (j *Job) RefIsFixed(ctx context.Context, w Want, ref string) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	// Git tries these spellings of a tag before any branch.
-	isFixed := slices.ContainsFunc([]string{"", "tags/", "refs/tags/"}, func(prefix string) bool {
-		name, ok := strings.CutPrefix(ref, prefix)
-		return ok && tags[name] != ""
-	})
+	isFixed := namesTag(t, ref, tags)
 	if !isFixed && modaddr.MayBeCommit(ref) {
 		isFixed, err = once(ctx, &j.shortCommits, t, w.From, func() (bool, error) { return j.namesNoRef(ctx, t, w.From) })
 		if err != nil {

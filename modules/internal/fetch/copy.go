@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/httpx"
 	"github.com/tfdeps/tfdeps/internal/lazyregexp"
@@ -170,7 +169,7 @@ func (j *Job) isTag(ctx context.Context, w Want, ref string) bool {
 		return false
 	}
 	tags, _ := j.Tags(ctx, t, w.From) // Not every source has tags.
-	return tags[strings.TrimPrefix(ref, "refs/tags/")] != ""
+	return namesTag(t, ref, tags)
 }
 
 // copyOfFolder makes a package of a folder that is not the job's to change.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tfdeps/tfdeps/internal/git"
 	"github.com/tfdeps/tfdeps/internal/modaddr"
@@ -16,7 +18,7 @@ import (
 func (j *Job) Tags(ctx context.Context, t modaddr.Target, from string) (map[string]string, error) {
 	list := j.opts.Sources[t.Getter].Tags
 	if list == nil {
-		return nil, fmt.Errorf("%w: the releases at a %q address cannot be listed", errors.ErrUnsupported, t.Getter)
+		return nil, fmt.Errorf("%w: the tags at a %q address cannot be listed", errors.ErrUnsupported, t.Getter)
 	}
 	if j.HasMirror() {
 		ix, err := j.index(ctx, modmirror.TargetKey(t).Source)
@@ -44,4 +46,16 @@ func (j *Job) Tags(ctx context.Context, t modaddr.Target, from string) (map[stri
 		return nil, modaddr.ScrubError(err, t.URL())
 	}
 	return tags, nil
+}
+
+// namesTag reports whether ref stands for one of the tags of t's repository.
+func namesTag(t modaddr.Target, ref string, tags map[string]string) bool {
+	prefixes := []string{""}
+	if t.Getter == "git" { // Git tries these spellings of a tag before any branch.
+		prefixes = append(prefixes, "tags/", "refs/tags/")
+	}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		name, ok := strings.CutPrefix(ref, prefix)
+		return ok && tags[name] != ""
+	})
 }
