@@ -46,7 +46,7 @@ const airGap = `provider_installation {
 
 func main() {
 	if len(os.Args) != 2 {
-		log.Fatal("usage: go run ./examples/tour NEW-FOLDER")
+		log.Fatal("usage: go run ./docs/tour NEW-FOLDER")
 	}
 	registry, err := start(os.Args[1])
 	if err != nil {

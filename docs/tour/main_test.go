@@ -29,7 +29,7 @@ var (
 )
 
 func TestTheTourDoesWhatItShows(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "tour.md"))
+	page, err := os.ReadFile(filepath.Join("..", "tour.md"))
 	e2e.Check(t, err)
 	connected, airGapped, found := strings.Cut(string(page), "Press Ctrl-C in the first terminal")
 	if !found {
