@@ -137,7 +137,7 @@ func layer(name string) int {
 		return plumbing
 	case top == "":
 		return 5
-	case top == "cmd" || top == "examples":
+	case top == "cmd" || top == "examples" || top == "docs":
 		return 6
 	}
 	return 2
