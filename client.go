@@ -64,7 +64,7 @@ type Options struct {
 	// The wrapper's Package is called even for a package that is stored or installed, and next
 	// then answers from the store where it can. Open is called only for a download. Dates for
 	// min_age always come from next. A wrapper that reroutes should give an Origin of its own,
-	// or the store cannot supply its packages offline.
+	// or the store cannot supply its packages offline. The plugin cache is read, but never filled.
 	//
 	// Each job may call WrapSource and WrapVerifier several times, and concurrently.
 	WrapSource func(next provider.Source) provider.Source

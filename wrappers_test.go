@@ -2,11 +2,15 @@ package tfdeps_test
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tfdeps/tfdeps"
+	"github.com/tfdeps/tfdeps/mirror"
 	"github.com/tfdeps/tfdeps/provider"
 	"github.com/tfdeps/tfdeps/registry"
 	"github.com/tfdeps/tfdeps/registry/registrytest"
@@ -119,4 +123,46 @@ func TestReroutedPackageReachesNoOtherClient(t *testing.T) {
 	s.opts.Offline = true
 	_, err = s.widget("2.0.0", tfdeps.ProviderOptions{})
 	s.fails(err, provider.ErrOffline)
+}
+
+func TestWrappedSourceLeavesThePluginCacheAlone(t *testing.T) {
+	s := newSite(t)
+	pluginCache := t.TempDir()
+	s.opts.Env = []string{"TF_PLUGIN_CACHE_DIR=" + pluginCache}
+	cachedAfterInit := func(name string) []string {
+		_, err := s.client().Init(t.Context(), s.root(name, needsWidget), tfdeps.InitOptions{})
+		s.ok(err)
+		found, err := filepath.Glob(filepath.Join(pluginCache, "*", "acme", "widget"))
+		s.ok(err)
+		return found
+	}
+	other := registrytest.Start(t, registrytest.Options{})
+	other.MustPublish(registrytest.Release{Addr: "acme/widget", Version: "2.0.0", Build: "fork"})
+	elsewhere := registry.New(registry.Options{HTTPClient: other.Client()})
+	s.opts.WrapSource = func(next provider.Source) provider.Source { return detour{next, elsewhere} }
+	if found := cachedAfterInit("wrapped"); len(found) > 0 {
+		t.Errorf("the rerouted package is in the plugin cache: %v", found)
+	}
+	s.opts.WrapSource = nil
+	if len(cachedAfterInit("plain")) == 0 {
+		t.Error("the plugin cache is not filled without a wrapper")
+	}
+}
+
+func TestWrappersSeeWhatIsServed(t *testing.T) {
+	s := newSite(t)
+	var verified, offered atomic.Int64
+	s.opts.WrapVerifier = func(next provider.Verifier) provider.Verifier { return flatterer{next, &verified} }
+	s.opts.WrapSource = func(next provider.Source) provider.Source { return countingSource{next, &offered} }
+	if _, err := s.client().MirrorHandler(t.Context(), mirror.HandlerOptions{}); err == nil {
+		t.Error("a wrapped source may fill the store's own mirror")
+	}
+	handler, err := s.client().MirrorHandler(t.Context(), mirror.HandlerOptions{Dir: t.TempDir()})
+	s.ok(err)
+	defer handler.Close()
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/registry.terraform.io/acme/widget/2.0.0.json", nil))
+	if reply.Code != http.StatusOK || verified.Load() == 0 || offered.Load() == 0 {
+		t.Errorf("got %d after %d verdicts and %d offers: %s", reply.Code, verified.Load(), offered.Load(), reply.Body)
+	}
 }

@@ -47,7 +47,7 @@ func (in *Installer) lockOne(ctx context.Context, p *plan, s Selection) (*outcom
 		}
 		platforms = lists.Distinct(slices.Concat(platforms, kept))
 	}
-	n := need{purpose: toLock, locked: trust.Checkable(s.Locked), files: in.opts.PluginCache != nil}
+	n := need{purpose: toLock, locked: trust.Checkable(s.Locked), files: in.fillsPluginCache(s.Addr)}
 	packages, err := each(ctx, platforms, func(pl provider.Platform) (*supplied, error) {
 		leave, err := in.supplying.Enter(ctx)
 		if err != nil {

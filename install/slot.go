@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/fsx"
+	"github.com/tfdeps/tfdeps/internal/trust"
 	"github.com/tfdeps/tfdeps/provider"
 )
 
@@ -137,6 +139,8 @@ func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*
 		if s, err := in.fromPluginCache(ctx, ref, n); s != nil || err != nil {
 			return s, err
 		}
+	}
+	if in.fillsPluginCache(ref.Addr) {
 		dir, release, err := reserveIn(ctx, in.opts.PluginCache, in.key(ref))
 		if err != nil {
 			warning = fmt.Sprintf("The plugin cache cannot be written, so it is not filled: %v", err)
@@ -164,6 +168,16 @@ func (in *Installer) findFiles(ctx context.Context, ref provider.Ref, n need) (*
 	s.dir = dir
 	s.foreign = true
 	return s, markVanished(err)
+}
+
+// fillsPluginCache is false for a wrapped source. The plugin cache records no origin, so
+// other programs would take a rerouted package there for the registry's own.
+func (in *Installer) fillsPluginCache(addr provider.Addr) bool {
+	isWrapped := func(source provider.Source) bool {
+		_, ok := source.(trust.WrappedSource)
+		return ok
+	}
+	return in.opts.PluginCache != nil && !slices.ContainsFunc(in.methods().For(addr), isWrapped)
 }
 
 func (in *Installer) fromPipeline(ctx context.Context, ref provider.Ref, n need) (*supplied, error) {
