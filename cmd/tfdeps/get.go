@@ -26,6 +26,7 @@ a module lock, it installs exactly what that records.`,
 			inputFlags(f, &opts.Inputs)
 			a.recursiveFlag(f)
 			a.offlineFlag(f)
+			a.policyFlag(f)
 			a.jsonIntoFlag(f)
 			return func(ctx context.Context, _ []string) error {
 				return runOnRoots(ctx, a, opts, view[tfdeps.GetResult]{

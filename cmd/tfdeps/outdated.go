@@ -30,6 +30,7 @@ needs no init, changes nothing, and an old version does not make it fail.`,
 			inputFlags(f, &opts.Inputs)
 			a.recursiveFlag(f)
 			a.offlineFlag(f)
+			a.policyFlag(f)
 			return func(ctx context.Context, _ []string) error {
 				v := view[tfdeps.OutdatedResult]{
 					warnings: func(r *tfdeps.OutdatedResult) []string { return r.Warnings },

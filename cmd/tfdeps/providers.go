@@ -31,6 +31,7 @@ of the state. It needs no init first, and writes nothing in the root module.
 			inputFlags(f, &opts.Inputs)
 			a.recursiveFlag(f)
 			a.offlineFlag(f)
+			a.policyFlag(f)
 			return func(ctx context.Context, _ []string) error {
 				return runOnRoots(ctx, a, opts, view[tfdeps.ProvidersResult]{
 					warnings: func(r *tfdeps.ProvidersResult) []string { return r.Warnings },

@@ -27,6 +27,7 @@ source, such as acme/net/aws or github.com/acme/net. It needs no init first.`,
 			inputFlags(f, &opts.Inputs)
 			a.recursiveFlag(f)
 			a.offlineFlag(f)
+			a.policyFlag(f)
 			return func(ctx context.Context, args []string) error {
 				if len(args) == 0 {
 					return usageError{"why", errors.New("name one provider, such as hashicorp/aws, or a module")}
