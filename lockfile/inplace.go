@@ -45,6 +45,10 @@ func argumentEdits(src string, args hclsyntax.Attributes, was, wanted Entry) []e
 	case note == was.Constraints.String():
 	case constraints == nil:
 		edits = append(edits, linesAfter(src, version, indent+"constraints = "+quote(note)))
+	case note == "":
+		whole := item{start: constraints.SrcRange.Start.Byte, end: constraints.SrcRange.End.Byte}
+		edits = append(edits, whole.remove(src)...)
+		constraints = nil
 	default:
 		edits = append(edits, replacement(constraints.Expr.Range(), quote(note)))
 	}
@@ -52,7 +56,8 @@ func argumentEdits(src string, args hclsyntax.Attributes, was, wanted Entry) []e
 	sorted := hashes.NewSet(wanted.Hashes...)
 	if list == nil {
 		if len(sorted) > 0 {
-			edits = append(edits, linesAfter(src, cmp.Or(constraints, version), indent+"hashes = "+formatList(sorted, indent)))
+			lines := indent + "hashes = " + formatList(sorted, indent)
+			edits = append(edits, linesAfter(src, cmp.Or(constraints, version), lines))
 		}
 		return edits
 	}

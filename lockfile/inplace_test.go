@@ -13,10 +13,12 @@ import (
 func TestUpdatedKeepsABlocksCommentsAndLayout(t *testing.T) {
 	for _, c := range []struct{ name, old, version, constraints, hashes, want string }{
 		{
-			name:    "a new version",
-			old:     "\t# why\n\tversion=\"1.0.0\" # pinned\n\thashes = [\n\t\t# signed\n\t\t\"h1:a\",\n\t\t\"zh:a\", # mac\n\t]\n",
+			name: "a new version",
+			old: "\t# why\n\tversion=\"1.0.0\" # pinned\n" +
+				"\thashes = [\n\t\t# signed\n\t\t\"h1:a\",\n\t\t\"zh:a\", # mac\n\t]\n",
 			version: "2.0.0", hashes: "h1:b zh:b",
-			want: "\t# why\n\tversion=\"2.0.0\" # pinned\n\thashes = [\n\t\t# signed\n\t\t\"h1:b\",\n\t\t\"zh:b\",\n\t\t# mac\n\t]\n",
+			want: "\t# why\n\tversion=\"2.0.0\" # pinned\n" +
+				"\thashes = [\n\t\t# signed\n\t\t\"h1:b\",\n\t\t\"zh:b\",\n\t\t# mac\n\t]\n",
 		},
 		{
 			name:    "more hashes",
@@ -38,6 +40,12 @@ func TestUpdatedKeepsABlocksCommentsAndLayout(t *testing.T) {
 			want: " version = \"1.0.0\" # pinned\n constraints = \"~> 1.0\"\n hashes = [\n  \"h1:a\",\n ]\n",
 		},
 		{
+			name:    "no constraints any more",
+			old:     " version = \"1.0.0\" # pinned\n constraints = \"1.0.0\"\n",
+			version: "1.0.0", hashes: "h1:a",
+			want: " version = \"1.0.0\" # pinned\n hashes = [\n  \"h1:a\",\n ]\n",
+		},
+		{
 			name:    "other constraints",
 			old:     " constraints  =  \"1.0.0\" # ours\n version = (\"1.0.0\")\n",
 			version: "2.0.0", constraints: "2.0.0",
@@ -53,7 +61,8 @@ func TestUpdatedKeepsABlocksCommentsAndLayout(t *testing.T) {
 			// The block keeps its own line endings, even if the file's first line has others.
 			for _, newline := range []string{"\n", "\r\n"} {
 				file := func(body string) string {
-					return bom + "# top\n" + strings.ReplaceAll("provider \"x.y/a/b\" {\n"+body+"} # end\n", "\n", newline)
+					block := "provider \"x.y/a/b\" {\n" + body + "} # end\n"
+					return bom + "# top\n" + strings.ReplaceAll(block, "\n", newline)
 				}
 				equal(t, file(c.want), string(must(f.Updated(Name, []byte(file(c.old))))))
 			}
