@@ -43,7 +43,7 @@ type UpdateLockResult struct {
 // are checked in the same way. The policies are the Client's and those of the starting
 // folder. Unless the Client or .tfdeps.hcl names a dialect, the content's header does.
 func (c *Client) UpdateLock(
-	ctx context.Context, content []byte, address string, opts UpdateLockOptions,
+	ctx context.Context, content []byte, addr string, opts UpdateLockOptions,
 ) (*UpdateLockResult, error) {
 	j := c.newJob(Inputs{})
 	defer j.close()
@@ -54,6 +54,6 @@ func (c *Client) UpdateLock(
 		Version:     opts.Version,
 		Platforms:   opts.Platforms,
 	}
-	result, err := updater.Run(ctx, content, address)
+	result, err := updater.Run(ctx, content, addr)
 	return (*UpdateLockResult)(result), err
 }

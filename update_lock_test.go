@@ -43,7 +43,9 @@ func TestUpdateLockWritesWhatLockWrites(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"plain":     func(s string) string { return s },
 		"commented": func(s string) string { return commented.Replace(s) + other },
-		"Windows":   func(s string) string { return "\ufeff" + strings.ReplaceAll(commented.Replace(s)+other, "\n", "\r\n") },
+		"Windows": func(s string) string {
+			return "\ufeff" + strings.ReplaceAll(commented.Replace(s)+other, "\n", "\r\n")
+		},
 	} {
 		opts := tfdeps.UpdateLockOptions{Platforms: onWindows}
 		result, err := d.client.UpdateLock(t.Context(), []byte(save(d.widgetLock(t))), "Acme/Widget", opts)
@@ -152,5 +154,16 @@ func TestUpdateLockFollowsTheUsersSettings(t *testing.T) {
 			defer d.close()
 			test(t, d)
 		})
+	}
+}
+
+func TestUpdateLocksEventsNameTheStartingFolder(t *testing.T) {
+	s := newSite(t)
+	var last provider.Event
+	s.opts.Progress = func(e provider.Event) { last = e }
+	_, err := s.client().UpdateLock(t.Context(), nil, "acme/widget", tfdeps.UpdateLockOptions{})
+	s.ok(err)
+	if last.Root != s.opts.Dir {
+		t.Errorf("got %+v, want the root %s", last, s.opts.Dir)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfdeps/tfdeps/install"
 	"github.com/tfdeps/tfdeps/internal/root"
+	"github.com/tfdeps/tfdeps/internal/trace"
 	"github.com/tfdeps/tfdeps/internal/wiring"
 	"github.com/tfdeps/tfdeps/lockfile"
 	"github.com/tfdeps/tfdeps/provider"
@@ -43,6 +44,7 @@ func (u Updater) Run(ctx context.Context, content []byte, address string) (*Upda
 	if err != nil {
 		return nil, err
 	}
+	ctx = trace.WithRoot(ctx, r.Dir)
 	addr, err := entryAddr(r, address)
 	if err != nil {
 		return nil, err
