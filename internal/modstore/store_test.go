@@ -162,3 +162,11 @@ func TestOpensFirstFormatOfAnswers(t *testing.T) {
 		t.Errorf("got %+v, %v", answer, ok)
 	}
 }
+
+func TestOpensAnswerAboutOneModule(t *testing.T) {
+	answer, ok := Open("testdata").Recall(NewName("scope", "chosen"))
+	const commit, hash = "0123456789abcdef0123456789abcdef01234567", "h1:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="
+	if !ok || answer.Version != "1.4.0" || answer.Commit != commit || answer.Hash != hash {
+		t.Errorf("got %+v, %v", answer, ok)
+	}
+}
