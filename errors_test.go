@@ -50,7 +50,8 @@ func TestAModuleConflictIsStillNotFound(t *testing.T) {
 	d.write("next/main.tf", callsNet("~> 9.0"))
 	_, err := d.client.Get(t.Context(), "next", tfdeps.GetOptions{})
 	var conflict *modules.ConflictError
-	if !errors.Is(err, provider.ErrNotFound) || !errors.As(err, &conflict) || !strings.HasSuffix(conflict.Source, "acme/net/aws") {
+	if !errors.Is(err, provider.ErrNotFound) || !errors.As(err, &conflict) ||
+		!strings.HasSuffix(conflict.Source, "acme/net/aws") {
 		t.Errorf("got %v and %+v", err, conflict)
 	}
 }
@@ -136,5 +137,16 @@ func TestAJobGivesThePlaceOfAFaultInEitherLock(t *testing.T) {
 				t.Errorf("got %+v from %v, want %s:3", fault, err, name)
 			}
 		}
+	}
+}
+
+func TestAModuleMirrorGivesItsHTTPStatus(t *testing.T) {
+	s := newSite(t)
+	s.opts.Env = []string{"TFDEPS_MODULE_MIRROR=https://mirror.example.com/"}
+	s.registry.Inject(registrytest.Fault{Status: http.StatusForbidden})
+	_, err := s.net("", "")
+	var reply *provider.StatusError
+	if !errors.As(err, &reply) || reply.Status != http.StatusForbidden {
+		t.Errorf("got %+v from: %v", reply, err)
 	}
 }
