@@ -119,7 +119,8 @@ func TestAFailedRootKeepsItsLockAndOthersAreWritten(t *testing.T) {
 
 	var document struct{ Error string }
 	data, err := json.Marshal(outcomes[1])
-	if err := errors.Join(err, json.Unmarshal(data, &document)); err != nil || document.Error != outcomes[1].Err.Error() {
+	err = errors.Join(err, json.Unmarshal(data, &document))
+	if err != nil || document.Error != outcomes[1].Err.Error() {
 		t.Errorf("the error of an Outcome is not its text in %s: %v", data, err)
 	}
 }
@@ -138,7 +139,8 @@ func TestAnEnvOfItsOwnKeepsTheProcessOut(t *testing.T) {
 	}
 
 	d.write("git/main.tf", `module "m" { source = "git::`+d.registry.URL()+`/m.git" }`)
-	if _, err = client.Get(t.Context(), "git", tfdeps.GetOptions{}); err == nil || !strings.Contains(err.Error(), "PATH") {
+	_, err = client.Get(t.Context(), "git", tfdeps.GetOptions{})
+	if err == nil || !strings.Contains(err.Error(), "PATH") {
 		t.Errorf("with no PATH, a git module gave %v", err)
 	}
 }

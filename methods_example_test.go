@@ -430,7 +430,8 @@ func ExampleClient_MirrorHandler() {
 	defer handler.Close()
 	ask := func() int {
 		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/registry.terraform.io/acme/widget/index.json", nil))
+		request := httptest.NewRequest(http.MethodGet, "/registry.terraform.io/acme/widget/index.json", nil)
+		handler.ServeHTTP(reply, request)
 		return reply.Code
 	}
 	fmt.Println(ask())

@@ -30,8 +30,8 @@ func (fs files) inMemory() fstest.MapFS {
 func everything(t *testing.T, top string, config *requirements.Config, err error) string {
 	t.Helper()
 	if err != nil {
-		return strings.NewReplacer(top+string(filepath.Separator), "", "no such file or directory", "file does not exist").
-			Replace(err.Error())
+		message := strings.ReplaceAll(err.Error(), top+string(filepath.Separator), "")
+		return strings.ReplaceAll(message, "no such file or directory", "file does not exist")
 	}
 	relative := func(path string) string {
 		if rel, err := filepath.Rel(top, path); err == nil {
@@ -99,11 +99,13 @@ func TestLoadFSReadsNothingFromTheDisk(t *testing.T) {
 		"an absolute file":                  {source: `file("` + absolute + `/source.txt")`, want: outside},
 		"a file in the home folder":         {source: `file("~/source.txt")`, want: outside},
 		"a refusal within try":              {source: `try(file("../source.txt"), "./b")`, want: outside},
-		"fileexists":                        {source: `fileexists("` + absolute + `/main.tf") ? "./b" : "./b"`, want: outside},
-		"fileset":                           {source: `one(fileset("` + absolute + `", "*.txt"))`, want: outside},
-		"git's folder":                      {source: `file(".git/config")`, want: outside},
-		"an absolute variables file":        {source: `"./b"`, varFile: absolute + "/v.tfvars", want: outside},
-		"a relative variables file":         {source: `"./b"`, varFile: "v.tfvars", want: "does not exist"},
+		"fileexists": {
+			source: `fileexists("` + absolute + `/main.tf") ? "./b" : "./b"`, want: outside,
+		},
+		"fileset":                    {source: `one(fileset("` + absolute + `", "*.txt"))`, want: outside},
+		"git's folder":               {source: `file(".git/config")`, want: outside},
+		"an absolute variables file": {source: `"./b"`, varFile: absolute + "/v.tfvars", want: outside},
+		"a relative variables file":  {source: `"./b"`, varFile: "v.tfvars", want: "does not exist"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fsys := files{"main.tf": calls(c.source), "b/main.tf": uses("b"), ".git/config": "./b"}.inMemory()
@@ -133,7 +135,9 @@ func TestLoadFSReadsNothingFromTheDisk(t *testing.T) {
 }
 
 func TestLoadFSFollowsLinksOnlyWithin(t *testing.T) {
-	dir := files{"top/shared/versions.tf": uses("a"), "top/shared/m/main.tf": uses("b"), "secret.tf": uses("secret")}.create(t)
+	dir := files{
+		"top/shared/versions.tf": uses("a"), "top/shared/m/main.tf": uses("b"), "secret.tf": uses("secret"),
+	}.create(t)
 	top := filepath.Join(dir, "top")
 	for i, c := range []struct{ link, target, want string }{
 		{"x.tf", "../shared/versions.tf", "a | b"},
@@ -178,7 +182,8 @@ func TestLoadFSAndRemoteCalls(t *testing.T) {
 	}
 	config, resolver, err := loadFrom("vendor/net")
 	must(t, err)
-	if got := summary(config.Requirements(), provider.Terraform); got != "a" || config.Root.Children[0].Version != "1.0.0" {
+	if got := summary(config.Requirements(), provider.Terraform); got != "a" ||
+		config.Root.Children[0].Version != "1.0.0" {
 		t.Errorf("got %q and %+v", got, config.Root.Children[0])
 	}
 	if len(resolver.calls) != 1 || resolver.calls[0].Dir != "prod" {
@@ -203,11 +208,12 @@ func TestLoadFSSharesACacheBetweenFileSystems(t *testing.T) {
 
 func TestLoadFSKeepsTheLimits(t *testing.T) {
 	large := fstest.MapFS{"main.tf": {Data: make([]byte, limits.ConfigFile+1)}}
-	if _, err := requirements.LoadFS(t.Context(), large, ".", requirements.Options{}); !errors.Is(err, provider.ErrLimit) {
+	var none requirements.Options
+	if _, err := requirements.LoadFS(t.Context(), large, ".", none); !errors.Is(err, provider.ErrLimit) {
 		t.Errorf("a large file gave %v, want ErrLimit", err)
 	}
 	deep := ladder(limits.ModuleDepth+1, "a").inMemory()
-	if _, err := requirements.LoadFS(t.Context(), deep, ".", requirements.Options{}); !errors.Is(err, provider.ErrLimit) {
+	if _, err := requirements.LoadFS(t.Context(), deep, ".", none); !errors.Is(err, provider.ErrLimit) {
 		t.Errorf("deep calls gave %v, want ErrLimit", err)
 	}
 	pipe := fstest.MapFS{"main.tf": {Mode: fs.ModeNamedPipe}}

@@ -52,7 +52,9 @@ func TestRequirePinned(t *testing.T) {
 	changeset := m.Script(0, `hg log -R ~/net -r v1 -T '{node}'`)
 	m.Script(0, `cd ~/net && hg bookmark -i both && hg log -r v1 -T '{node} both\n' >>.hgtags &&
 		hg branch -q tags/v1 && hg commit -m three`)
-	for _, source := range []string{s3 + "net.zip?version=7", gcs + "net.zip#7", hg + "?rev=" + changeset, hg + "?rev=v1"} {
+	for _, source := range []string{
+		s3 + "net.zip?version=7", gcs + "net.zip#7", hg + "?rev=" + changeset, hg + "?rev=v1",
+	} {
 		m.Write("main.tf", e2e.Calling("m", source))
 		m.Script(0, "tfdeps get")
 	}

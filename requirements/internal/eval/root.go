@@ -71,7 +71,8 @@ func NewRoot(dir string, settings Settings) (*Root, error) {
 	if err != nil {
 		return nil, unreadableFolder(dir, err)
 	}
-	r := &Root{Settings: settings, Disk: settings.Cache.Disk, Dir: physical, budget: hclx.NewBudget(limits.Configuration)}
+	budget := hclx.NewBudget(limits.Configuration)
+	r := &Root{Settings: settings, Disk: settings.Cache.Disk, Dir: physical, budget: budget}
 	r.findBounds()
 	return r, nil
 }
