@@ -131,6 +131,10 @@ func (r Reader) repository(ctx context.Context) ([]string, error) {
 
 // explain adds git's own words to the error of a run, if there is one.
 func (r Reader) explain(err error, output proc.Output) error {
+	// When a fetch ends this way, cat-file calls the object missing and succeeds.
+	if bytes.Contains(output.Stderr, []byte("Operation too slow")) { // These are curl's words for http.lowSpeedTime.
+		err = silenceError(r.patience())
+	}
 	if err == nil {
 		return nil
 	}
@@ -139,9 +143,6 @@ func (r Reader) explain(err error, output proc.Output) error {
 	}
 	if !errors.As(err, new(*exec.ExitError)) {
 		return fmt.Errorf("running git: %w", err)
-	}
-	if bytes.Contains(output.Stderr, []byte("Operation too slow")) { // These are curl's words for http.lowSpeedTime.
-		return r.explain(silenceError(r.patience()), output)
 	}
 	message := text.Line(strings.TrimSpace(string(output.Stderr)))
 	return fmt.Errorf("git failed in %s (%w): %.1000s", text.Line(r.Dir), err, message)

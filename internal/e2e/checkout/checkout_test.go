@@ -5,6 +5,8 @@ package checkout
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -293,19 +295,31 @@ func TestNamesStayText(t *testing.T) {
 
 func TestSilentServerOfAPartialClone(t *testing.T) {
 	t.Parallel()
-	for _, scheme := range []string{"http", "git"} {
-		t.Run(scheme, func(t *testing.T) {
+	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = mute.Close() })
+	stalling := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		_ = http.NewResponseController(reply).Flush()
+		<-request.Context().Done()
+	}))
+	t.Cleanup(stalling.Close)
+
+	for name, url := range map[string]string{
+		"no HTTP reply": "http://" + mute.Addr().String(),
+		"no HTTP body":  stalling.URL,
+		"no git reply":  "git://" + mute.Addr().String(),
+	} {
+		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			server, err := net.Listen("tcp", "127.0.0.1:0")
-			w.Must(err)
-			defer server.Close()
 			w.Write(lockfile.Name, "# the first lock\n")
 			w.Commit("first")
 			w.Script(0, "rm -f .git/objects/$(git rev-parse HEAD:"+lockfile.Name+" | sed 's|..|&/|')")
-			w.Git("config", "remote.origin.url", scheme+"://"+server.Addr().String()+"/a")
+			w.Git("config", "remote.origin.url", url+"/a")
 			w.Git("config", "remote.origin.promisor", "true")
 			w.Export("GIT_NO_LAZY_FETCH", "0")
-			w.Export("GIT_ALLOW_PROTOCOL", scheme)
+			w.Export("GIT_ALLOW_PROTOCOL", "http:git")
 			w.Export("TF_REGISTRY_CLIENT_TIMEOUT", "1")
 			w.Script(1, "tfdeps diff -git=main", "TF_REGISTRY_CLIENT_TIMEOUT")
 		})
