@@ -2,9 +2,11 @@ package tfdeps_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,6 +81,25 @@ func TestWrappedVerifierLoosensNothing(t *testing.T) {
 	s.opts.Policies = []verify.Policy{{MinTier: provider.TierPartner}}
 	_, err = s.widget("2.0.0", tfdeps.ProviderOptions{})
 	s.fails(err, provider.ErrUntrusted)
+}
+
+// A refuser refuses every package with one error.
+type refuser struct{ err error }
+
+func (r refuser) Verify(context.Context, provider.Ref, provider.Evidence) (*provider.Verdict, error) {
+	return nil, r.err
+}
+
+func TestAWrappersRefusalNamesThePackageOnce(t *testing.T) {
+	s := newSite(t)
+	for _, reason := range []string{"it was recalled", "registry.terraform.io/acme/widget 2.0.0 was recalled"} {
+		recalled := errors.New(reason)
+		s.opts.WrapVerifier = func(provider.Verifier) provider.Verifier { return refuser{recalled} }
+		_, err := s.widget("2.0.0", tfdeps.ProviderOptions{})
+		if !errors.Is(err, recalled) || strings.Count(err.Error(), "acme/widget 2.0.0") != 1 {
+			t.Errorf("for the reason %q, got %v", reason, err)
+		}
+	}
 }
 
 func TestWrappedSourceKeepsTheDates(t *testing.T) {

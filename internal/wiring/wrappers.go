@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -37,7 +38,7 @@ func (c checkedVerifier) Verify(ctx context.Context, ref provider.Ref, e provide
 	}
 	added, err := trust.RequireVerdict(c.wrapper.Verify(ctx, ref, cloneEvidence(e)))
 	if err != nil {
-		return nil, err
+		return nil, namePackage(ref, err)
 	}
 	verdict, err := copyingVerifier{c.base}.Verify(ctx, ref, e)
 	if err != nil {
@@ -45,6 +46,14 @@ func (c checkedVerifier) Verify(ctx context.Context, ref provider.Ref, e provide
 	}
 	verdict.Warnings = append(verdict.Warnings, lists.Without(added.Warnings, verdict.Warnings)...)
 	return verdict, nil
+}
+
+// namePackage says which package a wrapper's error is about, unless the error says so already.
+func namePackage(ref provider.Ref, err error) error {
+	if strings.Contains(err.Error(), ref.Addr.String()) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", ref, err)
 }
 
 // A copyingVerifier returns verdicts that its caller may change.
