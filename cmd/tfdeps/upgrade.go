@@ -119,7 +119,7 @@ func printUpgrade(w io.Writer, r *tfdeps.UpgradeResult, verb string) {
 		fmt.Fprintf(w, "%s is held back from %s%s: %s\n", text.Line(h.Name), h.Version, where(h.Dirs), text.Line(h.Reason))
 	}
 	if len(r.Files) == 0 {
-		fmt.Fprintln(w, "Nothing to change.")
+		fmt.Fprintln(w, `Nothing to change. "tfdeps outdated" shows any newer version that a constraint rules out.`)
 		return
 	}
 	fmt.Fprintf(w, "%s %s.\n", text.Count(len(r.Files), "file"), verb)

@@ -34,6 +34,13 @@ func (r Root) CheckLock() error {
 	return r.lockErr
 }
 
+// WarnEmpty says that the folder has no configuration, and what follows from that.
+// The usual cause is a command that was run at the top of a repository.
+func (r Root) WarnEmpty(consequence string) {
+	r.Warnings.Addf("%s has no configuration files, so %s. For the root modules below it, use -recursive.",
+		r.Dir, consequence)
+}
+
 // LockedVersion returns zero for a provider that is not locked.
 func (r Root) LockedVersion(addr provider.Addr) provider.Version {
 	if r.Lock == nil {

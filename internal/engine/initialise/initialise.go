@@ -107,7 +107,7 @@ func (e Engine) Prepare(ctx context.Context, r root.Root) (*Plan, error) {
 	plan := &Plan{engine: e, root: r, tree: tree}
 	if tree.Empty {
 		if !e.BackendFollows {
-			r.Warnings.Addf("%s has no configuration files, so there is nothing to install.", r.Dir)
+			r.WarnEmpty("there is nothing to install")
 		}
 		return plan, nil
 	}

@@ -28,7 +28,7 @@ func (e Engine) request(r root.Root, tree *config.Tree) (install.Request, error)
 			return req, fmt.Errorf("%s has neither a configuration nor a lock file to check; "+
 				"name the folder of a root module", r.Dir)
 		}
-		r.Warnings.Addf("%s has no configuration files, so there is nothing to lock.", r.Dir)
+		r.WarnEmpty("there is nothing to lock")
 	}
 	needed := req.Requirements.Addrs()
 	if tree.Empty {

@@ -52,7 +52,7 @@ func (e Engine) Plan(ctx context.Context, r root.Root) (*Plan, error) {
 		return nil, err
 	}
 	if tree.Empty && (r.Lock == nil || e.IgnoreLock) && len(mirrored) == 0 {
-		r.Warnings.Addf("%s has no configuration files, so there is nothing to mirror.", r.Dir)
+		r.WarnEmpty("there is nothing to mirror")
 	}
 	req, err := e.request(r, tree)
 	if err != nil {

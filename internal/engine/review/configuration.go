@@ -55,7 +55,7 @@ func (e Engine) readConfiguration(ctx context.Context, r root.Root) (*reading, e
 			"name the folder of a root module", r.Dir)
 	}
 	if tree.Empty {
-		r.Warnings.Addf("%s has no configuration files, so the lock is not compared with any.", r.Dir)
+		r.WarnEmpty("the lock is not compared with any")
 		return read, nil
 	}
 	read.findings = moduleFindings(tree)
