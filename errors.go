@@ -39,7 +39,7 @@ func ErrorCode(err error) string {
 		return "checksum_mismatch"
 	case errors.As(err, new(*install.LockChangeError)), errors.Is(err, modules.ErrReadOnly):
 		return "lock_read_only"
-	case errors.As(err, new(*verify.PolicyError)):
+	case errors.As(err, new(*verify.PolicyError)), errors.As(err, new(*provider.AgeError)):
 		return "policy"
 	case errors.Is(err, provider.ErrLimit):
 		return "limit"

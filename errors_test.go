@@ -24,7 +24,7 @@ func TestErrorCode(t *testing.T) {
 		"checksum_mismatch": {&provider.ChecksumError{}, &modules.ChecksumError{}},
 		"version_conflict":  {&provider.ConflictError{}, &modules.ConflictError{}},
 		"lock_read_only":    {&install.LockChangeError{}, modules.ErrReadOnly},
-		"policy":            {&verify.PolicyError{}},
+		"policy":            {&verify.PolicyError{}, &provider.AgeError{}},
 		"limit":             {provider.ErrLimit},
 		"untrusted":         {provider.ErrUntrusted},
 		"offline":           {provider.ErrOffline, errors.Join(provider.ErrNotFound, provider.ErrOffline)},
