@@ -46,8 +46,7 @@ func argumentEdits(src string, args hclsyntax.Attributes, was, wanted Entry) []e
 	case constraints == nil:
 		edits = append(edits, linesAfter(src, version, indent+"constraints = "+quote(note)))
 	case note == "":
-		whole := item{start: constraints.SrcRange.Start.Byte, end: constraints.SrcRange.End.Byte}
-		edits = append(edits, whole.remove(src)...)
+		edits = append(edits, removeArgument(src, constraints)...)
 		constraints = nil
 	default:
 		edits = append(edits, replacement(constraints.Expr.Range(), quote(note)))
@@ -61,6 +60,9 @@ func argumentEdits(src string, args hclsyntax.Attributes, was, wanted Entry) []e
 		}
 		return edits
 	}
+	if len(sorted) == 0 { // A lock may not have an empty list.
+		return append(edits, removeArgument(src, list)...)
+	}
 	tuple, isLiteral := list.Expr.(*hclsyntax.TupleConsExpr)
 	if !isLiteral || len(tuple.Exprs) != len(was.Hashes) || len(tuple.Exprs) == 0 {
 		return append(edits, replacement(list.Expr.Range(), formatList(sorted, indent)))
@@ -70,6 +72,10 @@ func argumentEdits(src string, args hclsyntax.Attributes, was, wanted Entry) []e
 
 func replacement(r hcl.Range, text string) edit {
 	return edit{start: r.Start.Byte, end: r.End.Byte, text: text}
+}
+
+func removeArgument(src string, arg *hclsyntax.Attribute) []edit {
+	return item{start: arg.SrcRange.Start.Byte, end: arg.SrcRange.End.Byte}.remove(src)
 }
 
 // linesAfter adds text on lines of its own, below an argument.

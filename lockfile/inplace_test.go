@@ -46,6 +46,12 @@ func TestUpdatedKeepsABlocksCommentsAndLayout(t *testing.T) {
 			want: " version = \"1.0.0\" # pinned\n hashes = [\n  \"h1:a\",\n ]\n",
 		},
 		{
+			name:    "no hashes any more",
+			old:     " version = \"1.0.0\" # pinned\n hashes = [\n  \"h1:a\",\n ]\n",
+			version: "1.0.0",
+			want:    " version = \"1.0.0\" # pinned\n",
+		},
+		{
 			name:    "other constraints",
 			old:     " constraints  =  \"1.0.0\" # ours\n version = (\"1.0.0\")\n",
 			version: "2.0.0", constraints: "2.0.0",
@@ -67,6 +73,17 @@ func TestUpdatedKeepsABlocksCommentsAndLayout(t *testing.T) {
 				equal(t, file(c.want), string(must(f.Updated(Name, []byte(file(c.old))))))
 			}
 		})
+	}
+}
+
+func TestUpdatedRefusesWhatUpdateRefuses(t *testing.T) {
+	malformed := entry("1.0.0", "")
+	malformed.Hashes = hashes.Set{"no scheme"}
+	f := &File{Providers: map[provider.Addr]Entry{addr("x.y/a/b"): malformed}}
+	for _, old := range []string{"", "provider \"x.y/a/b\" {\n version = \"1.0.0\"\n}\n"} {
+		if updated, err := f.Updated(Name, []byte(old)); err == nil {
+			t.Errorf("got a lock that cannot be read back:\n%s", updated)
+		}
 	}
 }
 

@@ -52,7 +52,16 @@ func (f *File) Update(path string) error {
 
 // Updated returns what [File.Update] would make of a file with the content old.
 // The name is for messages.
-func (f *File) Updated(name string, old []byte) ([]byte, error) { return f.patch(name, old) }
+func (f *File) Updated(name string, old []byte) ([]byte, error) {
+	patched, err := f.patch(name, old)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := Parse(name, patched); err != nil {
+		return nil, fmt.Errorf("not updating %s, because it would be invalid: %w", name, err)
+	}
+	return patched, nil
+}
 
 // A checker parses one kind of lock. Blank says that src is valid only because
 // nothing is in it, so that it could be any kind of file.
