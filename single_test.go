@@ -182,6 +182,29 @@ func TestModuleFromAWarmStore(t *testing.T) {
 	}
 }
 
+func TestAMismatchSaysThatARangeMayHaveMovedOn(t *testing.T) {
+	s := newSite(t)
+	widget, err := s.widget("1.4.0", tfdeps.ProviderOptions{})
+	s.ok(err)
+	net, err := s.net("1.4.0", "")
+	s.ok(err)
+	newer := registrytest.Archive{Files: map[string]string{"main.tf": "# newer"}}
+	s.registry.MustPublishModule(registrytest.Module{Addr: "acme/net/aws", Version: "3.0.0", Archive: newer})
+	s.registry.MustPublish(registrytest.Release{Addr: "acme/widget", Version: "3.0.0"})
+	for constraint, isRange := range map[string]bool{"": true, ">= 1.0": true, "3.0.0": false, "= 3.0.0": false} {
+		_, providerErr := s.widget(constraint, tfdeps.ProviderOptions{Hashes: widget.Hashes})
+		_, moduleErr := s.net(constraint, net.Hash)
+		for name, err := range map[string]error{"acme/widget 3.0.0": providerErr, "acme/net/aws 3.0.0": moduleErr} {
+			if tfdeps.ErrorCode(err) != "checksum_mismatch" {
+				t.Fatalf("%s, for %q: got %v", name, constraint, err)
+			}
+			if !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "exact version") != isRange {
+				t.Errorf("%s, for %q: got %v", name, constraint, err)
+			}
+		}
+	}
+}
+
 func TestSmallJobsUseMirrors(t *testing.T) {
 	s := newSite(t)
 	mirror := t.TempDir()

@@ -151,7 +151,7 @@ func (q request) resolve(ctx context.Context, locked lockfile.Module) (*ModuleRe
 		return nil, errLocal(q.source)
 	}
 	if q.Hash != "" && q.Hash != entry.Hash {
-		return nil, &modules.ChecksumError{Key: callKey, Source: entry.Source, Found: entry.Hash, Expected: q.Hash}
+		return nil, q.mismatch(entry)
 	}
 	if locked.Hash == "" {
 		q.remember(entry)
@@ -160,6 +160,19 @@ func (q request) resolve(ctx context.Context, locked lockfile.Module) (*ModuleRe
 		q.root.Warnings.Add(strings.Replace(warning, callKey, entry.Source, 1))
 	}
 	return q.deliver(ctx, resolved, entry)
+}
+
+// mismatch returns the error for a package that does not have the caller's hash.
+func (q request) mismatch(found lockfile.Module) error {
+	cause := &modules.ChecksumError{Key: callKey, Source: found.Source, Found: found.Hash, Expected: q.Hash}
+	if found.Version == "" {
+		return fmt.Errorf("%s: %w", found.Source, cause)
+	}
+	err := fmt.Errorf("%s %s: %w", found.Source, found.Version, cause)
+	if isExact := strings.Trim(q.Constraint, "=v ") == found.Version; isExact {
+		return err
+	}
+	return mayBeAnotherVersion(err, found.Version)
 }
 
 // deliver copies the job's own copy of the package to a new folder.

@@ -60,7 +60,7 @@ func (e Provider) Run(ctx context.Context, r root.Root) (*ProviderResult, error)
 	}
 	pkg, executable, err := installer.Unpack(ctx, ref, opts)
 	if err != nil {
-		return nil, err
+		return nil, e.explainMismatch(err, wanted, version)
 	}
 	r.Warnings.Add(pkg.Verdict.Warnings...)
 	if dir, overridden := r.CLI.DevOverrides[ref.Addr]; overridden {
@@ -78,6 +78,24 @@ func (e Provider) Run(ctx context.Context, r root.Root) (*ProviderResult, error)
 		Origin:     pkg.Origin,
 		Warnings:   r.Warnings.List(),
 	}, nil
+}
+
+// explainMismatch adds the harmless cause that a mismatch with the caller's hashes may have.
+func (e Provider) explainMismatch(err error, wanted provider.Requirement, chosen provider.Version) error {
+	mismatch, ok := errors.AsType[*provider.ChecksumError](err)
+	if !ok || len(e.Hashes) == 0 || mismatch.Cause == provider.MismatchSource {
+		return err
+	}
+	if _, notExact := provider.ParseVersion(wanted.Constraints.String()); notExact == nil {
+		return err
+	}
+	return mayBeAnotherVersion(err, chosen.String())
+}
+
+// mayBeAnotherVersion is for a mismatch of a version that a range of versions led to.
+func mayBeAnotherVersion(mismatch error, chosen string) error {
+	return fmt.Errorf("%w\nBut %s is only the newest version that fits. "+
+		"If you gave the hash of another, ask for that exact version", mismatch, chosen)
 }
 
 // requirement parses what was asked for, and applies the rules that need no request.
