@@ -19,7 +19,7 @@ func ExampleNew() {
 	server := httptest.NewServer(&buckettest.Server{Objects: map[string]string{"net/main.tf": "# a network"}})
 	defer server.Close()
 	dir, _ := os.MkdirTemp("", "module")
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 
 	fetcher := gcs.New(gcs.Options{Env: []string{"STORAGE_EMULATOR_HOST=" + server.URL}})
 	address, _ := url.Parse("https://www.googleapis.com/storage/v1/b/net")

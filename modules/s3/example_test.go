@@ -19,7 +19,7 @@ func ExampleNew() {
 	server := httptest.NewServer(&buckettest.Server{Objects: map[string]string{"net/main.tf": "# a network"}})
 	defer server.Close()
 	dir, _ := os.MkdirTemp("", "module")
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 
 	fetcher := s3.New(s3.Options{Env: []string{
 		"AWS_ACCESS_KEY_ID=example", "AWS_SECRET_ACCESS_KEY=example", "AWS_EC2_METADATA_DISABLED=true",

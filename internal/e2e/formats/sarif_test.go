@@ -108,8 +108,9 @@ func TestAuditPointsAtTheConfiguration(t *testing.T) {
 	m.Write("envs/a/.terraform/modules/common.net.dns/main.tf", "# edited")
 	results, _ = scan(m, 2, `tfdeps audit envs/a -sarif="$OUT"`)
 	_, entry, _ := strings.Cut(m.Read("envs/a/"+moduleLock), `"common.net.dns"`)
-	hashLine, _, _ := strings.Cut(entry[strings.Index(entry, "hash "):], "\n")
-	expect(t, "an edited module", results[:1], "module_edited envs/a/"+moduleLock+" "+hashLine)
+	_, afterName, _ := strings.Cut(entry, "hash ")
+	hash, _, _ := strings.Cut(afterName, "\n")
+	expect(t, "an edited module", results[:1], "module_edited envs/a/"+moduleLock+" hash "+hash)
 }
 
 func TestDiffPointsAtSuspiciousChanges(t *testing.T) {
