@@ -33,8 +33,8 @@ func TestNewest(t *testing.T) {
 				t.Fatal(err)
 			}
 			got, invalid, err := parsed.Newest(listed)
-			notFound := errors.Is(err, provider.ErrNotFound)
-			if got != want || notFound != (want == "") || len(invalid) != 1 || parsed.Exact != c.exact {
+			isConflict := errors.As(err, new(*Conflict))
+			if got != want || isConflict != (want == "") || len(invalid) != 1 || parsed.Exact != c.exact {
 				t.Errorf("%s, %q: got %q, %q, %v, exact %t; want %q",
 					dialect, c.constraint, got, invalid, err, parsed.Exact, want)
 			}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tfdeps/tfdeps/hashes"
 	"github.com/tfdeps/tfdeps/internal/e2e"
 	"github.com/tfdeps/tfdeps/internal/realtools"
 	"github.com/tfdeps/tfdeps/provider"
@@ -76,8 +77,14 @@ func TestTamperedReleases(t *testing.T) {
 		})
 		replaced := w.publish(registrytest.Release{Addr: widget, Version: "2.0.0", Build: "other"}).Current()
 		theirs.fails("init")
-		contains(t, ours.fails("init"), "changed bytes")
-		equal(t, "installed files", ours.installed(), files{})
+		// The store kept the package that was locked, so the replacement is not even fetched.
+		equal(t, "downloads", w.downloads(func() { ours.ok("init") }), 0)
+		installed, err := hashes.Dir(t.Context(), ours.Path(ours.slot(widget, "2.0.0")))
+		ours.Must(err)
+		if installed == replaced.H1 || !theirs.locked().ContainsAny(installed) {
+			t.Errorf("the installed package has the hash %s, which is not the locked one", installed)
+		}
+		ours.Remove(".terraform")
 		ours.store = w.folder()
 		ours.refuses("2.0.0", here, string(replaced.ZH), "changed bytes")
 		ours.fails("init", "-upgrade")
