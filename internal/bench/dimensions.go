@@ -67,8 +67,10 @@ func growProviders(t *trial, n int) {
 	t.measure("`why`", "why "+last, "is locked at")
 	t.measureMirror("")
 	t.measure("`init` from the mirror", "-chdir=other init -plugin-dir=../.mirror", all)
-	t.measure("`cache verify`", "cache verify", fmt.Sprint(n))
-	t.measure("`cache prune`", "cache prune -all", fmt.Sprint(n))
+	// The store has each provider unpacked, and also the zip that the mirror kept.
+	stored := fmt.Sprintf("%d packages", 2*n)
+	t.measure("`cache verify`", "cache verify", stored)
+	t.measure("`cache prune`", "cache prune -all", stored)
 
 	here := provider.CurrentPlatform().String()
 	for i := 1; i <= n; i++ {
